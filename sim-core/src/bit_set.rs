@@ -1,0 +1,104 @@
+/// A set of integers below a fixed capacity that finds its least member in O(log₆₄ capacity).
+///
+/// Each bit of a layer says whether the word under it has any bit set.
+#[derive(Clone, Debug)]
+pub struct BitSet {
+    leaves: Vec<u64>,
+    /// The layers between the leaves and the root, lowest first. Empty up to 4,096 members.
+    middle: Vec<Vec<u64>>,
+    root: u64,
+}
+
+impl BitSet {
+    /// An empty set for members `0..capacity`.
+    pub fn new(capacity: usize) -> Self {
+        let mut words = capacity.div_ceil(64);
+        let leaves = vec![0; words];
+        let mut middle = Vec::new();
+        while words > 64 {
+            words = words.div_ceil(64);
+            middle.push(vec![0; words]);
+        }
+        Self { leaves, middle, root: 0 }
+    }
+
+    /// Whether the set has no member.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.root == 0
+    }
+
+    /// Adds `member` if `present`, else removes it, without branching on either.
+    #[inline]
+    pub fn assign(&mut self, member: usize, present: bool) {
+        let write = |word: &mut u64, at: usize, bit: bool| {
+            *word = *word & !(1 << (at % 64)) | u64::from(bit) << (at % 64);
+            *word != 0
+        };
+        let mut any = write(&mut self.leaves[member / 64], member, present);
+        let mut at = member / 64;
+        for layer in &mut self.middle {
+            any = write(&mut layer[at / 64], at, any);
+            at /= 64;
+        }
+        write(&mut self.root, at, any);
+    }
+
+    /// The least member.
+    #[inline]
+    pub fn first(&self) -> Option<usize> {
+        if self.is_empty() {
+            return None;
+        }
+        let descend = |at: usize, layer: &Vec<u64>| at * 64 + layer[at].trailing_zeros() as usize;
+        let word = self.middle.iter().rfold(self.root.trailing_zeros() as usize, descend);
+        Some(descend(word, &self.leaves))
+    }
+
+    /// The greatest member that is at most `bound`, which must be below the capacity.
+    pub fn last_up_to(&self, bound: usize) -> Option<usize> {
+        self.last_in_layer(0, bound)
+    }
+
+    fn last_in_layer(&self, depth: usize, bound: usize) -> Option<usize> {
+        let layer = match depth {
+            0 => &self.leaves[..],
+            _ => self.middle.get(depth - 1).map_or(std::slice::from_ref(&self.root), Vec::as_slice),
+        };
+        let (mut at, mut word) = (bound / 64, layer[bound / 64] & u64::MAX >> (63 - bound % 64));
+        if word == 0 {
+            at = self.last_in_layer(depth + 1, at.checked_sub(1)?)?;
+            word = layer[at];
+        }
+        Some(at * 64 + word.ilog2() as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn agrees_with_an_ordered_set(
+            capacity in prop::sample::select(vec![1usize, 64, 65, 4096, 4097, 300_000]),
+            changes in prop::collection::vec((any::<usize>(), any::<bool>(), any::<usize>()), 1..100),
+        ) {
+            let (mut fast, mut slow) = (BitSet::new(capacity), BTreeSet::new());
+            for (pick, present, bound) in changes {
+                let victim = slow.iter().nth(pick % (slow.len() + 1)).filter(|_| !present);
+                let member = victim.copied().unwrap_or(pick % capacity);
+                fast.assign(member, present);
+                if present { slow.insert(member) } else { slow.remove(&member) };
+                prop_assert_eq!(fast.first(), slow.first().copied());
+                prop_assert_eq!(fast.last_up_to(bound % capacity), slow.range(..=bound % capacity).last().copied());
+            }
+        }
+    }
+}

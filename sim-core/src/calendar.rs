@@ -1,0 +1,120 @@
+use std::hint::select_unpredictable;
+
+use crate::clock::{NEVER, sort_key};
+
+/// One pending time for each of many numbered sources, as a tournament tree.
+///
+/// Reading the earliest is O(1). Changing a time is O(log n) with no branch on the data, which is
+/// why it beats a heap when nearly every source is always pending. Equal times come out in an
+/// order that is repeatable but unspecified.
+#[derive(Clone, Debug)]
+pub struct Calendar {
+    /// Entry 1 is the root, entry `i` the earlier of `2i` and `2i + 1`; the upper half are leaves.
+    tree: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    time: u64,
+    source: usize,
+}
+
+impl Calendar {
+    /// A calendar for sources `0..sources`, none of them pending.
+    pub fn new(sources: usize) -> Self {
+        let idle = Entry { time: NEVER, source: 0 };
+        Self { tree: vec![idle; 2 * sources.next_power_of_two()] }
+    }
+
+    /// Makes room for sources `0..sources`, keeping what is pending.
+    pub fn grow(&mut self, sources: usize) {
+        let leaves = self.tree.len() / 2;
+        if sources > leaves {
+            let old = std::mem::replace(self, Self::new(sources));
+            for source in 0..leaves {
+                self.set(source, old.time_of(source));
+            }
+        }
+    }
+
+    /// The earliest pending time, or infinity.
+    #[inline]
+    pub fn next_time(&self) -> f64 {
+        f64::from_bits(self.tree[1].time)
+    }
+
+    /// The source of the earliest pending time. Meaningless if nothing is pending.
+    #[inline]
+    pub fn next_source(&self) -> usize {
+        self.tree[1].source
+    }
+
+    /// The pending time of `source`, or infinity.
+    #[inline]
+    pub fn time_of(&self, source: usize) -> f64 {
+        f64::from_bits(self.tree[self.tree.len() / 2 + source].time)
+    }
+
+    /// The earliest pending time among all sources but one.
+    #[inline]
+    pub fn next_time_without(&self, source: usize) -> f64 {
+        let (siblings, _) = self.tree.as_chunks::<2>();
+        let mut at = siblings.len() + source;
+        let mut earliest = NEVER;
+        while at > 1 {
+            earliest = earliest.min(siblings[at / 2][!at & 1].time);
+            at /= 2;
+        }
+        f64::from_bits(earliest)
+    }
+
+    /// Replaces the pending time of `source`.
+    #[inline]
+    pub fn set(&mut self, source: usize, time: f64) {
+        let (siblings, _) = self.tree.as_chunks_mut::<2>();
+        let mut at = siblings.len() + source;
+        let mut winner = Entry { time: sort_key(time), source };
+        while at > 1 {
+            let pair = &mut siblings[at / 2];
+            let rival = pair[!at & 1];
+            pair[at & 1] = winner;
+            let lost = rival.time < winner.time;
+            winner.time = select_unpredictable(lost, rival.time, winner.time);
+            winner.source = select_unpredictable(lost, rival.source, winner.source);
+            at /= 2;
+        }
+        siblings[0][1] = winner;
+    }
+
+    /// Leaves `source` with nothing pending.
+    #[inline]
+    pub fn clear(&mut self, source: usize) {
+        self.set(source, f64::INFINITY);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn agrees_with_a_scan(changes in prop::collection::vec((0..70usize, prop::option::of(0..40u8)), 1..200)) {
+            let mut calendar = Calendar::new(0);
+            let mut times = [f64::INFINITY; 70];
+            for (source, time) in changes {
+                times[source] = time.map_or(f64::INFINITY, f64::from);
+                calendar.grow(source + 1);
+                calendar.set(source, times[source]);
+                let earliest = |skip| (0..70).filter(|&s| s != skip).map(|s| times[s]).fold(f64::INFINITY, f64::min);
+                prop_assert_eq!(calendar.next_time(), earliest(usize::MAX));
+                prop_assert_eq!(calendar.next_time_without(source), earliest(source));
+                prop_assert_eq!(times[calendar.next_source()], calendar.next_time());
+            }
+        }
+    }
+}

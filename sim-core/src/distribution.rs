@@ -1,0 +1,289 @@
+use std::sync::Arc;
+
+use statrs::function::{erf::erfc, gamma};
+
+use crate::parameter::within;
+use crate::sampler::Sampler;
+use crate::{MAX_TIME, ParameterError, Stream};
+
+/// A kind of distribution and its parameters. [`Distribution::new`] checks them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the parameters bear their textbook names; `cv` is deviation over mean")]
+pub enum Family {
+    /// Always the same value.
+    Fixed(f64),
+    /// Exponential.
+    Exp { mean: f64 },
+    /// The sum of `k` exponential phases.
+    Erlang { k: u32, mean: f64 },
+    /// One of two exponential phases, which contribute equally to the mean.
+    HyperExp { mean: f64, cv: f64 },
+    /// Log-normal.
+    LogNormal { mean: f64, cv: f64 },
+    /// Uniform.
+    Uniform { low: f64, high: f64 },
+    /// Weibull.
+    Weibull { shape: f64, mean: f64 },
+    /// Pareto, type I.
+    Pareto { shape: f64, mean: f64 },
+    /// One of the values, each as likely.
+    Empirical(Vec<f64>),
+    /// One of the distributions, in proportion to its weight.
+    Mix(Vec<(f64, Distribution)>),
+}
+
+/// A valid distribution of a quantity that is never negative. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Distribution {
+    family: Arc<Family>,
+    sampler: Sampler,
+}
+
+impl PartialEq for Distribution {
+    fn eq(&self, other: &Self) -> bool {
+        self.family == other.family
+    }
+}
+
+impl Distribution {
+    /// Checks the parameters and prepares for sampling.
+    pub fn new(family: Family) -> Result<Self, ParameterError> {
+        check(&family)?;
+        Ok(Self { sampler: Sampler::new(&family), family: Arc::new(family) })
+    }
+
+    /// Always `value`.
+    pub fn fixed(value: f64) -> Result<Self, ParameterError> {
+        Self::new(Family::Fixed(value))
+    }
+
+    /// Exponential with the given mean.
+    pub fn exponential(mean: f64) -> Result<Self, ParameterError> {
+        Self::new(Family::Exp { mean })
+    }
+
+    /// Always 0.
+    pub fn zero() -> Self {
+        Self::fixed(0.0).expect("zero is a valid value")
+    }
+
+    /// Always 1.
+    pub fn one() -> Self {
+        Self::fixed(1.0).expect("one is a valid value")
+    }
+
+    /// The kind and its parameters.
+    pub fn family(&self) -> &Family {
+        &self.family
+    }
+
+    /// Draws one value.
+    #[inline]
+    pub fn sample(&self, stream: &mut Stream) -> f64 {
+        self.sampler.sample(stream)
+    }
+
+    /// Draws one value from a stream that is only made if chance is involved.
+    #[inline]
+    pub fn sample_once(&self, stream: impl FnOnce() -> Stream) -> f64 {
+        match self.sampler {
+            Sampler::Fixed(value) => value,
+            _ => self.sample(&mut stream()),
+        }
+    }
+
+    /// The value, if every draw gives the same one.
+    pub fn constant(&self) -> Option<f64> {
+        let (low, high) = self.support();
+        (low == high).then_some(low)
+    }
+
+    /// The bounds of the values it can give. The upper one may be infinite.
+    pub fn support(&self) -> (f64, f64) {
+        let hull = |a: (f64, f64), b: (f64, f64)| (a.0.min(b.0), a.1.max(b.1));
+        let nothing = (f64::INFINITY, 0.0);
+        match *self.family {
+            Family::Fixed(value) | Family::LogNormal { mean: value, cv: 0.0 } => (value, value),
+            Family::Uniform { low, high } => (low, high),
+            Family::Pareto { shape, mean } => (pareto_scale(shape, mean), f64::INFINITY),
+            Family::Empirical(ref values) => values.iter().map(|&x| (x, x)).fold(nothing, hull),
+            Family::Mix(ref parts) => {
+                parts.iter().filter(|part| part.0 > 0.0).map(|part| part.1.support()).fold(nothing, hull)
+            }
+            _ => (0.0, f64::INFINITY),
+        }
+    }
+
+    /// The mean.
+    pub fn mean(&self) -> f64 {
+        match *self.family {
+            Family::Fixed(mean)
+            | Family::Exp { mean }
+            | Family::Erlang { mean, .. }
+            | Family::HyperExp { mean, .. }
+            | Family::LogNormal { mean, .. }
+            | Family::Weibull { mean, .. }
+            | Family::Pareto { mean, .. } => mean,
+            Family::Uniform { low, high } => (low + high) / 2.0,
+            Family::Empirical(ref values) => average(values, |x| x),
+            Family::Mix(ref parts) => weighted(parts, Self::mean),
+        }
+    }
+
+    /// The mean of the square, which is infinite for a Pareto shape of 2 or less.
+    pub fn second_moment(&self) -> f64 {
+        let squared_cv = match *self.family {
+            Family::Fixed(_) => 0.0,
+            Family::Exp { .. } => 1.0,
+            Family::Erlang { k, .. } => 1.0 / f64::from(k),
+            Family::HyperExp { cv, .. } | Family::LogNormal { cv, .. } => cv * cv,
+            Family::Weibull { shape, .. } => {
+                gamma::gamma(1.0 + 2.0 / shape) / gamma::gamma(1.0 + 1.0 / shape).powi(2) - 1.0
+            }
+            Family::Pareto { shape, .. } if shape <= 2.0 => f64::INFINITY,
+            Family::Pareto { shape, .. } => 1.0 / (shape * (shape - 2.0)),
+            Family::Uniform { low, high } => return (low * low + low * high + high * high) / 3.0,
+            Family::Empirical(ref values) => return average(values, |x| x * x),
+            Family::Mix(ref parts) => return weighted(parts, Self::second_moment),
+        };
+        (1.0 + squared_cv) * self.mean().powi(2)
+    }
+
+    /// The probability that a draw is `x` or more.
+    pub fn survival(&self, x: f64) -> f64 {
+        let (low, high) = match *self.family {
+            Family::Empirical(ref values) => return average(values, |value| f64::from(value >= x)),
+            Family::Mix(ref parts) => return weighted(parts, |part| part.survival(x)),
+            _ => self.support(),
+        };
+        match *self.family {
+            _ if x <= low => 1.0,
+            _ if x >= high => 0.0,
+            Family::Exp { mean } => (-x / mean).exp(),
+            Family::Erlang { k, mean } => gamma::gamma_ur(f64::from(k), x * f64::from(k) / mean),
+            Family::HyperExp { mean, cv } => {
+                hyperexp_phases(mean, cv).iter().map(|(share, mean)| share * (-x / mean).exp()).sum()
+            }
+            Family::LogNormal { mean, cv } => {
+                let variance = (cv * cv).ln_1p();
+                erfc(((x / mean).ln() + variance / 2.0) / (2.0 * variance).sqrt()) / 2.0
+            }
+            Family::Weibull { shape, mean } => (-(x / weibull_scale(shape, mean)).powf(shape)).exp(),
+            Family::Pareto { shape, .. } => (low / x).powf(shape),
+            _ => (high - x) / (high - low),
+        }
+    }
+}
+
+fn average(values: &[f64], of: impl Fn(f64) -> f64) -> f64 {
+    values.iter().map(|&x| of(x)).sum::<f64>() / values.len() as f64
+}
+
+fn weighted(parts: &[(f64, Distribution)], of: impl Fn(&Distribution) -> f64) -> f64 {
+    let total: f64 = parts.iter().map(|part| part.0).sum();
+    parts.iter().filter(|part| part.0 > 0.0).map(|(weight, part)| weight / total * of(part)).sum()
+}
+
+/// The probability and mean of each phase, by the balanced-means fit (Whitt, 1982).
+pub(crate) fn hyperexp_phases(mean: f64, cv: f64) -> [(f64, f64); 2] {
+    let short = (1.0 + ((cv * cv - 1.0) / (cv * cv + 1.0)).sqrt()) / 2.0;
+    [short, 1.0 - short].map(|share| (share, mean / (2.0 * share)))
+}
+
+pub(crate) fn weibull_scale(shape: f64, mean: f64) -> f64 {
+    mean / gamma::gamma(1.0 + 1.0 / shape)
+}
+
+pub(crate) fn pareto_scale(shape: f64, mean: f64) -> f64 {
+    mean * (shape - 1.0) / shape
+}
+
+fn check(family: &Family) -> Result<(), ParameterError> {
+    // The outer bounds keep every derived scale and moment inside the range of an `f64`.
+    let mean = |mean| within("mean", mean, 1.0 / MAX_TIME, MAX_TIME);
+    let at = |index: usize| move |error: ParameterError| ParameterError::new(index, error.reason);
+    match *family {
+        Family::Fixed(value) => within("the value", value, 0.0, MAX_TIME),
+        Family::Exp { mean: m } => mean(m),
+        Family::Erlang { k, mean: m } => within("k", f64::from(k), 1.0, 1e6).and(mean(m)),
+        Family::HyperExp { cv, .. } if cv < 1.0 => Err(ParameterError::new(
+            "cv",
+            format!("HyperExp needs a cv of at least 1, not {cv}; Erlang and LogNormal can vary less"),
+        )),
+        Family::HyperExp { mean: m, cv } => mean(m).and(within("cv", cv, 1.0, 1e4)),
+        Family::LogNormal { mean: m, cv } => mean(m).and(within("cv", cv, 0.0, 1e4)),
+        Family::Uniform { low, high } => within("low", low, 0.0, MAX_TIME).and(within("high", high, low, MAX_TIME)),
+        Family::Weibull { shape, mean: m } => within("shape", shape, 0.05, 1e4).and(mean(m)),
+        Family::Pareto { shape, .. } if shape <= 1.0 => {
+            Err(ParameterError::new("shape", format!("Pareto has a mean only if shape is above 1, not {shape}")))
+        }
+        Family::Pareto { shape, mean: m } => within("shape", shape, 1.0, 1e4).and(mean(m)),
+        Family::Empirical(ref values) if values.is_empty() => {
+            Err(ParameterError::new("", "Empirical needs at least one value"))
+        }
+        Family::Empirical(ref values) => {
+            (0..values.len()).try_for_each(|i| within("a value", values[i], 0.0, MAX_TIME).map_err(at(i)))
+        }
+        Family::Mix(ref parts) => {
+            (0..parts.len()).try_for_each(|i| within("a weight", parts[i].0, 0.0, MAX_TIME).map_err(at(i)))?;
+            match parts.iter().any(|part| part.0 > 0.0) {
+                true => Ok(()),
+                false => Err(ParameterError::new("", "Mix needs a part with a weight above 0")),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Seed;
+
+    #[test]
+    fn draws_match_the_moments_and_the_survival_function() {
+        let mix = vec![(3.0, Distribution::one()), (1.0, Distribution::exponential(5.0).unwrap())];
+        for family in [
+            Family::Fixed(2.0),
+            Family::Exp { mean: 2.0 },
+            Family::Erlang { k: 3, mean: 2.0 },
+            Family::HyperExp { mean: 2.0, cv: 2.0 },
+            Family::LogNormal { mean: 2.0, cv: 0.8 },
+            Family::Uniform { low: 1.0, high: 3.0 },
+            Family::Weibull { shape: 0.7, mean: 2.0 },
+            Family::Pareto { shape: 6.0, mean: 2.0 },
+            Family::Empirical(vec![0.0, 1.0, 5.0]),
+            Family::Mix(mix),
+        ] {
+            let distribution = Distribution::new(family).unwrap();
+            let mut stream = Seed::new(1).stream();
+            let draws: Vec<f64> = (0..200_000).map(|_| distribution.sample(&mut stream)).collect();
+            let expect = |of: &dyn Fn(f64) -> f64, exact: f64| {
+                let mean = average(&draws, of);
+                let error = (average(&draws, |x| (of(x) - mean).powi(2)) / draws.len() as f64).sqrt();
+                assert!((mean - exact).abs() <= 4.0 * error + 1e-12, "{distribution:?}: {mean} for {exact}");
+            };
+            assert!((distribution.mean() - 2.0).abs() < 1e-12);
+            expect(&|x| x, 2.0);
+            expect(&|x| x * x, distribution.second_moment());
+            for level in [0.5, 1.0, 2.0, 4.0] {
+                expect(&|x| f64::from(x >= level), distribution.survival(level));
+            }
+        }
+    }
+
+    #[test]
+    fn impossible_parameters_are_named() {
+        for (family, parameter) in [
+            (Family::Exp { mean: 0.0 }, "mean"),
+            (Family::Exp { mean: f64::NAN }, "mean"),
+            (Family::Erlang { k: 0, mean: 1.0 }, "k"),
+            (Family::HyperExp { mean: 1.0, cv: 0.5 }, "cv"),
+            (Family::Uniform { low: 2.0, high: 1.0 }, "high"),
+            (Family::Pareto { shape: 1.0, mean: 1.0 }, "shape"),
+            (Family::Empirical(vec![1.0, -1.0]), "1"),
+        ] {
+            assert_eq!(Distribution::new(family).unwrap_err().parameter, parameter);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+use std::sync::Arc;
+
+use crate::parameter::within;
+use crate::{MAX_TIME, ParameterError};
+
+/// A value that steps at given times, once or in a cycle. Cheap to clone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Level<T> {
+    /// Never empty; starts at time 0; times rise strictly and stay below the period.
+    steps: Arc<[(f64, T)]>,
+    period: Option<f64>,
+}
+
+impl<T: Copy + PartialOrd> Level<T> {
+    /// The same value for ever.
+    pub fn fixed(value: T) -> Self {
+        Self { steps: Arc::new([(0.0, value)]), period: None }
+    }
+
+    /// Each value from its time on. The first time is 0 and the others rise.
+    pub fn steps(steps: Vec<(f64, T)>) -> Result<Self, ParameterError> {
+        match steps.first() {
+            None => return Err(ParameterError::new("", "at least one step is needed, such as (0, 1)")),
+            Some(&(time, _)) if time != 0.0 => {
+                return Err(ParameterError::new(0, format!("the first step must be at time 0, not {time}")));
+            }
+            Some(_) => {}
+        }
+        for index in 1..steps.len() {
+            let (before, time) = (steps[index - 1].0, steps[index].0);
+            if !(time > before && time <= MAX_TIME) {
+                let reason = format!("step times must rise, up to {MAX_TIME:e} s, but {time} follows {before}");
+                return Err(ParameterError::new(index, reason));
+            }
+        }
+        Ok(Self { steps: steps.into(), period: None })
+    }
+
+    /// The steps, begun again every `period`.
+    pub fn cycle(period: f64, steps: Vec<(f64, T)>) -> Result<Self, ParameterError> {
+        within("period", period, 1e-6, MAX_TIME)?;
+        let level = Self::steps(steps)?;
+        if let Some(late) = level.steps.iter().position(|step| step.0 >= period) {
+            let reason = format!("a step at {} is not inside the period of {period}", level.steps[late].0);
+            return Err(ParameterError::new(late, reason));
+        }
+        Ok(level.constant().map_or(Self { period: Some(period), ..level }, Self::fixed))
+    }
+
+    /// Every value it can take.
+    pub fn values(&self) -> impl Iterator<Item = T> {
+        self.steps.iter().map(|step| step.1)
+    }
+
+    /// The value at time 0.
+    pub fn initial(&self) -> T {
+        self.steps[0].1
+    }
+
+    /// The value, if it never changes.
+    pub fn constant(&self) -> Option<T> {
+        self.values().all(|value| value == self.initial()).then(|| self.initial())
+    }
+
+    /// The value it keeps in the end, unless it goes on changing.
+    pub fn last(&self) -> Option<T> {
+        self.values().last().filter(|_| self.period.is_none())
+    }
+
+    /// The least value.
+    pub fn min(&self) -> T {
+        self.values().fold(self.initial(), |least, value| if value < least { value } else { least })
+    }
+
+    /// The greatest value.
+    pub fn max(&self) -> T {
+        self.values().fold(self.initial(), |most, value| if value > most { value } else { most })
+    }
+
+    /// The length of the cycle, if it is one.
+    pub fn period(&self) -> Option<f64> {
+        self.period
+    }
+
+    /// A cursor at time 0.
+    pub fn cursor(&self) -> LevelCursor<T> {
+        let mut cursor =
+            LevelCursor { level: self.clone(), step: 0, cycle: 0.0, value: self.initial(), next_time: 0.0 };
+        cursor.look_ahead();
+        cursor
+    }
+}
+
+impl<T: Copy + PartialOrd + Into<f64>> Level<T> {
+    /// The time average over `0..horizon`, or in the long run if `horizon` is infinite.
+    pub fn mean(&self, horizon: f64) -> f64 {
+        let area = |end: f64| -> f64 {
+            let ends = self.steps.iter().skip(1).map(|step| step.0).chain([end]);
+            self.steps.iter().zip(ends).map(|(&(from, value), to)| value.into() * (to.min(end) - from).max(0.0)).sum()
+        };
+        match self.period {
+            _ if horizon == 0.0 => self.initial().into(),
+            Some(period) if horizon.is_infinite() => area(period) / period,
+            Some(period) => ((horizon / period).floor() * area(period) + area(horizon % period)) / horizon,
+            None if horizon.is_infinite() => self.steps[self.steps.len() - 1].1.into(),
+            None => area(horizon) / horizon,
+        }
+    }
+}
+
+/// Walks through the steps of a [`Level`].
+#[derive(Clone, Debug)]
+pub struct LevelCursor<T> {
+    level: Level<T>,
+    step: usize,
+    /// Cycles are counted, not added up, so that rounding does not accumulate.
+    cycle: f64,
+    value: T,
+    next_time: f64,
+}
+
+impl<T: Copy> LevelCursor<T> {
+    /// The value of the current step.
+    #[inline]
+    pub fn value(&self) -> T {
+        self.value
+    }
+
+    /// When the next step begins, or infinity.
+    #[inline]
+    pub fn next_time(&self) -> f64 {
+        self.next_time
+    }
+
+    /// Moves to the next step, if there is one.
+    pub fn advance(&mut self) {
+        if self.step + 1 < self.level.steps.len() {
+            self.step += 1;
+        } else if self.level.period.is_some() {
+            (self.step, self.cycle) = (0, self.cycle + 1.0);
+        }
+        self.value = self.level.steps[self.step].1;
+        self.look_ahead();
+    }
+
+    /// Moves to the same step, a whole number of cycles later.
+    pub fn skip_cycles(&mut self, cycles: f64) {
+        self.cycle += cycles;
+        self.look_ahead();
+    }
+
+    fn look_ahead(&mut self) {
+        self.next_time = match (self.level.steps.get(self.step + 1), self.level.period) {
+            (Some(next), period) => self.cycle * period.unwrap_or(0.0) + next.0,
+            (None, Some(period)) => (self.cycle + 1.0) * period,
+            (None, None) => f64::INFINITY,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cycle_repeats_its_steps() {
+        let level = Level::cycle(10.0, vec![(0.0, 1u32), (4.0, 6)]).unwrap();
+        let mut cursor = level.cursor();
+        for expected in [(1, 4.0), (6, 10.0), (1, 14.0), (6, 20.0)] {
+            assert_eq!((cursor.value(), cursor.next_time()), expected);
+            cursor.advance();
+        }
+        assert_eq!((level.mean(f64::INFINITY), level.mean(25.0), level.last()), (4.0, 3.6, None));
+    }
+
+    #[test]
+    fn steps_keep_their_last_value() {
+        let level = Level::steps(vec![(0.0, 1.0), (4.0, 3.0)]).unwrap();
+        assert_eq!((level.mean(2.0), level.mean(8.0), level.mean(f64::INFINITY)), (1.0, 2.0, 3.0));
+    }
+
+    #[test]
+    fn steps_out_of_place_are_named() {
+        assert_eq!(Level::steps(vec![(1.0, 1)]).unwrap_err().parameter, "0");
+        assert_eq!(Level::steps(vec![(0.0, 1), (2.0, 1), (2.0, 3)]).unwrap_err().parameter, "2");
+        assert_eq!(Level::cycle(2.0, vec![(0.0, 1), (2.0, 3)]).unwrap_err().parameter, "1");
+    }
+}

@@ -1,0 +1,78 @@
+use std::sync::Arc;
+
+use rand::RngExt;
+use rand_distr::weighted::WeightedIndex;
+use rand_distr::{Exp1, Gamma, LogNormal, Pareto, Weibull};
+
+use crate::distribution::{hyperexp_phases, pareto_scale, weibull_scale};
+use crate::{Family, Stream};
+
+/// A [`Family`] made ready to draw from. The two commonest cases stay inline.
+#[derive(Clone, Debug)]
+pub(crate) enum Sampler {
+    Fixed(f64),
+    Exp(f64),
+    Other(Arc<Other>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Other {
+    Erlang(Gamma<f64>),
+    LogNormal(LogNormal<f64>),
+    Uniform { low: f64, width: f64 },
+    Weibull(Weibull<f64>),
+    Pareto(Pareto<f64>),
+    Empirical(Vec<f64>),
+    Mix(WeightedIndex<f64>, Vec<Sampler>),
+}
+
+const CHECKED: &str = "the parameters were checked";
+
+impl Sampler {
+    pub(crate) fn new(family: &Family) -> Self {
+        let mix = |(weights, parts): (Vec<f64>, _)| Other::Mix(WeightedIndex::new(weights).expect(CHECKED), parts);
+        Self::Other(Arc::new(match *family {
+            Family::Fixed(value) | Family::LogNormal { mean: value, cv: 0.0 } => return Self::Fixed(value),
+            Family::Exp { mean } => return Self::Exp(mean),
+            Family::Erlang { k, mean } => Other::Erlang(Gamma::new(k.into(), mean / f64::from(k)).expect(CHECKED)),
+            Family::HyperExp { mean, cv } => {
+                mix(hyperexp_phases(mean, cv).iter().map(|&(share, mean)| (share, Self::Exp(mean))).unzip())
+            }
+            Family::LogNormal { mean, cv } => Other::LogNormal(LogNormal::from_mean_cv(mean, cv).expect(CHECKED)),
+            Family::Uniform { low, high } => Other::Uniform { low, width: high - low },
+            Family::Weibull { shape, mean } => {
+                Other::Weibull(Weibull::new(weibull_scale(shape, mean), shape).expect(CHECKED))
+            }
+            Family::Pareto { shape, mean } => {
+                Other::Pareto(Pareto::new(pareto_scale(shape, mean), shape).expect(CHECKED))
+            }
+            Family::Empirical(ref values) => Other::Empirical(values.clone()),
+            Family::Mix(ref parts) => {
+                mix(parts.iter().map(|(weight, part)| (*weight, Self::new(part.family()))).unzip())
+            }
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn sample(&self, stream: &mut Stream) -> f64 {
+        match self {
+            Self::Fixed(value) => *value,
+            Self::Exp(mean) => mean * stream.sample::<f64, _>(Exp1),
+            Self::Other(other) => other.sample(stream),
+        }
+    }
+}
+
+impl Other {
+    fn sample(&self, stream: &mut Stream) -> f64 {
+        match self {
+            Self::Erlang(gamma) => stream.sample(gamma),
+            Self::LogNormal(log_normal) => stream.sample(log_normal),
+            Self::Uniform { low, width } => low + width * stream.random::<f64>(),
+            Self::Weibull(weibull) => stream.sample(weibull),
+            Self::Pareto(pareto) => stream.sample(pareto),
+            Self::Empirical(values) => values[stream.random_range(..values.len())],
+            Self::Mix(choice, parts) => parts[stream.sample(choice)].sample(stream),
+        }
+    }
+}

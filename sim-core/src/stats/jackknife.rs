@@ -1,0 +1,121 @@
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// A point estimate and its 95% confidence interval, if it has one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// The point estimate.
+    pub mean: f64,
+    /// The interval's lower end.
+    pub low: Option<f64>,
+    /// The interval's upper end.
+    pub high: Option<f64>,
+}
+
+impl Estimate {
+    /// Both ends of the interval.
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        self.low.zip(self.high)
+    }
+
+    /// Half the interval's width.
+    pub fn half_width(&self) -> Option<f64> {
+        self.interval().map(|(low, high)| (high - low) / 2.0)
+    }
+
+    /// Applies a rising function to the estimate and its interval.
+    #[must_use]
+    pub fn map(self, rising: impl Fn(f64) -> f64) -> Self {
+        Self { mean: rising(self.mean), low: self.low.map(&rising), high: self.high.map(&rising) }
+    }
+
+    /// The estimate of one minus the quantity.
+    #[must_use]
+    pub fn complement(self) -> Self {
+        Self { mean: 1.0 - self.mean, low: self.high.map(|x| 1.0 - x), high: self.low.map(|x| 1.0 - x) }
+    }
+}
+
+/// A statistic of independent samples, and what it would be with each sample left out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Jackknife {
+    value: f64,
+    left_out: Vec<f64>,
+}
+
+impl Jackknife {
+    /// From the statistic of all samples and the statistic without each. NaN stands for undefined.
+    pub fn new(value: f64, left_out: impl IntoIterator<Item = f64>) -> Self {
+        Self { value, left_out: left_out.into_iter().collect() }
+    }
+
+    /// The sum of the numerators over the sum of the denominators, unless that is zero.
+    pub fn ratio(samples: impl IntoIterator<Item = (f64, f64)>) -> Option<Self> {
+        let samples: Vec<_> = samples.into_iter().collect();
+        let (top, bottom) = samples.iter().fold((0.0, 0.0), |sum, sample| (sum.0 + sample.0, sum.1 + sample.1));
+        let left_out = samples.iter().map(|sample| (top - sample.0) / (bottom - sample.1));
+        (bottom > 0.0).then(|| Self::new(top / bottom, left_out))
+    }
+
+    /// The statistic of all samples.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// A function of the statistic.
+    #[must_use]
+    pub fn map(&self, function: impl Fn(f64) -> f64) -> Self {
+        Self::new(function(self.value), self.left_out.iter().map(|&x| function(x)))
+    }
+
+    /// A function of two statistics whose samples are paired, unless their numbers differ.
+    pub fn zip(&self, other: &Self, function: impl Fn(f64, f64) -> f64) -> Option<Self> {
+        let left_out = self.left_out.iter().zip(&other.left_out).map(|(&a, &b)| function(a, b));
+        (self.left_out.len() == other.left_out.len()).then(|| Self::new(function(self.value, other.value), left_out))
+    }
+
+    /// The statistic with Tukey's interval (Efron and Tibshirani, 1993, formula 11.5, with
+    /// Student's t). For a plain mean this is the usual t interval.
+    pub fn estimate(&self) -> Estimate {
+        let n = self.left_out.len() as f64;
+        // Shifting by the first value makes the spread of equal values exactly zero.
+        let shifted = || self.left_out.iter().map(|x| x - self.left_out[0]);
+        let centre = shifted().sum::<f64>() / n;
+        let variance = (n - 1.0) / n * shifted().map(|x| (x - centre).powi(2)).sum::<f64>();
+        let student = StudentsT::new(0.0, 1.0, n - 1.0).ok().filter(|_| variance.is_finite());
+        let half_width = student.map(|student| student.inverse_cdf(0.975) * variance.sqrt());
+        Estimate { mean: self.value, low: half_width.map(|h| self.value - h), high: half_width.map(|h| self.value + h) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_mean_gets_the_t_interval() {
+        let estimate = Jackknife::ratio([1.0, 2.0, 3.0, 6.0].map(|x| (x, 1.0))).unwrap().estimate();
+        assert_eq!(estimate.mean, 3.0);
+        // Variance 14/3, and t is 3.182446 with three degrees of freedom.
+        assert!((estimate.half_width().unwrap() - 3.182446 * (14.0_f64 / 12.0).sqrt()).abs() < 1e-5);
+    }
+
+    #[test]
+    fn a_ratio_weighs_samples_by_their_denominators() {
+        assert_eq!(Jackknife::ratio([(1.0, 1.0), (27.0, 9.0)]).unwrap().value(), 2.8);
+        assert_eq!(Jackknife::ratio([(0.0, 0.0)]), None);
+    }
+
+    #[test]
+    fn one_informative_sample_gives_no_interval() {
+        assert_eq!(Jackknife::ratio([(1.0, 2.0)]).unwrap().estimate().interval(), None);
+        assert_eq!(Jackknife::ratio([(1.0, 2.0), (0.0, 0.0)]).unwrap().estimate().interval(), None);
+    }
+
+    #[test]
+    fn pairing_cancels_shared_noise() {
+        let of = |shift: f64| Jackknife::ratio([1.0, 9.0, 5.0].map(|x| (x + shift, 1.0))).unwrap();
+        let difference = of(2.0).zip(&of(0.0), |a, b| a - b).unwrap().estimate();
+        assert_eq!(difference.interval(), Some((2.0, 2.0)));
+    }
+}

@@ -1,0 +1,11 @@
+//! Output analysis: what a run keeps, and how runs become estimates.
+
+mod histogram;
+mod integral;
+mod jackknife;
+mod mser;
+
+pub use histogram::{Histogram, Quantile, Recorder};
+pub use integral::TimeIntegral;
+pub use jackknife::{Estimate, Jackknife};
+pub use mser::{MSER_BATCH, Truncation, mser};

@@ -1,0 +1,126 @@
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A figure that a simulation estimates and that theory may predict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Metric {
+    /// Seconds from arrival to finish, averaged over completed jobs.
+    ResponseTime,
+    /// The median response time.
+    ResponseTimeP50,
+    /// The 95th percentile of response time.
+    ResponseTimeP95,
+    /// The 99th percentile of response time.
+    ResponseTimeP99,
+    /// Seconds from arrival to the first task's start, averaged over completed jobs.
+    WaitingTime,
+    /// Completions a second.
+    Throughput,
+    /// The time average of the jobs admitted and not finished.
+    JobsInSystem,
+    /// The time average of the nodes that are up, draining ones included.
+    NodesUp,
+    /// Jobs admitted over jobs submitted: Berekmeri's availability.
+    ServiceAvailability,
+    /// The share of time with at least one node up: Ke's availability.
+    ClusterAvailability,
+    /// Busy slot-seconds over the slot-seconds that were up.
+    SlotUtilization,
+    /// Busy core-seconds over the core-seconds that were up.
+    CpuUtilization,
+    /// Paid node time in one replication.
+    NodeHours,
+    /// Changes of the ordered size in one replication.
+    Reconfigurations,
+}
+
+const NAMES: &[(Metric, &str)] = &[
+    (Metric::ResponseTime, "response_time"),
+    (Metric::ResponseTimeP50, "response_time_p50"),
+    (Metric::ResponseTimeP95, "response_time_p95"),
+    (Metric::ResponseTimeP99, "response_time_p99"),
+    (Metric::WaitingTime, "waiting_time"),
+    (Metric::Throughput, "throughput"),
+    (Metric::JobsInSystem, "jobs_in_system"),
+    (Metric::NodesUp, "nodes_up"),
+    (Metric::ServiceAvailability, "service_availability"),
+    (Metric::ClusterAvailability, "cluster_availability"),
+    (Metric::SlotUtilization, "slot_utilization"),
+    (Metric::CpuUtilization, "cpu_utilization"),
+    (Metric::NodeHours, "node_hours"),
+    (Metric::Reconfigurations, "reconfigurations"),
+];
+
+impl Metric {
+    /// Every metric, in the order of the output.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        NAMES.iter().map(|entry| entry.0)
+    }
+
+    /// The key in the output.
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].1
+    }
+
+    /// The metric with this key, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|metric| metric.name().eq_ignore_ascii_case(name))
+    }
+
+    /// For a quantile of response time, the share of jobs at or below it.
+    pub fn quantile(self) -> Option<f64> {
+        match self {
+            Self::ResponseTimeP50 => Some(0.5),
+            Self::ResponseTimeP95 => Some(0.95),
+            Self::ResponseTimeP99 => Some(0.99),
+            _ => None,
+        }
+    }
+
+    /// Whether it is an availability, whose news is in its distance from 1.
+    pub fn is_availability(self) -> bool {
+        matches!(self, Self::ServiceAvailability | Self::ClusterAvailability)
+    }
+
+    /// The unit's symbol; empty for counts and shares.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::ResponseTime | Self::WaitingTime => "s",
+            _ if self.quantile().is_some() => "s",
+            Self::Throughput => "jobs/s",
+            Self::NodeHours => "h",
+            _ => "",
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl Serialize for Metric {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Metric {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        Self::from_name(&name).ok_or_else(|| serde::de::Error::custom(format!("unknown metric `{name}`")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_metric_is_found_by_its_name() {
+        assert!(Metric::all().all(|metric| Metric::from_name(metric.name()) == Some(metric)));
+    }
+}

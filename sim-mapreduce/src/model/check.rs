@@ -1,0 +1,216 @@
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use sim_core::{Distribution, Level, MAX_TIME, RESOLUTION};
+
+use super::{Arrivals, Cluster, Failures, JobClass, JobList, Run, Slots, Spec, TaskList, Until, Warmup, limits};
+
+/// Why a [`Spec`] is not a valid model.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{path}: {reason}; {help}")]
+#[non_exhaustive]
+pub struct ModelError {
+    /// The field at fault, as a scenario names it: `workload.jobs[0].weight`.
+    pub path: String,
+    /// What is wrong.
+    pub reason: String,
+    /// What to try.
+    pub help: String,
+}
+
+type Checked = Result<(), ModelError>;
+
+fn require(holds: bool, path: impl Display, reason: impl Display, help: impl Display) -> Checked {
+    match holds {
+        true => Ok(()),
+        false => Err(ModelError { path: path.to_string(), reason: reason.to_string(), help: help.to_string() }),
+    }
+}
+
+fn within(path: impl Display, value: impl Into<f64>, low: f64, high: impl Into<f64>) -> Checked {
+    let (value, high) = (value.into(), high.into());
+    let show = |x: f64| if x.abs() < 1e10 { format!("{x}") } else { format!("{x:e}") };
+    if (low..=high).contains(&value) {
+        return Ok(());
+    }
+    let reason = if value > high { "is over the limit" } else { "is too low" };
+    let help = format!("use a value from {} to {}", show(low), show(high));
+    require(false, path, format_args!("{} {reason}", show(value)), help)
+}
+
+fn level_within<T: Copy + PartialOrd + Into<f64>>(
+    path: &str,
+    level: &Level<T>,
+    high: impl Into<f64> + Copy,
+) -> Checked {
+    level.values().try_for_each(|value| within(path, value, 0.0, high))
+}
+
+pub(super) fn spec(spec: &Spec) -> Checked {
+    arrivals(spec)?;
+    classes(&spec.workload.jobs)?;
+    level_within("workload.scale", &spec.workload.scale, limits::FACTOR)?;
+    cluster(&spec.cluster, has_reduces(spec))?;
+    failures(&spec.failures)?;
+    run(&spec.run, &spec.workload.arrivals)
+}
+
+pub(super) fn can_reject(spec: &Spec) -> bool {
+    let most_jobs = match &spec.workload.arrivals {
+        Arrivals::Clients { count, .. } => count.max() as usize,
+        Arrivals::Listed(list) => list.jobs.len(),
+        _ => usize::MAX,
+    };
+    spec.admission.max_jobs.as_ref().is_some_and(|limit| (limit.min() as usize) < most_jobs)
+}
+
+fn has_reduces(spec: &Spec) -> bool {
+    match &spec.workload.arrivals {
+        Arrivals::Listed(list) => list.jobs.iter().any(|job| job.reduce.count() > 0),
+        _ => spec.workload.jobs.iter().any(|class| class.reduce.is_some()),
+    }
+}
+
+fn arrivals(spec: &Spec) -> Checked {
+    let no_classes = spec.workload.jobs.is_empty();
+    match &spec.workload.arrivals {
+        Arrivals::Poisson { rate } => level_within("workload.arrivals.rate", rate, limits::RATE)?,
+        Arrivals::Renewal { gap } => require(
+            gap.mean() >= 1.0 / limits::RATE,
+            "workload.arrivals.gap",
+            "with so short a gap, time would stand still",
+            format_args!("use a mean gap of at least {:e} s", 1.0 / limits::RATE),
+        )?,
+        Arrivals::Clients { count, retry, .. } => {
+            level_within("workload.arrivals.count", count, limits::CLIENTS)?;
+            require(
+                retry.mean() > RESOLUTION || !can_reject(spec),
+                "workload.arrivals.retry",
+                "a rejected client with a zero `retry` would submit for ever in one instant",
+                "give the clients a pause, such as `retry: 30`; without one they pause for `think`",
+            )?;
+        }
+        Arrivals::Listed(list) => {
+            let reason = "listed and traced jobs bring their own tasks, so these classes would be ignored";
+            require(no_classes, "workload.jobs", reason, "remove `jobs`")?;
+            return listed(list);
+        }
+    }
+    let help = "add a class, such as `jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]`";
+    require(!no_classes, "workload.jobs", "these arrivals need `jobs`, to say what each job does", help)
+}
+
+fn listed(list: &JobList) -> Checked {
+    require(!list.jobs.is_empty(), "workload.arrivals", "the list has no job", "add one, such as (at: 0, map: [10])")?;
+    class_count("workload.arrivals", list.classes.len())?;
+    for (index, job) in list.jobs.iter().enumerate() {
+        let path = |field: &'static str| std::fmt::from_fn(move |f| write!(f, "workload.arrivals[{index}].{field}"));
+        within(path("at"), job.at, 0.0, MAX_TIME)?;
+        within(path("setup"), job.setup, 0.0, MAX_TIME)?;
+        require(
+            job.class < list.classes.len(),
+            path("class"),
+            "this class has no name",
+            "add it to the list's classes",
+        )?;
+        require(job.map.count() > 0, path("map"), "a job needs a map task", "list each task's work, such as [10, 12]")?;
+        require(
+            [0, job.reduce.count()].contains(&job.shuffle.count()),
+            path("shuffle"),
+            format_args!("`shuffle` lists {} tasks but `reduce` lists {}", job.shuffle.count(), job.reduce.count()),
+            "give one shuffle time for each reduce task, or none",
+        )?;
+        for (field, tasks) in [("map", &job.map), ("shuffle", &job.shuffle), ("reduce", &job.reduce)] {
+            within(path(field), tasks.count() as f64, 0.0, limits::TASKS)?;
+            let works = match tasks {
+                TaskList::Equal { work, .. } => std::slice::from_ref(work),
+                TaskList::Each(works) => works,
+            };
+            works.iter().try_for_each(|&work| within(path(field), work, 0.0, MAX_TIME))?;
+        }
+    }
+    Ok(())
+}
+
+fn class_count(path: &str, count: usize) -> Checked {
+    let reason = format_args!("{count} job classes are over the limit of {}", limits::CLASSES);
+    require(count <= limits::CLASSES, path, reason, "merge classes that are alike")
+}
+
+fn classes(classes: &[JobClass]) -> Checked {
+    class_count("workload.jobs", classes.len())?;
+    let mut names = HashSet::new();
+    for (index, class) in classes.iter().enumerate() {
+        let path = |field: &str| format!("workload.jobs[{index}].{field}");
+        let reason = format_args!("two classes are named {:?}", class.name);
+        require(names.insert(&class.name), path("name"), reason, "give each class a name of its own")?;
+        within(path("weight"), class.weight, 0.0, limits::FACTOR)?;
+        task_count(&path("map.tasks"), &class.map.tasks)?;
+        if let Some(reduce) = &class.reduce {
+            task_count(&path("reduce.tasks"), &reduce.tasks)?;
+        }
+    }
+    let weighted = classes.is_empty() || classes.iter().any(|class| class.weight > 0.0);
+    require(weighted, "workload.jobs[0].weight", "every class has weight 0", "give at least one a weight above 0")
+}
+
+fn task_count(path: &str, tasks: &Distribution) -> Checked {
+    let help = "use at least 1; for jobs without reduce tasks, leave `reduce` out";
+    require(tasks.constant() != Some(0.0), path, "a phase needs a task", help)?;
+    let most = tasks.support().1;
+    within(path, if most.is_finite() { most } else { tasks.mean() }, 0.0, limits::TASKS)
+}
+
+fn cluster(cluster: &Cluster, has_reduces: bool) -> Checked {
+    level_within("cluster.nodes", &cluster.nodes, limits::NODES)?;
+    within("cluster.cores", cluster.cores, 1.0, limits::SLOTS_PER_NODE)?;
+    within("cluster.contention", cluster.contention, 0.0, limits::FACTOR)?;
+    within("cluster.slots", cluster.slots.total(), 1.0, limits::SLOTS_PER_NODE)?;
+    if let Slots::Split { map, reduce } = cluster.slots {
+        require(map > 0, "cluster.slots.map", "no map task could ever run", "give each node a map slot")?;
+        let help = "give each node a reduce slot, or use Shared slots";
+        require(reduce > 0 || !has_reduces, "cluster.slots.reduce", "no reduce task could ever run", help)?;
+    }
+    let slots = u64::from(cluster.nodes.max()) * u64::from(cluster.slots.total());
+    let reason = format_args!("{slots} slots in all are over the limit of {}", limits::SLOTS);
+    require(slots <= limits::SLOTS, "cluster.slots", reason, "use fewer nodes, or fewer slots on each")
+}
+
+fn failures(failures: &Failures) -> Checked {
+    if let Some(breakdowns) = &failures.breakdowns {
+        let help = "use an uptime above 0; for nodes that never fail, leave `uptime` and `repair` out";
+        require(breakdowns.uptime.mean() > RESOLUTION, "failures.uptime", "nodes would never be up", help)?;
+        let help = "use at least 1, or leave `crews` out for as many as are needed";
+        require(breakdowns.crews != Some(0), "failures.crews", "no node would ever be repaired", help)?;
+    }
+    failures.outages.iter().enumerate().try_for_each(|(index, outage)| {
+        within(format_args!("failures.outages[{index}].at"), outage.at, 0.0, MAX_TIME)?;
+        within(format_args!("failures.outages[{index}].down"), outage.down, 0.0, MAX_TIME)
+    })
+}
+
+fn run(run: &Run, arrivals: &Arrivals) -> Checked {
+    within("run.replications", run.replications, 1.0, limits::REPLICATIONS)?;
+    match run.until {
+        Until::Jobs(jobs) => within("run.until", jobs as f64, 1.0, limits::JOBS as f64)?,
+        Until::Time(time) => {
+            require(time > 0.0, "run.until", "the run would be empty", "use a time above 0")?;
+            within("run.until", time, 0.0, MAX_TIME)?;
+        }
+        Until::Drained => {
+            let reason = "these arrivals never stop, so the cluster would never drain";
+            require(arrivals.are_finite(), "run.until", reason, "use Jobs(n) or Time(t)")?;
+        }
+    }
+    match (run.warmup, run.until) {
+        (Warmup::Time(warmup), Until::Time(end)) if warmup >= end => require(
+            false,
+            "run.warmup",
+            format_args!("a warm-up of {warmup} s leaves nothing of a run that ends at {end} s"),
+            "`until: Time(t)` counts from time 0, so make it later or the warm-up shorter",
+        ),
+        (Warmup::Time(warmup), _) => within("run.warmup", warmup, 0.0, MAX_TIME),
+        (Warmup::Jobs(jobs), _) => within("run.warmup", jobs as f64, 0.0, limits::JOBS as f64),
+        (Warmup::Auto | Warmup::Off, _) => Ok(()),
+    }
+}

@@ -1,0 +1,140 @@
+use sim_core::{Distribution, Level};
+
+/// The nodes and how tasks get to them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// The ordered size.
+    pub nodes: Level<u32>,
+    /// Cores on each node.
+    pub cores: u32,
+    /// Slots on each node.
+    pub slots: Slots,
+    /// Which job gets a free slot.
+    pub scheduler: Scheduler,
+    /// The share of extra time that each task beyond the cores costs every task on the node.
+    pub contention: f64,
+    /// The time from ordering a node to its being up.
+    pub boot: Distribution,
+}
+
+impl Cluster {
+    pub(super) fn new(nodes: Level<u32>) -> Self {
+        Self {
+            nodes,
+            cores: 1,
+            slots: Slots::Shared(1),
+            scheduler: Scheduler::Fifo,
+            contention: 0.0,
+            boot: Distribution::zero(),
+        }
+    }
+}
+
+/// How many tasks a node runs at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slots {
+    /// Slots that take either kind of task.
+    Shared(u32),
+    /// Slots set aside for each kind.
+    Split {
+        /// Slots for map tasks.
+        map: u32,
+        /// Slots for reduce tasks.
+        reduce: u32,
+    },
+}
+
+impl Slots {
+    /// The slots that can take a map task.
+    pub fn for_maps(self) -> u32 {
+        let (Self::Shared(slots) | Self::Split { map: slots, .. }) = self;
+        slots
+    }
+
+    /// The slots that can take a reduce task.
+    pub fn for_reduces(self) -> u32 {
+        let (Self::Shared(slots) | Self::Split { reduce: slots, .. }) = self;
+        slots
+    }
+
+    /// All slots.
+    pub fn total(self) -> u32 {
+        match self {
+            Self::Shared(slots) => slots,
+            Self::Split { map, reduce } => map.saturating_add(reduce),
+        }
+    }
+}
+
+/// Which job gets a free slot. Ties go to the earliest admitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scheduler {
+    /// The earliest admitted.
+    Fifo,
+    /// The one with the fewest running tasks.
+    Fair,
+    /// One in its reduce phase, if there is any.
+    ReduceFirst,
+}
+
+/// How nodes go down and come back.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Failures {
+    /// Failures that each node suffers by itself.
+    pub breakdowns: Option<Breakdowns>,
+    /// What becomes of an interrupted task.
+    pub recovery: Recovery,
+    /// Outages at given times.
+    pub outages: Vec<Outage>,
+}
+
+/// Each node alternates between an uptime and a repair.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Breakdowns {
+    /// The time from coming up to failing, busy or idle.
+    pub uptime: Distribution,
+    /// The time a crew needs for one node.
+    pub repair: Distribution,
+    /// How many nodes can be repaired at once; `None` for all of them.
+    pub crews: Option<u32>,
+}
+
+impl Breakdowns {
+    /// Whether chance decides when nodes are down.
+    pub fn is_random(&self) -> bool {
+        self.uptime.constant().and(self.repair.constant()).is_none()
+    }
+}
+
+/// What becomes of a task whose node goes down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// It repeats the same work from the start, shuffle included.
+    #[default]
+    Restart,
+    /// It keeps the work done.
+    Resume,
+}
+
+/// One node down for a given time. It needs no crew.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outage {
+    /// The node's number.
+    pub node: u32,
+    /// When it goes down.
+    pub at: f64,
+    /// For how long.
+    pub down: f64,
+}
+
+/// The proxy in front of the cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Admission {
+    /// A job is rejected if this many are in the cluster; `None` for no limit.
+    pub max_jobs: Option<Level<u32>>,
+}

@@ -1,0 +1,24 @@
+//! The largest things a model may ask for. They bound memory and keep counts inside their types.
+
+/// Nodes in the cluster.
+pub const NODES: u32 = 1_000_000;
+/// Slots on one node, and likewise cores.
+pub const SLOTS_PER_NODE: u32 = 1_000_000;
+/// Slots in the whole cluster.
+pub const SLOTS: u64 = 100_000_000;
+/// Map tasks in a job, and likewise reduce tasks.
+pub const TASKS: u32 = 10_000_000;
+/// Clients.
+pub const CLIENTS: u32 = 1_000_000;
+/// Job classes.
+pub const CLASSES: usize = 1_000;
+/// Jobs in the cluster at once. A run that passes this stops.
+pub const BACKLOG: u32 = 5_000_000;
+/// Jobs in one replication.
+pub const JOBS: u64 = 1_000_000_000_000;
+/// Replications.
+pub const REPLICATIONS: u32 = 1_000_000;
+/// Arrivals a second. Any faster, and most would share an instant.
+pub const RATE: f64 = 1e8;
+/// Plain factors: `scale`, `weight` and `contention`.
+pub const FACTOR: f64 = 1e12;

@@ -1,0 +1,91 @@
+//! What is simulated, or solved: a [`Spec`] is filled in, and checked once into a [`Model`].
+//!
+//! Types and fields mirror the scenario language. Times are seconds and rates are per second.
+
+mod check;
+mod cluster;
+pub mod limits;
+mod run;
+mod workload;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+pub use check::ModelError;
+pub use cluster::{Admission, Breakdowns, Cluster, Failures, Outage, Recovery, Scheduler, Slots};
+pub use run::{Run, Until, Warmup};
+use sim_core::Level;
+pub use workload::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
+
+/// A description that has not been checked yet.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Spec {
+    /// The jobs and how they arrive.
+    pub workload: Workload,
+    /// The nodes and how tasks get to them.
+    pub cluster: Cluster,
+    /// How nodes go down and come back.
+    pub failures: Failures,
+    /// The proxy in front of the cluster.
+    pub admission: Admission,
+    /// How long and how often to simulate.
+    pub run: Run,
+}
+
+impl Spec {
+    /// The given workload and size, with everything else at its default.
+    pub fn new(arrivals: Arrivals, jobs: Vec<JobClass>, nodes: Level<u32>) -> Self {
+        let until = if matches!(arrivals, Arrivals::Listed(_)) { Until::Drained } else { Until::Jobs(100_000) };
+        Self {
+            workload: Workload { arrivals, jobs, scale: Level::fixed(1.0) },
+            cluster: Cluster::new(nodes),
+            failures: Failures::default(),
+            admission: Admission::default(),
+            run: Run::new(until),
+        }
+    }
+}
+
+/// A [`Spec`] that is known to be valid, and can be read but not changed. Cheap to clone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model(Arc<Spec>);
+
+impl Model {
+    /// Checks `spec`, and puts its listed jobs and outages in order of time.
+    pub fn new(mut spec: Spec) -> Result<Self, ModelError> {
+        check::spec(&spec)?;
+        spec.failures.outages.sort_by(|a, b| a.at.total_cmp(&b.at));
+        if let Arrivals::Listed(list) = &mut spec.workload.arrivals
+            && !list.jobs.is_sorted_by(|a, b| a.at <= b.at)
+        {
+            Arc::make_mut(list).jobs.sort_by(|a, b| a.at.total_cmp(&b.at));
+        }
+        Ok(Self(Arc::new(spec)))
+    }
+
+    /// A copy of the description, to change and check again.
+    pub fn to_spec(&self) -> Spec {
+        Spec::clone(self)
+    }
+
+    /// Whether chance plays any part. If not, all replications are alike.
+    pub fn is_random(&self) -> bool {
+        let boots = self.cluster.nodes.constant().is_none() && self.cluster.boot.constant().is_none();
+        let breaks = self.failures.breakdowns.as_ref().is_some_and(Breakdowns::is_random);
+        boots || breaks || self.workload.arrivals.is_random() || self.workload.has_random_jobs()
+    }
+
+    /// Whether the proxy can ever turn a job away.
+    pub fn can_reject(&self) -> bool {
+        check::can_reject(self)
+    }
+}
+
+impl Deref for Model {
+    type Target = Spec;
+
+    fn deref(&self) -> &Spec {
+        &self.0
+    }
+}

@@ -1,0 +1,47 @@
+/// How long and how often to simulate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// When a replication ends.
+    pub until: Until,
+    /// The start of each replication that the metrics leave out.
+    pub warmup: Warmup,
+    /// The number of independent replications.
+    pub replications: u32,
+    /// The root of all random streams.
+    pub seed: u64,
+}
+
+impl Run {
+    /// The defaults that go with `until`.
+    pub fn new(until: Until) -> Self {
+        let warmup = if matches!(until, Until::Jobs(_)) { Warmup::Auto } else { Warmup::Off };
+        Self { until, warmup, replications: 16, seed: 1 }
+    }
+}
+
+/// When a replication ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Until {
+    /// At this many completions after the warm-up.
+    Jobs(u64),
+    /// After the events at this time, which counts the warm-up in.
+    Time(f64),
+    /// When the last job leaves.
+    Drained,
+}
+
+/// The start of each replication that the metrics leave out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Warmup {
+    /// A number of jobs chosen from pilot runs.
+    Auto,
+    /// None.
+    Off,
+    /// Up to this many completions.
+    Jobs(u64),
+    /// Up to and including the events at this time.
+    Time(f64),
+}

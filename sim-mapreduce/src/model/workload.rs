@@ -1,0 +1,220 @@
+use std::sync::Arc;
+
+use sim_core::{Distribution, Level};
+
+/// The jobs and how they arrive.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Workload {
+    /// When jobs are submitted.
+    pub arrivals: Arrivals,
+    /// The classes that each job is drawn from. Empty for listed arrivals, which bring their own.
+    pub jobs: Vec<JobClass>,
+    /// Multiplies the work of the jobs that arrive while it holds.
+    pub scale: Level<f64>,
+}
+
+impl Workload {
+    /// The names of the job classes, in the order of their numbers.
+    pub fn class_names(&self) -> Vec<&str> {
+        match &self.arrivals {
+            Arrivals::Listed(list) => list.classes.iter().map(String::as_str).collect(),
+            _ => self.jobs.iter().map(|class| class.name.as_str()).collect(),
+        }
+    }
+
+    /// Whether chance decides what a job holds.
+    pub fn has_random_jobs(&self) -> bool {
+        self.jobs.len() > 1 || self.jobs.iter().any(JobClass::is_random)
+    }
+}
+
+/// When jobs are submitted.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Arrivals {
+    /// A Poisson process.
+    Poisson {
+        /// Jobs a second.
+        rate: Level<f64>,
+    },
+    /// Independent gaps.
+    Renewal {
+        /// The time from one arrival to the next.
+        gap: Distribution,
+    },
+    /// A closed loop: each client thinks, submits a job and waits for it.
+    Clients {
+        /// How many clients there are.
+        count: Level<u32>,
+        /// The pause before each job.
+        think: Distribution,
+        /// The pause after a rejection.
+        retry: Distribution,
+    },
+    /// Jobs given one by one, as from a trace.
+    Listed(Arc<JobList>),
+}
+
+impl Arrivals {
+    pub(super) fn is_random(&self) -> bool {
+        match self {
+            Self::Poisson { .. } => true,
+            Self::Renewal { gap } => gap.constant().is_none(),
+            Self::Clients { think, retry, .. } => think.constant().and(retry.constant()).is_none(),
+            Self::Listed(_) => false,
+        }
+    }
+
+    /// Whether a last job comes.
+    pub fn are_finite(&self) -> bool {
+        match self {
+            Self::Poisson { rate } => rate.last() == Some(0.0),
+            Self::Renewal { .. } => false,
+            Self::Clients { count, .. } => count.last() == Some(0),
+            Self::Listed(_) => true,
+        }
+    }
+}
+
+/// A kind of job.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct JobClass {
+    /// Its name in the output.
+    pub name: String,
+    /// Its share of the jobs, relative to the other classes' weights.
+    pub weight: f64,
+    /// The delay before its maps are ready, which holds no slot.
+    pub setup: Distribution,
+    /// A factor on all its work, drawn once for each job.
+    pub size: Distribution,
+    /// Its map tasks.
+    pub map: MapPhase,
+    /// Its reduce tasks, if it has any.
+    pub reduce: Option<ReducePhase>,
+}
+
+impl JobClass {
+    /// A class of map-only jobs, with everything else at its default.
+    pub fn new(name: impl Into<String>, map: MapPhase) -> Self {
+        Self {
+            name: name.into(),
+            weight: 1.0,
+            setup: Distribution::zero(),
+            size: Distribution::one(),
+            map,
+            reduce: None,
+        }
+    }
+
+    fn is_random(&self) -> bool {
+        let reduce = self.reduce.iter().flat_map(|reduce| [&reduce.tasks, &reduce.shuffle, &reduce.work]);
+        let mut parts = [&self.setup, &self.size, &self.map.tasks, &self.map.work].into_iter().chain(reduce);
+        parts.any(|part| part.constant().is_none())
+    }
+}
+
+/// The map tasks of a class.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MapPhase {
+    /// How many; a draw is rounded to the nearest count of at least 1.
+    pub tasks: Distribution,
+    /// Each task's core-seconds.
+    pub work: Distribution,
+}
+
+/// The reduce tasks of a class. Each shuffles and then reduces, in one slot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReducePhase {
+    /// How many; a draw is rounded to the nearest count of at least 1.
+    pub tasks: Distribution,
+    /// Each task's core-seconds of shuffling.
+    pub shuffle: Distribution,
+    /// Each task's core-seconds of reducing.
+    pub work: Distribution,
+}
+
+/// Jobs given one by one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JobList {
+    /// The names that [`ListedJob::class`] counts into.
+    pub classes: Vec<String>,
+    /// The jobs. Those that arrive together keep this order.
+    pub jobs: Vec<ListedJob>,
+}
+
+/// One job of a [`JobList`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ListedJob {
+    /// When it is submitted.
+    pub at: f64,
+    /// The number of its class.
+    pub class: usize,
+    /// The delay before its maps are ready.
+    pub setup: f64,
+    /// The work of its map tasks; at least one.
+    pub map: TaskList,
+    /// The shuffle work of its reduce tasks: as many as `reduce`, or none.
+    pub shuffle: TaskList,
+    /// The reduce work of its reduce tasks.
+    pub reduce: TaskList,
+}
+
+impl ListedJob {
+    /// A job of class 0 with map tasks only.
+    pub fn new(at: f64, map: TaskList) -> Self {
+        Self { at, map, ..Self::default() }
+    }
+}
+
+/// The core-seconds of each task in one phase of a listed job.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum TaskList {
+    /// Tasks that are all alike, and so take no memory each.
+    Equal {
+        /// How many.
+        count: u32,
+        /// The work of each.
+        work: f64,
+    },
+    /// The work of each task.
+    Each(Box<[f64]>),
+}
+
+impl Default for TaskList {
+    fn default() -> Self {
+        Self::Equal { count: 0, work: 0.0 }
+    }
+}
+
+impl TaskList {
+    /// The number of tasks.
+    #[inline]
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Equal { count, .. } => *count as usize,
+            Self::Each(works) => works.len(),
+        }
+    }
+
+    /// The work of one task; 0 in an empty list.
+    #[inline]
+    pub fn work(&self, task: usize) -> f64 {
+        match self {
+            Self::Equal { count: 0, .. } => 0.0,
+            Self::Equal { work, .. } => *work,
+            Self::Each(works) => works.get(task).copied().unwrap_or(0.0),
+        }
+    }
+
+    /// The work of all tasks.
+    pub fn total(&self) -> f64 {
+        match self {
+            Self::Equal { count, work } => f64::from(*count) * work,
+            Self::Each(works) => works.iter().sum(),
+        }
+    }
+}
