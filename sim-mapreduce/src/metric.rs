@@ -84,6 +84,11 @@ impl Metric {
         matches!(self, Self::ServiceAvailability | Self::ClusterAvailability)
     }
 
+    /// Whether it is about jobs, and so is also given for each class.
+    pub fn is_per_class(self) -> bool {
+        self <= Self::JobsInSystem || self == Self::ServiceAvailability
+    }
+
     /// The unit's symbol; empty for counts and shares.
     pub fn unit(self) -> &'static str {
         match self {

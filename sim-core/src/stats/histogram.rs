@@ -80,19 +80,22 @@ impl Histogram {
         self.buckets.iter().map(|bucket| bucket.count).sum()
     }
 
-    /// Adds the counts of `other`.
-    pub fn merge(&mut self, other: &Self) {
-        self.buckets.extend(&other.buckets);
-        // The stable sort finds the two sorted runs and merges them in linear time.
-        self.buckets.sort_by_key(|bucket| bucket.start);
-        self.buckets.dedup_by(|next, kept| {
-            let same = next.start == kept.start;
-            kept.count += if same { next.count } else { 0 };
-            same
-        });
-        self.buckets.shrink_to_fit();
-        self.least = self.least.min(other.least);
-        self.most = self.most.max(other.most);
+    /// The sum of several histograms.
+    pub fn merged<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self::default();
+        for part in parts {
+            sum.buckets.extend(&part.buckets);
+            // The stable sort finds the two sorted runs and merges them in linear time.
+            sum.buckets.sort_by_key(|bucket| bucket.start);
+            sum.buckets.dedup_by(|next, kept| {
+                let same = next.start == kept.start;
+                kept.count += if same { next.count } else { 0 };
+                same
+            });
+            (sum.least, sum.most) = (sum.least.min(part.least), sum.most.max(part.most));
+        }
+        sum.buckets.shrink_to_fit();
+        sum
     }
 
     /// The least duration that the given share of all durations do not exceed.
@@ -148,8 +151,7 @@ mod tests {
     #[test]
     fn merging_and_leaving_out_are_inverse() {
         let (a, b) = (histogram((0..500).map(f64::from)), histogram((250..400).map(f64::from)));
-        let mut merged = a.clone();
-        merged.merge(&b);
+        let merged = Histogram::merged([&a, &b]);
         assert_eq!(merged, histogram((0..500).chain(250..400).map(f64::from)));
         assert_eq!(merged.quantile_without(&b, 0.7), a.quantile(0.7));
         assert_eq!(a.quantile_without(&a, 0.5), None);

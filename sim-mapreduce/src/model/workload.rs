@@ -108,7 +108,7 @@ impl JobClass {
         }
     }
 
-    fn is_random(&self) -> bool {
+    pub(crate) fn is_random(&self) -> bool {
         let reduce = self.reduce.iter().flat_map(|reduce| [&reduce.tasks, &reduce.shuffle, &reduce.work]);
         let mut parts = [&self.setup, &self.size, &self.map.tasks, &self.map.work].into_iter().chain(reduce);
         parts.any(|part| part.constant().is_none())

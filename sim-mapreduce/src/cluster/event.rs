@@ -1,0 +1,92 @@
+//! An optional record of what happens, from which every export and picture is made.
+
+use super::{NodeState, Phase};
+
+/// How much a [`Simulation`](super::Simulation) records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Nothing.
+    #[default]
+    Off,
+    /// What happens to jobs and nodes.
+    Jobs,
+    /// What happens to each task as well.
+    Tasks,
+}
+
+/// Something that happened.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Event {
+    /// When.
+    pub time: f64,
+    /// What.
+    pub kind: EventKind,
+}
+
+/// What happened. A `job` is its number in the order of arrival.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are plain")]
+pub enum EventKind {
+    /// The proxy let a job in.
+    Admitted { job: u64, class: u32 },
+    /// The proxy turned a job away.
+    Rejected { job: u64, class: u32 },
+    /// A job's first task started.
+    Started { job: u64 },
+    /// A job's maps are done and its reduces are ready.
+    Reducing { job: u64 },
+    /// A job finished the last task of its last `phase`.
+    Completed { job: u64, arrival: f64, phase: Phase },
+    /// A task took a slot, with `work` core-seconds to do.
+    TaskStarted { run: TaskRun, work: f64 },
+    /// A task finished.
+    TaskFinished { run: TaskRun },
+    /// A task lost its node, with `left` core-seconds undone.
+    TaskInterrupted { run: TaskRun, left: f64 },
+    /// A node changed state.
+    Node { node: u32, state: NodeState },
+    /// The warm-up ended; the metrics cover what follows.
+    WarmedUp,
+}
+
+/// A task on a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct TaskRun {
+    /// The job's number.
+    pub job: u64,
+    /// The kind of task.
+    pub phase: Phase,
+    /// The task's number within its phase.
+    pub task: u32,
+    /// The node's number.
+    pub node: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    pub(super) detail: Detail,
+    pub(super) events: Vec<Event>,
+}
+
+impl Log {
+    #[inline]
+    pub(super) fn note(&mut self, time: f64, kind: impl FnOnce() -> EventKind) {
+        if self.detail >= Detail::Jobs {
+            self.push(time, kind());
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_task(&mut self, time: f64, kind: impl FnOnce() -> EventKind) {
+        if self.detail >= Detail::Tasks {
+            self.push(time, kind());
+        }
+    }
+
+    #[cold]
+    fn push(&mut self, time: f64, kind: EventKind) {
+        self.events.push(Event { time, kind });
+    }
+}

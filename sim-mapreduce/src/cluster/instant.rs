@@ -1,0 +1,139 @@
+//! The event loop, and the order of things that happen at once.
+
+use super::Simulation;
+use super::job::JobId;
+
+/// The sparse events, declared in the order they take within an instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Timer {
+    SetupEnd(JobId),
+    Breakdown(usize),
+    Outages,
+    RepairEnd(usize),
+    OutageEnd(usize),
+    BootEnd(usize),
+    Step(Setting),
+}
+
+/// What a level can set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Setting {
+    Size,
+    MaxJobs,
+    Clients,
+    Scale,
+}
+
+impl Setting {
+    pub(super) const ALL: [Self; 4] = [Self::Size, Self::MaxJobs, Self::Clients, Self::Scale];
+}
+
+/// Enough to make a pause free, and few enough to pause every few milliseconds.
+const PASSES_PER_SLICE: u32 = 1 << 15;
+
+#[inline]
+fn earlier(a: f64, b: f64) -> f64 {
+    // Times are never NaN, which `f64::min` spends instructions on.
+    if a < b { a } else { b }
+}
+
+impl Simulation {
+    /// Handles a bounded number of the instants up to `stop`. Returns true if none is left.
+    pub(super) fn run_slice(&mut self, stop: f64) -> bool {
+        let last = if stop.is_finite() { sim_core::instant_end(stop) } else { f64::MAX };
+        for _ in 0..PASSES_PER_SLICE {
+            let next_other = earlier(self.next_arrival(), self.timers.next_time());
+            let next = earlier(self.nodes.next_finish(), next_other);
+            if next > self.instant_end {
+                if next > last {
+                    return true;
+                }
+                self.set_clock(next);
+            }
+            self.pass(next_other > self.instant_end);
+            if self.outcome.is_some() {
+                break;
+            }
+        }
+        false
+    }
+
+    #[inline]
+    pub(super) fn set_clock(&mut self, now: f64) {
+        (self.now, self.instant_end) = (now, sim_core::instant_end(now));
+    }
+
+    /// One pass over an instant: completions, timers, arrivals, and then filling slots.
+    #[inline(always)]
+    fn pass(&mut self, mut only_tasks_are_due: bool) {
+        while self.nodes.next_finish() <= self.instant_end {
+            if self.finish_task(std::mem::take(&mut only_tasks_are_due)) || self.outcome.is_some() {
+                return;
+            }
+        }
+        if self.timers.next_time() <= self.instant_end {
+            self.fire_timers();
+        }
+        if self.next_arrival() <= self.instant_end {
+            self.take_arrivals();
+            self.end_if_drained();
+        }
+        self.fill_slots();
+    }
+
+    #[inline(never)]
+    fn fire_timers(&mut self) {
+        let mut previous = None;
+        while let Some(timer) = self.timers.pop_due(self.now, previous) {
+            previous = Some(timer);
+            self.meter.timers += 1;
+            match timer {
+                Timer::SetupEnd(job) => self.make_ready(job),
+                Timer::Breakdown(node) => self.break_down(node),
+                Timer::Outages => self.start_outages(),
+                Timer::RepairEnd(node) => self.end_repair(node),
+                Timer::OutageEnd(node) => self.end_outage(node),
+                Timer::BootEnd(node) => self.bring_up(node),
+                Timer::Step(setting) => self.step(setting),
+            }
+        }
+        self.end_if_drained();
+    }
+
+    fn step(&mut self, setting: Setting) {
+        match (setting, &mut self.limit, &mut self.clients) {
+            (Setting::Size, ..) => {
+                self.size.advance();
+                self.resize(self.size.value());
+            }
+            (Setting::MaxJobs, Some(limit), _) => {
+                limit.advance();
+                self.max_jobs = Some(limit.value());
+            }
+            (Setting::Clients, _, Some(clients)) => {
+                clients.count.advance();
+                clients.follow_count(self.now);
+            }
+            (Setting::Scale, ..) => self.scale.advance(),
+            (Setting::MaxJobs | Setting::Clients, ..) => unreachable!("a level that is not there has no step"),
+        }
+        self.schedule_step(setting);
+    }
+
+    /// When a setting next steps, if ever.
+    pub(super) fn next_step(&self, setting: Setting) -> Option<f64> {
+        let time = match setting {
+            Setting::Size => self.size.next_time(),
+            Setting::MaxJobs => self.limit.as_ref()?.next_time(),
+            Setting::Clients => self.clients.as_ref()?.count.next_time(),
+            Setting::Scale => self.scale.next_time(),
+        };
+        time.is_finite().then_some(time)
+    }
+
+    pub(super) fn schedule_step(&mut self, setting: Setting) {
+        if let Some(time) = self.next_step(setting) {
+            self.timers.schedule(Timer::Step(setting), time);
+        }
+    }
+}

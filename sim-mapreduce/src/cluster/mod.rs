@@ -1,0 +1,38 @@
+//! One replication of a cluster, event by event. Start at [`Simulation`].
+//!
+//! ```text
+//! arrivals ─▶ proxy ─▶ setup ─▶ scheduler ─▶ placement ─▶ nodes ─▶ meter
+//!    ▲          │                  ▲                       │  ▲
+//!    │          │                  └── reduces, and tasks ─┤  └── size, failures
+//!    └─ clients ┴──────────────────────── of failed nodes ─┘
+//! ```
+
+mod arrivals;
+mod clients;
+mod event;
+mod failures;
+mod instant;
+mod job;
+mod meter;
+mod nodes;
+mod placement;
+mod proxy;
+mod roster;
+mod scheduler;
+mod simulation;
+mod size;
+mod snapshot;
+mod streams;
+mod tasks;
+mod watchdog;
+mod workload;
+
+pub use event::{Detail, Event, EventKind, TaskRun};
+pub use job::Phase;
+pub(crate) use meter::Measurement;
+pub use meter::{JobTotals, Totals};
+pub use roster::NodeState;
+pub use simulation::Simulation;
+pub use snapshot::Snapshot;
+pub(crate) use streams::Purpose;
+pub use watchdog::{Halt, HaltCause};

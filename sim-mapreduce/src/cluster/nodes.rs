@@ -1,0 +1,132 @@
+//! The tasks running on each node, and when each node next finishes one.
+
+use sim_core::stats::TimeIntegral;
+use sim_core::{Calendar, SharedProcessor, Speeds};
+
+use super::job::Task;
+use super::placement::{Placement, Pool};
+use crate::model::{Cluster, Slots};
+
+#[derive(Clone, Default)]
+struct Node {
+    processor: SharedProcessor,
+    /// Slots in use in each pool.
+    used: [u32; 2],
+    takes_tasks: bool,
+}
+
+pub(super) struct Nodes {
+    nodes: Vec<Node>,
+    finishes: Calendar,
+    speeds: Speeds,
+    cores: u32,
+    slots: Slots,
+    pub(super) placement: Placement,
+    pub(super) busy_slots: TimeIntegral,
+    pub(super) busy_cores: TimeIntegral,
+}
+
+impl Nodes {
+    pub(super) fn new(cluster: &Cluster) -> Self {
+        Self {
+            nodes: Vec::new(),
+            finishes: Calendar::new(0),
+            speeds: Speeds::new(cluster.cores, cluster.contention),
+            cores: cluster.cores,
+            slots: cluster.slots,
+            placement: Placement::new(cluster.slots, 0),
+            busy_slots: TimeIntegral::default(),
+            busy_cores: TimeIntegral::default(),
+        }
+    }
+
+    /// Makes room for nodes `0..count`. New ones take no tasks yet.
+    pub(super) fn grow(&mut self, count: usize) {
+        if count > self.placement.capacity() {
+            self.placement = Placement::new(self.slots, count);
+            for (number, node) in self.nodes.iter().enumerate() {
+                self.placement.list(number, node.used, node.takes_tasks);
+            }
+        }
+        self.finishes.grow(count);
+        self.nodes.resize(count.max(self.nodes.len()), Node::default());
+    }
+
+    #[inline]
+    pub(super) fn next_finish(&self) -> f64 {
+        self.finishes.next_time()
+    }
+
+    #[inline]
+    pub(super) fn is_idle(&self, node: usize) -> bool {
+        self.nodes[node].processor.tasks() == 0
+    }
+
+    #[inline]
+    pub(super) fn takes_tasks(&self, node: usize) -> bool {
+        self.nodes[node].takes_tasks
+    }
+
+    pub(super) fn set_takes_tasks(&mut self, node: usize, takes_tasks: bool) {
+        self.nodes[node].takes_tasks = takes_tasks;
+        self.placement.list(node, self.nodes[node].used, takes_tasks);
+    }
+
+    /// Takes the best free slot of a pool that has one, and returns its node. [`Self::run`] follows.
+    #[inline]
+    pub(super) fn claim(&mut self, now: f64, pool: Pool) -> usize {
+        let number = self.placement.best(pool).expect("the pool has a free slot");
+        let node = &mut self.nodes[number];
+        self.placement.list(number, node.used, false);
+        node.used[pool as usize] += 1;
+        self.placement.list(number, node.used, true);
+        self.busy_slots.add(now, 1.0);
+        self.busy_cores.add(now, f64::from(node.processor.tasks() < self.cores));
+        number
+    }
+
+    /// Starts a task in a slot that was just claimed, or just vacated and not released.
+    #[inline]
+    pub(super) fn run(&mut self, now: f64, node: usize, task: Task, work: f64) {
+        let processor = &mut self.nodes[node].processor;
+        processor.start(now, &self.speeds, task.label(), work);
+        self.finishes.set(node, processor.next_finish(&self.speeds));
+    }
+
+    /// Ends the task that is due first. [`Self::release`] or [`Self::run`] follows.
+    #[inline]
+    pub(super) fn finish(&mut self, now: f64) -> (usize, Task) {
+        let node = self.finishes.next_source();
+        (node, Task::from_label(self.nodes[node].processor.finish(now)))
+    }
+
+    /// Whether, after the task that `node` just finished, no other is due by `instant_end`.
+    #[inline]
+    pub(super) fn finished_alone(&self, node: usize, instant_end: f64) -> bool {
+        self.nodes[node].processor.next_finish(&self.speeds) > instant_end
+            && self.finishes.next_time_without(node) > instant_end
+    }
+
+    /// Frees the slot of the task that just finished.
+    #[inline]
+    pub(super) fn release(&mut self, now: f64, number: usize, pool: Pool) {
+        let node = &mut self.nodes[number];
+        self.finishes.set(number, node.processor.next_finish(&self.speeds));
+        self.placement.list(number, node.used, false);
+        node.used[pool as usize] -= 1;
+        self.placement.list(number, node.used, node.takes_tasks);
+        self.busy_slots.add(now, -1.0);
+        self.busy_cores.add(now, -f64::from(node.processor.tasks() < self.cores));
+    }
+
+    /// Empties a node that takes no more tasks. Returns its tasks with the work they had left.
+    pub(super) fn evict(&mut self, now: f64, number: usize) -> impl Iterator<Item = (Task, f64)> + use<> {
+        let node = &mut self.nodes[number];
+        debug_assert!(!node.takes_tasks);
+        node.used = [0; 2];
+        self.finishes.clear(number);
+        self.busy_slots.add(now, -f64::from(node.processor.tasks()));
+        self.busy_cores.add(now, -f64::from(node.processor.tasks().min(self.cores)));
+        node.processor.evict(now, &self.speeds).map(|(label, left)| (Task::from_label(label), left))
+    }
+}

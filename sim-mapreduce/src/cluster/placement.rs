@@ -1,0 +1,70 @@
+//! Which node gets the next task.
+
+use sim_core::BitSet;
+
+use super::job::Phase;
+use crate::model::Slots;
+
+/// Slots that take the same tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pool {
+    /// Map slots, or all slots if they are shared.
+    Main = 0,
+    Reduce = 1,
+}
+
+/// The nodes with a free slot in each pool, ordered by running tasks and then by number.
+pub(super) struct Placement {
+    /// Members are `tasks << node_bits | node`.
+    free: [BitSet; 2],
+    node_bits: u32,
+    slots: [u32; 2],
+}
+
+impl Placement {
+    /// An empty index with room for `nodes`.
+    pub(super) fn new(slots: Slots, nodes: usize) -> Self {
+        let slots = [slots.for_maps(), slots.total() - slots.for_maps()];
+        let node_bits = nodes.next_power_of_two().ilog2();
+        let capacity = ((slots[0] + slots[1] + 1) as usize) << node_bits;
+        Self { free: slots.map(|count| BitSet::new(if count > 0 { capacity } else { 0 })), node_bits, slots }
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        1 << self.node_bits
+    }
+
+    #[inline]
+    pub(super) fn pool(&self, phase: Phase) -> Pool {
+        if (phase == Phase::Reduce) & (self.slots[1] > 0) { Pool::Reduce } else { Pool::Main }
+    }
+
+    #[inline]
+    pub(super) fn has_free_slot(&self) -> [bool; 2] {
+        [!self.free[0].is_empty(), !self.free[1].is_empty()]
+    }
+
+    /// Lists a node under the slots it has in use, or with `listed` false takes it off the list.
+    #[inline]
+    pub(super) fn list(&mut self, node: usize, used: [u32; 2], listed: bool) {
+        let member = ((used[0] + used[1]) as usize) << self.node_bits | node;
+        self.free[0].assign(member, listed & (used[0] < self.slots[0]));
+        if self.slots[1] > 0 {
+            self.free[1].assign(member, listed & (used[1] < self.slots[1]));
+        }
+    }
+
+    /// Of the nodes with a free slot in `pool`, the lowest-numbered with the fewest tasks.
+    #[inline]
+    pub(super) fn best(&self, pool: Pool) -> Option<usize> {
+        self.free[pool as usize].first().map(|member| member & (self.capacity() - 1))
+    }
+
+    /// Of the nodes with any free slot, the highest-numbered with the fewest tasks.
+    pub(super) fn idlest(&self) -> Option<usize> {
+        let mask = self.capacity() - 1;
+        let last_at_least_load = self.free.iter().filter_map(BitSet::first).min()? | mask;
+        let listed = self.free.iter().filter(|free| !free.is_empty());
+        listed.filter_map(|free| free.last_up_to(last_at_least_load)).max().map(|member| member & mask)
+    }
+}

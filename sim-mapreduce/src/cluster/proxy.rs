@@ -1,0 +1,85 @@
+//! Arrivals meet the admission proxy.
+
+use sim_core::Seed;
+
+use super::instant::Timer;
+use super::job::{Job, Phase};
+use super::watchdog::STALL_EVENTS;
+use super::{EventKind, HaltCause, Simulation};
+use crate::model::limits;
+
+impl Simulation {
+    /// When the next job is submitted, or infinity.
+    #[inline]
+    pub(super) fn next_arrival(&self) -> f64 {
+        self.clients.as_ref().map_or(self.arrivals.next_time(), |clients| clients.next_time())
+    }
+
+    /// Whether no job will ever be submitted again.
+    pub(super) fn arrivals_are_over(&self) -> bool {
+        self.clients.as_ref().map_or(self.arrivals.next_time().is_infinite(), |clients| clients.are_gone())
+    }
+
+    /// Submits the jobs that are due in this instant.
+    #[inline]
+    pub(super) fn take_arrivals(&mut self) {
+        if self.clients.is_some() {
+            return self.take_submissions();
+        }
+        // The bound hands control back to the watchdog if gaps are too short for the clock.
+        for _ in 0..STALL_EVENTS {
+            self.submit(self.job_seeds.child(self.meter.arrived), 0);
+            self.arrivals.advance();
+            if self.arrivals.next_time() > self.instant_end || self.outcome.is_some() {
+                break;
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn take_submissions(&mut self) {
+        let Some(mut clients) = self.clients.take() else { return };
+        clients.submit_due(self.now, self.instant_end, |client, seed| self.submit(seed, client));
+        self.clients = Some(clients);
+    }
+
+    /// Returns whether the job was admitted.
+    #[inline]
+    fn submit(&mut self, seed: Seed, client: u32) -> bool {
+        let (now, number) = (self.now, self.meter.arrived);
+        let class = self.source.class(number, seed);
+        let admitted = self.max_jobs.is_none_or(|limit| self.jobs.count() < limit);
+        self.meter.count_arrival(now, class, admitted);
+        if !admitted {
+            self.log.note(now, || EventKind::Rejected { job: number, class });
+            return false;
+        }
+        self.log.note(now, || EventKind::Admitted { job: number, class });
+        let shape = self.source.shape(number, seed, class);
+        let id = self.jobs.insert(Job {
+            number,
+            seed,
+            arrival: now,
+            start: f64::INFINITY,
+            factor: shape.size * self.scale.value(),
+            class,
+            client,
+            phase: Phase::Map,
+            reduces: shape.reduces,
+            next_task: 0,
+            waiting: shape.maps,
+            displaced: 0,
+            running: 0,
+        });
+        match shape.setup > 0.0 {
+            true => self.timers.schedule(Timer::SetupEnd(id), now + shape.setup),
+            false => self.make_ready(id),
+        }
+        if self.jobs.count() > limits::BACKLOG {
+            self.halt(HaltCause::Backlog);
+        } else if shape.maps.max(shape.reduces) > limits::TASKS {
+            self.halt(HaltCause::TooManyTasks);
+        }
+        true
+    }
+}

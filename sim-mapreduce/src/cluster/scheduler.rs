@@ -1,0 +1,123 @@
+//! Which job gets the next slot.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use priority_queue::PriorityQueue;
+use rustc_hash::FxBuildHasher;
+
+use super::job::{Job, JobId, Phase};
+use super::placement::Pool;
+use crate::model::Scheduler;
+
+/// A job's place in line: the scheduler's key, then its number, then where it is stored.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank(u128);
+
+impl Rank {
+    const NOBODY: Self = Self(u128::MAX);
+
+    #[inline]
+    fn job(self) -> JobId {
+        JobId(self.0 as u32)
+    }
+}
+
+/// The jobs with waiting tasks, in a line for each pool of slots.
+pub(super) struct ReadyJobs {
+    scheduler: Scheduler,
+    /// The first of each line, kept apart because it is asked for at every event.
+    heads: [Rank; 2],
+    /// Everyone behind the head, where ranks never change.
+    behind: [BinaryHeap<Reverse<Rank>>; 2],
+    /// Everyone, under `Fair`, whose ranks change with each start and finish.
+    fair: [PriorityQueue<JobId, Reverse<Rank>, FxBuildHasher>; 2],
+    count: u32,
+}
+
+impl ReadyJobs {
+    pub(super) fn new(scheduler: Scheduler) -> Self {
+        Self { scheduler, heads: [Rank::NOBODY; 2], behind: Default::default(), fair: Default::default(), count: 0 }
+    }
+
+    pub(super) fn count(&self) -> u32 {
+        self.count
+    }
+
+    #[inline]
+    fn rank(&self, id: JobId, job: &Job) -> Rank {
+        let key = match self.scheduler {
+            Scheduler::Fifo => 0,
+            Scheduler::Fair => job.running,
+            Scheduler::ReduceFirst => u32::from(job.phase == Phase::Map),
+        };
+        Rank(u128::from(key) << 96 | u128::from(job.number) << 32 | u128::from(id.0))
+    }
+
+    #[inline]
+    pub(super) fn has_waiting(&self, pool: Pool) -> bool {
+        self.heads[pool as usize] != Rank::NOBODY
+    }
+
+    /// The first job in a line that is not empty.
+    #[inline]
+    pub(super) fn head(&self, pool: Pool) -> JobId {
+        self.heads[pool as usize].job()
+    }
+
+    /// Among the pools with a free slot, the one whose first job ranks best.
+    #[inline]
+    pub(super) fn next_pool(&self, has_free_slot: [bool; 2]) -> Option<Pool> {
+        let [first, second] = [0, 1].map(|pool| has_free_slot[pool] & (self.heads[pool] != Rank::NOBODY));
+        let second_wins = second & (!first | (self.heads[1] < self.heads[0]));
+        (first | second).then_some(if second_wins { Pool::Reduce } else { Pool::Main })
+    }
+
+    /// Adds a job that is not in line.
+    #[inline]
+    pub(super) fn push(&mut self, pool: Pool, id: JobId, job: &Job) {
+        self.count += 1;
+        if self.scheduler == Scheduler::Fair {
+            return self.place_fairly(pool, id, job);
+        }
+        let (rank, head) = (self.rank(id, job), self.heads[pool as usize]);
+        self.heads[pool as usize] = rank.min(head);
+        if head != Rank::NOBODY {
+            self.behind[pool as usize].push(Reverse(rank.max(head)));
+        }
+    }
+
+    /// Removes the first job of a line.
+    #[inline]
+    pub(super) fn pop(&mut self, pool: Pool) {
+        self.count -= 1;
+        let next = match self.scheduler {
+            Scheduler::Fair => self.pop_fairly(pool),
+            _ => self.behind[pool as usize].pop(),
+        };
+        self.heads[pool as usize] = next.map_or(Rank::NOBODY, |rank| rank.0);
+    }
+
+    /// Takes note that a job's running tasks changed, if it is in line.
+    #[inline]
+    pub(super) fn rerank(&mut self, pool: Pool, id: JobId, job: &Job) {
+        if self.scheduler == Scheduler::Fair && job.waiting > 0 {
+            self.place_fairly(pool, id, job);
+        }
+    }
+
+    #[inline(never)]
+    fn place_fairly(&mut self, pool: Pool, id: JobId, job: &Job) {
+        let rank = self.rank(id, job);
+        let line = &mut self.fair[pool as usize];
+        line.push(id, Reverse(rank));
+        self.heads[pool as usize] = line.peek().map_or(rank, |(_, first)| first.0);
+    }
+
+    #[inline(never)]
+    fn pop_fairly(&mut self, pool: Pool) -> Option<Reverse<Rank>> {
+        let line = &mut self.fair[pool as usize];
+        line.pop();
+        line.peek().map(|(_, next)| *next)
+    }
+}

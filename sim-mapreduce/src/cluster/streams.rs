@@ -1,0 +1,64 @@
+//! The tree of random streams: seed, then replication, then owner, then purpose.
+//!
+//! The numbers here decide every draw. Add to them, but never renumber.
+
+use sim_core::{Seed, Stream};
+
+/// Why a replication is run. Pilots have streams of their own.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Measure = 0,
+    Pilot = 1,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Arrivals = 0,
+    Nodes = 1,
+    Jobs = 2,
+    Clients = 3,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Draw {
+    Gap = 0,
+    Uptime = 1,
+    Repair = 2,
+    Boot = 3,
+    Think = 4,
+    Retry = 5,
+    Class = 6,
+    Setup = 7,
+    Size = 8,
+    MapTasks = 9,
+    ReduceTasks = 10,
+    MapWork = 11,
+    ShuffleWork = 12,
+    ReduceWork = 13,
+}
+
+impl Purpose {
+    pub(super) fn seed(self, seed: u64, replication: u32) -> Seed {
+        Seed::new(seed).child(self as u64).child(replication.into())
+    }
+}
+
+impl Owner {
+    /// The parent of the seeds of all owners of this kind.
+    pub(super) fn seed(self, replication: Seed) -> Seed {
+        replication.child(self as u64)
+    }
+}
+
+impl Draw {
+    #[inline]
+    pub(super) fn stream(self, owner: Seed) -> Stream {
+        self.stream_of_task(owner, 0)
+    }
+
+    /// With a stream for each task, its work can be drawn when it starts, and again on a restart.
+    #[inline]
+    pub(super) fn stream_of_task(self, job: Seed, task: u32) -> Stream {
+        job.child((self as u64) << 32 | u64::from(task)).stream()
+    }
+}

@@ -1,0 +1,118 @@
+//! Stops a run that cannot end, and says why.
+
+use super::Simulation;
+use super::instant::Setting;
+use crate::model::{Recovery, Until, limits};
+
+/// A run is given up after this many events without a finished task.
+const STUCK_EVENTS: u64 = 10_000_000;
+
+/// A run is given up after this many events in one instant: more than the largest job has tasks.
+pub(super) const STALL_EVENTS: u64 = 3 * limits::TASKS as u64;
+
+/// Why and when a replication stopped short of its end.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("the run stopped at {time:.3} s, after {completed} completed jobs: {cause}")]
+#[non_exhaustive]
+pub struct Halt {
+    /// The simulated time.
+    pub time: f64,
+    /// The jobs completed by then, warm-up included.
+    pub completed: u64,
+    /// Why.
+    pub cause: HaltCause,
+}
+
+/// Why a replication cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages describe the variants")]
+pub enum HaltCause {
+    #[error("the backlog passed the limit of {} jobs, so the cluster is overloaded", limits::BACKLOG)]
+    Backlog,
+    #[error("a job drew more tasks than the limit of {}", limits::TASKS)]
+    TooManyTasks,
+    #[error("no more jobs will arrive, so it can never end")]
+    ArrivalsOver,
+    #[error("the cluster has no node and will never get one, so it can never end")]
+    NoNodes,
+    #[error("the proxy rejects every job from here on, so it can never end")]
+    ProxyClosed,
+    #[error("no task finished in {STUCK_EVENTS} events, so it would never end")]
+    Stuck,
+    #[error("{STALL_EVENTS} events passed in one instant, so it would never end")]
+    Stalled,
+}
+
+impl HaltCause {
+    /// What to try.
+    pub fn help(self) -> &'static str {
+        match self {
+            Self::Backlog => "add nodes, lower the load, set `admission.max_jobs`, or end the run sooner",
+            Self::TooManyTasks => "give `tasks` a distribution with a lighter tail",
+            Self::ArrivalsOver => "use `until: Drained` or `until: Time(t)`, or ask for fewer jobs",
+            Self::NoNodes => "raise `cluster.nodes`, or use `until: Time(t)`",
+            Self::ProxyClosed => "raise `admission.max_jobs`, or use `until: Time(t)`",
+            Self::Stuck => {
+                "tasks may outlast every uptime: try `recovery: Resume`, shorter tasks or longer uptimes, \
+                 or use `until: Time(t)`"
+            }
+            Self::Stalled => "give the jobs some work, or the clients a `think` time",
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Watchdog {
+    time: f64,
+    events_when_time_moved: u64,
+    tasks: u64,
+    events_at_progress: u64,
+}
+
+impl Simulation {
+    /// Looks for a reason to give up. `idle` says that no event is pending at all.
+    pub(super) fn watch(&mut self, idle: bool) {
+        let (events, tasks) = (self.meter.events(), self.meter.tasks[0] + self.meter.tasks[1]);
+        if self.now > self.watchdog.time {
+            (self.watchdog.time, self.watchdog.events_when_time_moved) = (self.now, events);
+        }
+        if tasks > self.watchdog.tasks || self.progress_is_certain() {
+            (self.watchdog.tasks, self.watchdog.events_at_progress) = (tasks, events);
+        }
+        if events - self.watchdog.events_when_time_moved > STALL_EVENTS {
+            self.halt(HaltCause::Stalled);
+        } else if !matches!(self.until, Until::Time(_)) {
+            let stuck = idle || events - self.watchdog.events_at_progress > STUCK_EVENTS;
+            if let Some(cause) = self.dead_end().or(stuck.then_some(HaltCause::Stuck)) {
+                self.halt(cause);
+            }
+        }
+    }
+
+    fn progress_is_certain(&self) -> bool {
+        let failures = &self.model.failures;
+        let work_is_kept = failures.breakdowns.is_none() || failures.recovery == Recovery::Resume;
+        let awaits_a_job = self.jobs.count() == 0 && self.arrivals.next_time().is_finite() && self.max_jobs != Some(0);
+        awaits_a_job || (work_is_kept && self.nodes.next_finish().is_finite())
+    }
+
+    fn dead_end(&self) -> Option<HaltCause> {
+        let (empty, wants_jobs) = (self.jobs.count() == 0, matches!(self.until, Until::Jobs(_)));
+        let settled = |setting| self.next_step(setting).is_none();
+        if wants_jobs && empty && self.arrivals_are_over() {
+            Some(HaltCause::ArrivalsOver)
+        } else if (wants_jobs || !empty) && self.roster.paid.value() == 0.0 && settled(Setting::Size) {
+            Some(HaltCause::NoNodes)
+        } else if wants_jobs && empty && self.max_jobs == Some(0) && settled(Setting::MaxJobs) {
+            Some(HaltCause::ProxyClosed)
+        } else {
+            None
+        }
+    }
+
+    #[cold]
+    pub(super) fn halt(&mut self, cause: HaltCause) {
+        self.outcome.get_or_insert(Err(Halt { time: self.now, completed: self.meter.completed, cause }));
+    }
+}

@@ -1,0 +1,96 @@
+//! What each job holds. Every draw is a function of the job's seed alone.
+
+use std::sync::Arc;
+
+use sim_core::{Distribution, Family, Seed};
+
+use super::job::{Job, Phase};
+use super::streams::Draw;
+use crate::model::{Arrivals, JobClass, JobList, Workload};
+
+/// Where the content of jobs comes from.
+pub(super) enum JobSource {
+    Drawn { classes: Vec<JobClass>, choice: Distribution },
+    Listed(Arc<JobList>),
+}
+
+/// What is settled about a job when it is admitted.
+pub(super) struct Shape {
+    pub(super) setup: f64,
+    pub(super) size: f64,
+    pub(super) maps: u32,
+    pub(super) reduces: u32,
+}
+
+impl JobSource {
+    pub(super) fn new(workload: &Workload) -> Self {
+        if let Arrivals::Listed(list) = &workload.arrivals {
+            return Self::Listed(list.clone());
+        }
+        let number = |class: usize| Distribution::fixed(class as f64).expect("a class number is small");
+        let weighted = workload.jobs.iter().enumerate().map(|(index, class)| (class.weight, number(index)));
+        let choice = match workload.jobs.len() {
+            1 => number(0),
+            _ => Distribution::new(Family::Mix(weighted.collect())).expect("the weights were checked"),
+        };
+        Self::Drawn { classes: workload.jobs.clone(), choice }
+    }
+
+    #[inline]
+    pub(super) fn class(&self, number: u64, seed: Seed) -> u32 {
+        match self {
+            Self::Drawn { classes, .. } if classes.len() == 1 => 0,
+            Self::Drawn { choice, .. } => choice.sample(&mut Draw::Class.stream(seed)) as u32,
+            Self::Listed(list) => list.jobs[number as usize].class as u32,
+        }
+    }
+
+    #[inline]
+    pub(super) fn shape(&self, number: u64, seed: Seed, class: u32) -> Shape {
+        match self {
+            Self::Drawn { classes, .. } => {
+                let class = &classes[class as usize];
+                let draw = |from: &Distribution, purpose: Draw| from.sample_once(|| purpose.stream(seed));
+                let count = |tasks: f64| ((tasks + 0.5) as u32).max(1);
+                Shape {
+                    setup: draw(&class.setup, Draw::Setup),
+                    size: draw(&class.size, Draw::Size),
+                    maps: count(draw(&class.map.tasks, Draw::MapTasks)),
+                    reduces: class.reduce.as_ref().map_or(0, |reduce| count(draw(&reduce.tasks, Draw::ReduceTasks))),
+                }
+            }
+            Self::Listed(list) => {
+                let job = &list.jobs[number as usize];
+                Shape { setup: job.setup, size: 1.0, maps: job.map.count() as u32, reduces: job.reduce.count() as u32 }
+            }
+        }
+    }
+
+    /// The whole work of a task in the job's current phase.
+    ///
+    /// Shuffling and reducing share a slot and a speed, so they are one piece of work.
+    #[inline]
+    pub(super) fn work(&self, job: &Job, task: u32) -> f64 {
+        let work = match self {
+            Self::Drawn { classes, .. } => {
+                let class = &classes[job.class as usize];
+                let draw =
+                    |from: &Distribution, purpose: Draw| from.sample_once(|| purpose.stream_of_task(job.seed, task));
+                match (job.phase, &class.reduce) {
+                    (Phase::Reduce, Some(reduce)) => {
+                        draw(&reduce.shuffle, Draw::ShuffleWork) + draw(&reduce.work, Draw::ReduceWork)
+                    }
+                    _ => draw(&class.map.work, Draw::MapWork),
+                }
+            }
+            Self::Listed(list) => {
+                let (listed, task) = (&list.jobs[job.number as usize], task as usize);
+                match job.phase {
+                    Phase::Map => listed.map.work(task),
+                    Phase::Reduce => listed.shuffle.work(task) + listed.reduce.work(task),
+                }
+            }
+        };
+        work * job.factor
+    }
+}

@@ -1,0 +1,192 @@
+//! Where the replications cannot be taken at their word, and what to tell the user.
+
+use sim_core::stats::Estimate;
+
+use super::{OfferedLoad, Results};
+use crate::Metric;
+use crate::cluster::Totals;
+use crate::model::{Arrivals, Breakdowns, Model, Until};
+
+/// An event that was never seen is expected at most this often, with 95% confidence: the rule of
+/// three (Hanley and Lippman-Hand, 1983).
+const UNSEEN_BOUND: f64 = 3.0;
+
+/// With fewer events than this, or with most replications seeing none, a t interval is unreliable.
+const ENOUGH_EVENTS: u64 = 30;
+
+const LONGER: &str = "make `run.until` longer or add replications";
+
+fn random_breakdowns(model: &Model) -> Option<&Breakdowns> {
+    model.failures.breakdowns.as_ref().filter(|breakdowns| breakdowns.is_random())
+}
+
+/// False only where it is certain that every job finds a slot at once.
+fn jobs_can_wait(model: &Model) -> bool {
+    let clients = if let Arrivals::Clients { count, .. } = &model.workload.arrivals { Some(count.max()) } else { None };
+    let limit = model.admission.max_jobs.as_ref().map(|limit| limit.max());
+    let most_jobs = clients.into_iter().chain(limit).min().map_or(f64::INFINITY, f64::from);
+    let phases = model
+        .workload
+        .jobs
+        .iter()
+        .flat_map(|class| [Some(&class.map.tasks), class.reduce.as_ref().map(|reduce| &reduce.tasks)]);
+    let most_tasks = phases.flatten().map(|tasks| tasks.support().1.round()).fold(1.0, f64::max);
+    let slots = f64::from(model.cluster.nodes.min()) * f64::from(model.cluster.slots.for_maps());
+    let others = if most_jobs > 1.0 { (most_jobs - 1.0) * most_tasks } else { 0.0 };
+    random_breakdowns(model).is_some() || (model.is_random() && others >= slots)
+}
+
+fn has_no_width(estimate: Estimate) -> bool {
+    estimate.half_width().is_some_and(|half_width| half_width <= 1e-12 * estimate.mean)
+}
+
+impl Results {
+    /// Replaces an interval that has no width only because a random event was never seen: by a
+    /// bound where the event's effect is known, else by no interval. Availabilities are given and
+    /// returned as their distance from 1.
+    pub(super) fn allow_for_the_unseen(&self, metric: Metric, class: Option<usize>, plain: Estimate) -> Estimate {
+        if !has_no_width(plain) {
+            return plain;
+        }
+        let (model, seen, jobs) = (&self.model, &self.sample.measured, self.sample.jobs(class));
+        let breakdowns = random_breakdowns(model);
+        let unseen_downtime = breakdowns.map(|breakdowns| UNSEEN_BOUND * breakdowns.repair.mean() / seen.seconds);
+        let up_to = |bound: f64| Estimate { high: Some(plain.mean + bound), ..plain };
+        let no_interval = Estimate { low: None, high: None, ..plain };
+        match (metric, unseen_downtime) {
+            (Metric::ServiceAvailability, _) if jobs.rejected == 0 && self.rejection_is_random() => {
+                up_to(UNSEEN_BOUND / jobs.arrived as f64)
+            }
+            (Metric::ClusterAvailability, Some(share)) => up_to(share),
+            (Metric::NodesUp, Some(share)) => Estimate { low: Some(plain.mean - share), ..plain },
+            (Metric::WaitingTime, _) if jobs_can_wait(model) => {
+                up_to(UNSEEN_BOUND * jobs.response_seconds / (jobs.completed as f64).powi(2))
+            }
+            (Metric::ResponseTime, _) if self.responses_vary_unseen(class) => no_interval,
+            (Metric::Throughput, _) if jobs.completed == 0 && model.is_random() => up_to(UNSEEN_BOUND / seen.seconds),
+            (Metric::Throughput, _) if self.responses_vary_unseen(class) => no_interval,
+            _ => plain,
+        }
+    }
+
+    fn rejection_is_random(&self) -> bool {
+        self.model.can_reject() && self.model.is_random()
+    }
+
+    /// Whether chance can change a response time, and yet never did.
+    fn responses_vary_unseen(&self, class: Option<usize>) -> bool {
+        let classes = &self.model.workload.jobs;
+        let random_jobs = class
+            .and_then(|class| classes.get(class))
+            .map_or(self.model.workload.has_random_jobs(), |class| class.is_random());
+        let mean = self.sample.ratio(Metric::ResponseTime, class, &self.model.cluster);
+        (random_jobs || random_breakdowns(&self.model).is_some())
+            && mean.is_some_and(|mean| has_no_width(mean.estimate()))
+    }
+
+    /// Reasons to doubt the estimates, each with what to try.
+    pub fn warnings(&self) -> Vec<String> {
+        let interrupted = self.partial.then(|| {
+            format!(
+                "interrupted: these results are partial, from the {} replications that finished",
+                self.replications()
+            )
+        });
+        if self.replications() == 0 {
+            return interrupted.into_iter().collect();
+        }
+        let general = [interrupted, self.unsteady(), self.unmeasured(), self.imprecise()];
+        general.into_iter().chain(self.rare_events()).flatten().collect()
+    }
+
+    fn unsteady(&self) -> Option<String> {
+        let (whole, seen) = (&self.sample.whole, &self.sample.measured);
+        let backlog =
+            (whole.jobs.arrived - whole.jobs.rejected - whole.jobs.completed) as f64 / f64::from(self.replications());
+        let bounded =
+            self.model.admission.max_jobs.is_some() || matches!(self.model.workload.arrivals, Arrivals::Clients { .. });
+        // A backlog that grows steadily ends at twice its average, and at a fixed share of the arrivals.
+        let grew = backlog > 100.0_f64.max(1.3 * whole.jobs.job_seconds / whole.seconds)
+            && backlog > 0.02 * whole.jobs.arrived as f64 / f64::from(self.replications());
+        if let Some(overload) = OfferedLoad::of(&self.model).warning() {
+            Some(overload)
+        } else if grew && !bounded {
+            Some(format!(
+                "the backlog was still growing, at {backlog:.0} jobs, when the run ended: the cluster may be overloaded, \
+                 with no steady state; add nodes, lower the load or set `admission.max_jobs`"
+            ))
+        } else if let Some(jobs) = self.warmup.unsettled_after {
+            Some(format!(
+                "the warm-up did not settle: response times were still drifting after {jobs} jobs; make `run.until` \
+                 longer, or set `run.warmup` by hand after a look at the time series"
+            ))
+        } else {
+            // Nodes all start up, and forget that at the sum of their failure and repair rates.
+            let breakdowns = random_breakdowns(&self.model)?;
+            let memory = 1.0 / (1.0 / breakdowns.uptime.mean() + 1.0 / breakdowns.repair.mean());
+            let (length, warmup) = (whole.seconds, whole.seconds - seen.seconds);
+            let [length, warmup] = [length, warmup].map(|seconds| seconds / f64::from(self.replications()));
+            let biased =
+                matches!(self.model.run.until, Until::Jobs(_)) && (-warmup / memory).exp() * memory > 0.05 * length;
+            biased.then(|| {
+                format!(
+                    "the warm-up did not settle the nodes: they all start up, which shows for about {memory:.0} s of a \
+                     {length:.0} s replication; make `run.until` longer, or use `run.warmup: Time({:.0})`",
+                    5.0 * memory
+                )
+            })
+        }
+    }
+
+    fn unmeasured(&self) -> Option<String> {
+        match (self.sample.unmeasured, self.sample.measured.jobs.completed) {
+            (0, 0) => Some("no job completed, so response times are undefined; make `run.until` longer".to_owned()),
+            (0, _) => None,
+            (count, _) => Some(format!(
+                "{count} replications ended within the warm-up and measured nothing; shorten `run.warmup`"
+            )),
+        }
+    }
+
+    fn imprecise(&self) -> Option<String> {
+        let precision = self.precision.filter(|_| !self.partial && !self.is_precise())?;
+        let spent = format!("the budget of {} replications was spent", precision.budget);
+        Some(match self.precision_reached().filter(|reached| reached.is_finite()) {
+            Some(reached) => format!(
+                "{spent} with {} at ±{:.2}%, short of the precision of ±{}%; about {:.0} replications would reach it",
+                precision.metric,
+                100.0 * reached,
+                (1e8 * precision.relative).round() / 1e6,
+                f64::from(self.replications()) * (reached / precision.relative).powi(2),
+            ),
+            None => format!("{spent} before {} had a precision to judge; make `run.until` longer", precision.metric),
+        })
+    }
+
+    fn rare_events(&self) -> [Option<String>; 5] {
+        let seen = &self.sample.measured;
+        let breaks = random_breakdowns(&self.model).is_some() && seen.seconds > 0.0;
+        let rare = |possible: bool, event: &str, metric: &str, count: fn(&Totals) -> u64| match count(seen) {
+            _ if !possible => None,
+            0 => Some(format!(
+                "no {event} was seen, so the interval of {metric} is only a rough bound; to see one, {LONGER}"
+            )),
+            n if n < ENOUGH_EVENTS || self.sample.share_that_saw(count) < 0.5 => Some(format!(
+                "too few {event}s were seen ({n}, in {:.0}% of the replications) to trust the interval of {metric}; {LONGER}",
+                100.0 * self.sample.share_that_saw(count)
+            )),
+            _ => None,
+        };
+        let completed = seen.jobs.completed;
+        let thin_tail = self.model.is_random() && (1..100 * ENOUGH_EVENTS).contains(&completed);
+        [
+            rare(self.rejection_is_random(), "rejection", "service_availability", |seen| seen.jobs.rejected),
+            rare(breaks, "node failure", "nodes_up", |seen| seen.breakdowns),
+            rare(breaks && seen.breakdowns > 0, "whole-cluster outage", "cluster_availability", |seen| seen.blackouts),
+            thin_tail.then(|| format!("too few jobs completed ({completed}) to trust the interval of response_time_p99; {LONGER}")),
+            self.responses_vary_unseen(None).then(|| {
+                format!("every replication had the same response times, though chance could change them, so they have no interval; {LONGER}")
+            }),
+        ]
+    }
+}

@@ -1,0 +1,114 @@
+use sim_core::stats::{Estimate, Jackknife};
+
+use super::Precision;
+use super::sample::Sample;
+use super::warmup::Choice;
+use crate::Metric;
+use crate::cluster::Totals;
+use crate::model::{Model, Warmup};
+
+/// What an [`Experiment`](super::Experiment) found.
+#[derive(Clone, Debug)]
+pub struct Results {
+    pub(super) model: Model,
+    pub(super) precision: Option<Precision>,
+    pub(super) warmup: Choice,
+    pub(super) sample: Sample,
+    pub(super) partial: bool,
+}
+
+impl Results {
+    pub(super) fn new(model: &Model, precision: Option<Precision>) -> Self {
+        let warmup = Choice::given(model.run.warmup);
+        Self { model: model.clone(), precision, warmup, sample: Sample::default(), partial: false }
+    }
+
+    /// The replications that finished.
+    pub fn replications(&self) -> u32 {
+        self.sample.replications
+    }
+
+    /// Whether the experiment was interrupted.
+    pub fn is_partial(&self) -> bool {
+        self.partial
+    }
+
+    /// The warm-up that was used.
+    pub fn warmup(&self) -> Warmup {
+        self.warmup.length
+    }
+
+    /// The totals of all replications, warm-up included.
+    pub fn totals(&self) -> Totals {
+        self.sample.whole
+    }
+
+    /// The totals of all replications after their warm-up.
+    pub fn measured(&self) -> Totals {
+        self.sample.measured
+    }
+
+    /// A metric with its 95% interval, unless it is undefined.
+    pub fn estimate(&self, metric: Metric) -> Option<Estimate> {
+        self.estimate_of(metric, None)
+    }
+
+    /// A metric of one job class, by its number. Metrics of the cluster have none.
+    pub fn class_estimate(&self, class: usize, metric: Metric) -> Option<Estimate> {
+        let exists = class < self.model.workload.class_names().len() && metric.is_per_class();
+        exists.then(|| self.estimate_of(metric, Some(class)))?
+    }
+
+    /// Any quantile of response time, with its interval.
+    pub fn response_quantile(&self, share: f64) -> Option<Estimate> {
+        self.quantile_of(share, None)
+    }
+
+    /// A metric with each replication left out in turn, for pairing with another experiment's.
+    pub fn jackknife(&self, metric: Metric) -> Option<Jackknife> {
+        match metric.quantile() {
+            Some(share) => Some(self.sample.quantile(share, None)?.0),
+            None => {
+                let ratio = self.sample.ratio(metric, None, &self.model.cluster)?;
+                Some(if metric.is_availability() { ratio.map(|lost| 1.0 - lost) } else { ratio })
+            }
+        }
+    }
+
+    fn estimate_of(&self, metric: Metric, class: Option<usize>) -> Option<Estimate> {
+        if let Some(share) = metric.quantile() {
+            return self.quantile_of(share, class);
+        }
+        let ceiling = match metric {
+            Metric::NodesUp => self.model.cluster.nodes.max().into(),
+            Metric::SlotUtilization | Metric::CpuUtilization => 1.0,
+            _ if metric.is_availability() => 1.0,
+            _ => f64::INFINITY,
+        };
+        let plain = self.sample.ratio(metric, class, &self.model.cluster)?.estimate();
+        let estimate = self.allow_for_the_unseen(metric, class, plain).map(|value| value.clamp(0.0, ceiling));
+        Some(if metric.is_availability() { estimate.complement() } else { estimate })
+    }
+
+    fn quantile_of(&self, share: f64, class: Option<usize>) -> Option<Estimate> {
+        let (jackknife, bucket) = self.sample.quantile(share, class)?;
+        let plain = self.allow_for_the_unseen(Metric::ResponseTime, class, jackknife.estimate());
+        // The interval is never narrower than what the histogram can resolve.
+        let (low, high) =
+            (plain.low.map(|low| low.clamp(0.0, bucket.low)), plain.high.map(|high| high.max(bucket.high)));
+        Some(Estimate { low, high, ..plain })
+    }
+
+    /// The half-width reached for the precision that was asked for, as a share of the estimate.
+    pub(super) fn precision_reached(&self) -> Option<f64> {
+        let metric = self.precision?.metric;
+        let estimate = self.estimate(metric)?;
+        let size = if metric.is_availability() { 1.0 - estimate.mean } else { estimate.mean };
+        estimate.half_width().map(|half_width| if half_width == 0.0 { 0.0 } else { half_width / size })
+    }
+
+    pub(super) fn is_precise(&self) -> bool {
+        let met = |precision: Precision| self.precision_reached().is_some_and(|reached| reached <= precision.relative);
+        !self.model.is_random() || self.precision.is_none_or(met)
+    }
+}

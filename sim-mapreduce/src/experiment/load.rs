@@ -1,0 +1,157 @@
+use serde::Serialize;
+use sim_core::Distribution;
+
+use crate::model::{Arrivals, Model, Slots, Until};
+
+/// What a model asks of its cluster on average, from means alone.
+///
+/// Averages are over the run if it ends at a time, up to the last arrival for listed jobs, and in
+/// the long run otherwise. Work lost to restarts is left out, so the true load can be higher.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OfferedLoad {
+    /// Jobs submitted a second. None for clients, whose rate depends on the cluster.
+    pub arrival_rate: Option<f64>,
+    /// Tasks in a job.
+    pub tasks_per_job: f64,
+    /// Core-seconds in a job.
+    pub work_per_job: f64,
+    /// Nodes ordered.
+    pub nodes: f64,
+    /// Nodes up, given their failures and repairs.
+    pub nodes_up: f64,
+    /// The most jobs a second that those nodes can finish. None if jobs have no work.
+    pub capacity: Option<f64>,
+    /// What sets that capacity: cores, or a kind of slot.
+    pub bottleneck: &'static str,
+    /// The arrival rate over the capacity.
+    pub offered_load: Option<f64>,
+    /// Whether the backlog must grow without end.
+    pub overloads: bool,
+}
+
+/// The means of one job.
+#[derive(Default)]
+struct Demand {
+    tasks: f64,
+    map_work: f64,
+    reduce_work: f64,
+}
+
+impl OfferedLoad {
+    /// The load of `model`.
+    pub fn of(model: &Model) -> Self {
+        let horizon = match (&model.workload.arrivals, model.run.until) {
+            (Arrivals::Listed(list), _) => list.jobs.last().map_or(0.0, |job| job.at),
+            (_, Until::Time(end)) => end,
+            _ => f64::INFINITY,
+        };
+        let arrival_rate = match &model.workload.arrivals {
+            Arrivals::Poisson { rate } => Some(rate.mean(horizon)),
+            Arrivals::Renewal { gap } => Some(1.0 / gap.mean()),
+            Arrivals::Listed(list) => (horizon > 0.0).then(|| list.jobs.len() as f64 / horizon),
+            Arrivals::Clients { .. } => None,
+        };
+        let (demand, scale) = (demand(model), model.workload.scale.mean(horizon));
+        let nodes = model.cluster.nodes.mean(horizon);
+        let nodes_up = nodes_up(model, nodes);
+        let (node_seconds, bottleneck) = node_seconds(model, &demand);
+        let capacity = (node_seconds * scale > 0.0).then(|| nodes_up / (node_seconds * scale));
+        let offered_load =
+            arrival_rate.zip(capacity).map(|(rate, capacity)| rate / capacity).filter(|load| !load.is_nan());
+        let unbounded = model.admission.max_jobs.is_none() && !model.workload.arrivals.are_finite();
+        // Only without chance is a load of exactly 1 served as it comes.
+        let most = if model.is_random() { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
+        Self {
+            arrival_rate,
+            tasks_per_job: demand.tasks,
+            work_per_job: (demand.map_work + demand.reduce_work) * scale,
+            nodes,
+            nodes_up,
+            capacity,
+            bottleneck,
+            offered_load,
+            overloads: unbounded && offered_load.is_some_and(|load| load > most),
+        }
+    }
+
+    /// What to tell the user if it [`overloads`](Self::overloads).
+    pub fn warning(&self) -> Option<String> {
+        self.offered_load.filter(|_| self.overloads).map(|load| {
+            format!(
+                "the cluster is overloaded (offered load {load:.2} on its {}), so there is no steady state and the \
+                 results depend on the length of the run; add nodes, lower the load or set `admission.max_jobs`",
+                self.bottleneck
+            )
+        })
+    }
+}
+
+fn demand(model: &Model) -> Demand {
+    let mut sum = Demand::default();
+    let mut add = |share: f64, tasks: f64, map_work: f64, reduce_work: f64| {
+        sum.tasks += share * tasks;
+        sum.map_work += share * map_work;
+        sum.reduce_work += share * reduce_work;
+    };
+    if let Arrivals::Listed(list) = &model.workload.arrivals {
+        for job in &list.jobs {
+            let tasks = (job.map.count() + job.reduce.count()) as f64;
+            add(1.0 / list.jobs.len() as f64, tasks, job.map.total(), job.shuffle.total() + job.reduce.total());
+        }
+    }
+    let weights: f64 = model.workload.jobs.iter().map(|class| class.weight).sum();
+    for class in &model.workload.jobs {
+        let (maps, size) = (mean_count(&class.map.tasks), class.size.mean());
+        let (reduces, reduce_work) = class
+            .reduce
+            .as_ref()
+            .map_or((0.0, 0.0), |reduce| (mean_count(&reduce.tasks), reduce.shuffle.mean() + reduce.work.mean()));
+        add(class.weight / weights, maps + reduces, size * maps * class.map.work.mean(), size * reduces * reduce_work);
+    }
+    sum
+}
+
+/// The mean of a draw that is rounded to a count of at least 1.
+fn mean_count(tasks: &Distribution) -> f64 {
+    match tasks.constant() {
+        Some(count) => count.round().max(1.0),
+        // Rounding hardly moves a large mean.
+        None if tasks.mean() > 100.0 => tasks.mean(),
+        None => {
+            let at_least = (2..100_000).map(|count| tasks.survival(f64::from(count) - 0.5));
+            1.0 + at_least.take_while(|&chance| chance > 1e-12).sum::<f64>()
+        }
+    }
+}
+
+/// The least time that one job takes of one node, and what makes it so.
+fn node_seconds(model: &Model, demand: &Demand) -> (f64, &'static str) {
+    let cluster = &model.cluster;
+    // Under a backlog at least the map slots are full, and contend.
+    let contention = |tasks: u32| 1.0 + cluster.contention * f64::from(tasks.saturating_sub(cluster.cores));
+    let through =
+        |work: f64, slots: u32, full: u32| work * contention(full) / f64::from(slots.min(cluster.cores).max(1));
+    let (total, slots) = (demand.map_work + demand.reduce_work, cluster.slots.total());
+    let whole =
+        (through(total, slots, cluster.slots.for_maps()), if slots < cluster.cores { "slots" } else { "cores" });
+    let Slots::Split { map, reduce } = cluster.slots else { return whole };
+    [(through(demand.map_work, map, map), "map slots"), (through(demand.reduce_work, reduce, reduce), "reduce slots")]
+        .into_iter()
+        .fold(whole, |most, next| if next.0 > most.0 { next } else { most })
+}
+
+/// The mean of the machine-repair chain, which is exact for exponential times or ample crews.
+fn nodes_up(model: &Model, nodes: f64) -> f64 {
+    let Some(breakdowns) = model.failures.breakdowns.as_ref().filter(|_| nodes > 0.0) else { return nodes };
+    let (size, ratio) = (nodes.ceil() as u32, breakdowns.repair.mean() / breakdowns.uptime.mean());
+    // `top` is the share of the state with `down` nodes down, among the states up to it.
+    let (mut top, mut mean_down) = (1.0, 0.0);
+    for down in 1..=size {
+        let crews = breakdowns.crews.map_or(down, |crews| crews.min(down));
+        let weight = top * f64::from(size - down + 1) * ratio / f64::from(crews);
+        top = weight / (1.0 + weight);
+        mean_down += top * (f64::from(down) - mean_down);
+    }
+    nodes * (1.0 - mean_down / f64::from(size))
+}

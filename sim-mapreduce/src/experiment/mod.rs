@@ -1,0 +1,12 @@
+//! Many replications of one model, turned into estimates. Start at [`Experiment`].
+
+mod doubts;
+mod estimates;
+mod load;
+mod runner;
+mod sample;
+mod warmup;
+
+pub use estimates::Results;
+pub use load::OfferedLoad;
+pub use runner::{Experiment, Precision, Probe, Progress};

@@ -1,0 +1,187 @@
+use sim_core::replicate;
+
+use super::sample::{Replication, Sample};
+use super::{Results, warmup};
+use crate::Metric;
+use crate::cluster::{Halt, Purpose, Simulation};
+use crate::model::{Model, Run, limits};
+
+/// Replications of one model, run on the current rayon pool.
+///
+/// The results depend on the model and the precision alone, not on the threads.
+#[derive(Clone, Copy)]
+pub struct Experiment<'a> {
+    model: &'a Model,
+    precision: Option<Precision>,
+    progress: &'a dyn Progress,
+}
+
+/// Add replications until one metric's interval is tight enough.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Precision {
+    /// The metric. An availability is judged by its distance from 1.
+    pub metric: Metric,
+    /// The half-width wanted, as a share of the estimate.
+    pub relative: f64,
+    /// The most replications to run.
+    pub budget: u32,
+}
+
+/// Fewer replications a round would often stop on a variance that is low by chance.
+const SMALLEST_ROUND: u32 = 16;
+
+/// Hears how an experiment is getting on, from any of its threads, and can end it early.
+pub trait Progress: Sync {
+    /// This many more replications are about to run.
+    fn plan(&self, _replications: u32) {}
+
+    /// This much more of a replication is done.
+    fn advance(&self, _share: f64) {}
+
+    /// Whether to stop, keeping the finished replications.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}
+
+impl Progress for () {}
+
+/// Watches one replication as it runs.
+pub trait Probe<E>: Send {
+    /// The time at which [`Self::look`] must next be called.
+    fn next_look(&self) -> f64 {
+        f64::INFINITY
+    }
+
+    /// Called at that time, at the end, and every few milliseconds in between.
+    fn look(&mut self, simulation: &mut Simulation) -> Result<(), E>;
+}
+
+impl<E> Probe<E> for () {
+    fn look(&mut self, _: &mut Simulation) -> Result<(), E> {
+        Ok(())
+    }
+}
+
+/// Why replications end early.
+pub(super) enum Stop<E> {
+    Interrupted,
+    Failed(E),
+}
+
+impl<'a> Experiment<'a> {
+    /// The replications that the model asks for.
+    pub fn new(model: &'a Model) -> Self {
+        Self { model, precision: None, progress: &() }
+    }
+
+    /// Goes on in rounds of the model's replications, or of 16 if that is more.
+    #[must_use]
+    pub fn precision(self, precision: Option<Precision>) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Reports to `progress`.
+    #[must_use]
+    pub fn progress(self, progress: &'a dyn Progress) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Runs the experiment.
+    pub fn run(self) -> Result<Results, Halt> {
+        if self.model.is_random() {
+            return self.run_probed(|_, _| Ok(()), |()| Ok(()));
+        }
+        // Without chance every replication is the same, so the first stands for all.
+        self.run_rounds(|run, numbers, sample| {
+            let only = self.replication(run, 0, &|_, _| Ok::<_, Halt>(()))?.0;
+            numbers.for_each(|_| sample.add(&only));
+            Ok(())
+        })
+    }
+
+    /// Runs the experiment with a probe from `attach` on each replication. The probes of finished
+    /// replications go to `gather`, in the order of their numbers.
+    pub fn run_probed<P: Probe<E>, E: From<Halt> + Send>(
+        self,
+        attach: impl Fn(u32, &mut Simulation) -> Result<P, E> + Sync,
+        mut gather: impl FnMut(P) -> Result<(), E> + Send,
+    ) -> Result<Results, E> {
+        self.run_rounds(|run, numbers, sample| {
+            replicate(
+                numbers,
+                |number| self.replication(run, number, &attach),
+                |(replication, probe)| {
+                    sample.add(&replication);
+                    gather(probe).map_err(Stop::Failed)
+                },
+            )
+        })
+    }
+
+    fn run_rounds<E: From<Halt>>(
+        self,
+        mut round: impl FnMut(Run, std::ops::Range<u32>, &mut Sample) -> Result<(), Stop<E>>,
+    ) -> Result<Results, E> {
+        let mut results = Results::new(self.model, self.precision);
+        let (size, budget) = match self.precision {
+            Some(precision) => (self.model.run.replications.max(SMALLEST_ROUND), precision.budget),
+            None => (self.model.run.replications, self.model.run.replications),
+        };
+        let budget = budget.clamp(1, limits::REPLICATIONS);
+        let mut rounds = || {
+            results.warmup = warmup::choose(self.model, self.progress).map_err(Stop::widen)?;
+            let run = Run { warmup: results.warmup.length, ..self.model.run };
+            for first in (0..budget).step_by(size as usize) {
+                let numbers = first..budget.min(first + size);
+                self.progress.plan(numbers.len() as u32);
+                round(run, numbers, &mut results.sample)?;
+                if results.is_precise() {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        match rounds() {
+            Ok(()) => {}
+            Err(Stop::Interrupted) => results.partial = true,
+            Err(Stop::Failed(error)) => return Err(error),
+        }
+        Ok(results)
+    }
+
+    fn replication<P: Probe<E>, E: From<Halt>>(
+        self,
+        run: Run,
+        number: u32,
+        attach: &impl Fn(u32, &mut Simulation) -> Result<P, E>,
+    ) -> Result<(Replication, P), Stop<E>> {
+        let mut simulation = Simulation::planned(self.model, run, Purpose::Measure, number);
+        let mut probe = attach(number, &mut simulation).map_err(Stop::Failed)?;
+        let mut reported = 0.0;
+        while reported < 1.0 || !simulation.is_over() {
+            step(&mut simulation, probe.next_look(), self.progress).map_err(Stop::widen)?;
+            probe.look(&mut simulation).map_err(Stop::Failed)?;
+            self.progress.advance(simulation.progress() - reported);
+            reported = simulation.progress();
+        }
+        Ok((Replication::of(&simulation), probe))
+    }
+}
+
+/// Simulates a little further, unless the experiment was interrupted.
+pub(super) fn step(simulation: &mut Simulation, time: f64, progress: &dyn Progress) -> Result<(), Stop<Halt>> {
+    match progress.is_interrupted() {
+        true => Err(Stop::Interrupted),
+        false => simulation.advance_toward(time).map(drop).map_err(Stop::Failed),
+    }
+}
+
+impl Stop<Halt> {
+    fn widen<E: From<Halt>>(self) -> Stop<E> {
+        match self {
+            Self::Interrupted => Stop::Interrupted,
+            Self::Failed(halt) => Stop::Failed(halt.into()),
+        }
+    }
+}

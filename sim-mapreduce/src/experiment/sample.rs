@@ -1,0 +1,116 @@
+//! The replications of an experiment, and each metric as a statistic of them.
+
+use sim_core::stats::{Histogram, Jackknife, Quantile};
+
+use crate::Metric;
+use crate::cluster::{JobTotals, Measurement, Simulation, Totals};
+use crate::model::Cluster;
+
+/// Beyond this many, replications are pooled in turn, which bounds memory and the jackknife's work.
+const GROUPS: usize = 64;
+
+pub(super) struct Replication {
+    whole: Totals,
+    measured: Measurement,
+}
+
+impl Replication {
+    pub(super) fn of(simulation: &Simulation) -> Self {
+        Self { whole: simulation.totals(), measured: simulation.measurement() }
+    }
+}
+
+/// One or more replications, left out together by the jackknife.
+#[derive(Clone, Debug)]
+struct Group {
+    replications: u32,
+    measured: Measurement,
+}
+
+impl Group {
+    fn jobs(&self, class: Option<usize>) -> JobTotals {
+        class.map_or(self.measured.totals.jobs, |class| self.measured.classes[class].0)
+    }
+
+    fn responses(&self, class: Option<usize>) -> Histogram {
+        let classes = self.measured.classes.iter().enumerate();
+        Histogram::merged(
+            classes.filter(|(index, _)| class.is_none_or(|class| class == *index)).map(|(_, class)| &class.1),
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sample {
+    pub(super) replications: u32,
+    /// From time 0, summed over the replications.
+    pub(super) whole: Totals,
+    /// After the warm-up, summed over the replications.
+    pub(super) measured: Totals,
+    /// Replications that ended within their warm-up.
+    pub(super) unmeasured: u32,
+    groups: Vec<Group>,
+}
+
+impl Sample {
+    pub(super) fn add(&mut self, replication: &Replication) {
+        let new = &replication.measured;
+        match self.groups.get_mut(self.replications as usize % GROUPS) {
+            None => self.groups.push(Group { replications: 1, measured: new.clone() }),
+            Some(Group { replications, measured }) => {
+                *replications += 1;
+                measured.totals = measured.totals + new.totals;
+                for (sum, new) in measured.classes.iter_mut().zip(&new.classes) {
+                    *sum = (sum.0 + new.0, Histogram::merged([&sum.1, &new.1]));
+                }
+            }
+        }
+        self.replications += 1;
+        self.unmeasured += u32::from(new.totals == Totals::default() && replication.whole != new.totals);
+        (self.whole, self.measured) = (self.whole + replication.whole, self.measured + new.totals);
+    }
+
+    /// The jobs after the warm-up, of one class or of all.
+    pub(super) fn jobs(&self, class: Option<usize>) -> JobTotals {
+        self.groups.iter().fold(JobTotals::default(), |sum, group| sum + group.jobs(class))
+    }
+
+    /// The share of the groups in which something was counted.
+    pub(super) fn share_that_saw(&self, count: impl Fn(&Totals) -> u64) -> f64 {
+        self.groups.iter().filter(|group| count(&group.measured.totals) > 0).count() as f64 / self.groups.len() as f64
+    }
+
+    /// A metric that is a ratio of totals. An availability comes as its distance from 1.
+    pub(super) fn ratio(&self, metric: Metric, class: Option<usize>, cluster: &Cluster) -> Option<Jackknife> {
+        Jackknife::ratio(self.groups.iter().map(|group| {
+            let (totals, jobs) = (&group.measured.totals, group.jobs(class));
+            let replications = if self.unmeasured < self.replications { f64::from(group.replications) } else { 0.0 };
+            let up = |per_node: u32| totals.up_node_seconds * f64::from(per_node);
+            match metric {
+                Metric::ResponseTime => (jobs.response_seconds, jobs.completed as f64),
+                Metric::WaitingTime => (jobs.waiting_seconds, jobs.completed as f64),
+                Metric::Throughput => (jobs.completed as f64, totals.seconds),
+                Metric::JobsInSystem => (jobs.job_seconds, totals.seconds),
+                Metric::NodesUp => (totals.up_node_seconds, totals.seconds),
+                Metric::ServiceAvailability => (jobs.rejected as f64, jobs.arrived as f64),
+                Metric::ClusterAvailability => (totals.blackout_seconds, totals.seconds),
+                Metric::SlotUtilization => (totals.busy_slot_seconds, up(cluster.slots.total())),
+                Metric::CpuUtilization => (totals.busy_core_seconds, up(cluster.cores)),
+                Metric::NodeHours => (totals.paid_node_seconds / 3600.0, replications),
+                Metric::Reconfigurations => (totals.reconfigurations as f64, replications),
+                Metric::ResponseTimeP50 | Metric::ResponseTimeP95 | Metric::ResponseTimeP99 => {
+                    unreachable!("a quantile is no ratio")
+                }
+            }
+        }))
+    }
+
+    /// A quantile of the merged response times.
+    pub(super) fn quantile(&self, share: f64, class: Option<usize>) -> Option<(Jackknife, Quantile)> {
+        let parts: Vec<_> = self.groups.iter().map(|group| group.responses(class)).collect();
+        let merged = Histogram::merged(&parts);
+        let quantile = merged.quantile(share)?;
+        let without = |part| merged.quantile_without(part, share).map_or(f64::NAN, |quantile| quantile.value);
+        Some((Jackknife::new(quantile.value, parts.iter().map(without)), quantile))
+    }
+}
