@@ -1,0 +1,68 @@
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// What a controller has to say about one run, besides its actions.
+///
+/// The default journal counts marks but does not keep them, so it never grows with the run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Journal {
+    counters: BTreeMap<String, u64>,
+    warnings: Vec<String>,
+    marks: Option<Vec<Mark>>,
+}
+
+/// An instant worth showing on a plot.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Mark {
+    /// Seconds since the start.
+    pub time: f64,
+    /// The counter that went up then.
+    pub name: String,
+}
+
+impl Journal {
+    /// A journal that keeps its marks.
+    pub fn with_marks() -> Self {
+        Self { marks: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// Adds one to a counter.
+    pub fn count(&mut self, name: &str) {
+        match self.counters.get_mut(name) {
+            Some(count) => *count += 1,
+            None => _ = self.counters.insert(name.to_owned(), 1),
+        }
+    }
+
+    /// Adds one to a counter, and marks the instant.
+    pub fn mark(&mut self, name: &str, time: f64) {
+        self.count(name);
+        if let Some(marks) = &mut self.marks {
+            marks.push(Mark { time, name: name.to_owned() });
+        }
+    }
+
+    /// Adds a warning for the user, unless the same words are there already.
+    pub fn warn(&mut self, warning: &str) {
+        if !self.warnings.iter().any(|known| known == warning) {
+            self.warnings.push(warning.to_owned());
+        }
+    }
+
+    /// The counters that are above 0, by name.
+    pub fn counters(&self) -> &BTreeMap<String, u64> {
+        &self.counters
+    }
+
+    /// The warnings, oldest first.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The marks, oldest first, if they are kept.
+    pub fn marks(&self) -> &[Mark] {
+        self.marks.as_deref().unwrap_or_default()
+    }
+}

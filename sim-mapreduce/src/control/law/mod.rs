@@ -1,0 +1,131 @@
+//! The built-in laws: for each, its settings as plain data and the controller made from them.
+
+mod event_pi;
+mod feedforward;
+mod hpa;
+mod pi;
+mod signal;
+mod threshold;
+
+use std::fmt;
+
+pub use event_pi::{Detection, EventPi};
+pub use feedforward::Feedforward;
+pub use hpa::Hpa;
+pub use pi::Pi;
+pub use signal::Signal;
+pub use threshold::Threshold;
+
+use super::check::{HUGE, TINY, within};
+use super::linear::PlantModel;
+use super::{Adaptation, AdaptiveModel, Controller, Journal, Observation, SettingError, Setup};
+
+/// A control law and its settings.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Law {
+    /// Proportional-integral control of the size, with feedforward.
+    Pi(Pi),
+    /// The same, acting only when something has changed enough.
+    EventPi(EventPi),
+    /// A fixed step whenever a signal leaves a range.
+    Threshold(Threshold),
+    /// The rule of the Kubernetes Horizontal Pod Autoscaler.
+    Hpa(Hpa),
+}
+
+impl Law {
+    /// The name that a scenario uses.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Pi(_) => "Pi",
+            Self::EventPi(_) => "EventPi",
+            Self::Threshold(_) => "Threshold",
+            Self::Hpa(_) => "Hpa",
+        }
+    }
+
+    /// Whether the law sets the proxy's limit, and so can have jobs rejected.
+    pub fn sets_limit(&self) -> bool {
+        false
+    }
+
+    /// Finds the first setting, of the law or of the setup, that [`build`](Self::build) would refuse.
+    pub fn check(&self, setup: &Setup) -> Result<(), SettingError> {
+        self.build(setup).map(drop)
+    }
+
+    /// A controller for one run.
+    pub fn build(&self, setup: &Setup) -> Result<Box<dyn Controller>, SettingError> {
+        fn boxed(controller: impl Controller + 'static) -> Box<dyn Controller> {
+            Box::new(controller)
+        }
+        setup.check()?;
+        let built = match self {
+            Self::Pi(law) => law.build(setup).map(boxed),
+            Self::EventPi(law) => law.build(setup).map(boxed),
+            Self::Threshold(law) => law.build(setup).map(boxed),
+            Self::Hpa(law) => law.build(setup).map(boxed),
+        };
+        built.map_err(|error| error.under("control.law"))
+    }
+
+    /// Whether the loop is unstable on the law's own model, ignoring bounds and rounding.
+    ///
+    /// Absent for a stable loop, for a law with no model, and for settings that fail [`check`](Self::check).
+    pub fn instability(&self, setup: &Setup) -> Option<Instability> {
+        self.check(setup).ok()?;
+        let largest_pole = match self {
+            Self::Pi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
+            Self::EventPi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
+            Self::Threshold(_) | Self::Hpa(_) => None,
+        }?;
+        let help = "`kp` and `ki` should be negative, and smaller the longer the dead time";
+        Some(Instability { largest_pole, help })
+    }
+}
+
+/// A loop that its model says is unstable. It displays as a warning for the user.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Instability {
+    /// The largest modulus among the closed loop's poles: the growth of an error in one sample.
+    pub largest_pole: f64,
+    help: &'static str,
+}
+
+impl fmt::Display for Instability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { largest_pole, help } = self;
+        write!(f, "the control loop is unstable on its model, with a pole of modulus {largest_pole:.3}; {help}")
+    }
+}
+
+/// The response time to aim at, given in the field `path` or taken from the SLO.
+fn reference(path: &str, given: Option<f64>, setup: &Setup) -> Result<f64, SettingError> {
+    within(path, given, TINY, HUGE)?;
+    // A loop swings about its reference, so that must lie below the SLO (7.3.2): 115 s for 125 s.
+    given.or(setup.slo_response_time.map(|slo| slo * 115.0 / 125.0)).ok_or_else(|| {
+        let help = format_args!("add `slo: (response_time: …)`, or give the law a `{path}` in seconds");
+        SettingError::new(path, "the law has no response time to aim at", help)
+    })
+}
+
+/// Checks a law's model, and starts adapting it if that is asked for.
+fn adaptive_model(
+    model: &PlantModel,
+    adaptation: Option<Adaptation>,
+    setup: &Setup,
+    reference: f64,
+) -> Result<Option<AdaptiveModel>, SettingError> {
+    model.check().map_err(|error| error.under("model"))?;
+    adaptation.map(|settings| AdaptiveModel::new(model, settings, setup, reference)).transpose()
+}
+
+/// Feeds an adaptive model, if there is one, and returns its factors on the gains of nodes and clients.
+fn gain_factors(model: &mut Option<AdaptiveModel>, seen: &Observation, journal: &mut Journal) -> [f64; 2] {
+    model.as_mut().map_or([1.0; 2], |model| {
+        model.update(seen, journal);
+        model.gain_factors()
+    })
+}

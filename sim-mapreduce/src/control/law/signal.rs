@@ -1,0 +1,61 @@
+use std::collections::VecDeque;
+
+use crate::control::check::{Checked, HUGE, TINY, within};
+use crate::control::{Observation, Setup};
+
+/// Seconds over which CPU use is averaged.
+const CPU_SPAN: f64 = 60.0;
+
+/// What a rule-based law watches. Each rises when nodes are short.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Signal {
+    /// The share of the cores that were busy in the last minute.
+    #[default]
+    Cpu,
+    /// Clients over the ordered size. With open arrivals, jobs in the cluster stand in for clients.
+    ClientsPerNode,
+    /// The windowed response time, in seconds.
+    ResponseTime,
+}
+
+impl Signal {
+    /// Checks a level of this signal, given in the field `path`.
+    pub(super) fn check(self, path: &str, level: Option<f64>) -> Checked {
+        within(path, level, TINY, if self == Self::Cpu { 1.0 } else { HUGE })
+    }
+}
+
+/// Reads a [`Signal`] from each sample.
+pub(super) struct Gauge {
+    signal: Signal,
+    /// The level above which a job's age stands in for a missing response time.
+    level: f64,
+    /// Busy and offered core-seconds of the latest periods.
+    cpu: VecDeque<[f64; 2]>,
+    cpu_samples: usize,
+}
+
+impl Gauge {
+    pub(super) fn new(signal: Signal, level: f64, setup: &Setup) -> Self {
+        Self { signal, level, cpu: VecDeque::new(), cpu_samples: (CPU_SPAN / setup.period).ceil() as usize }
+    }
+
+    pub(super) fn read(&mut self, seen: &Observation) -> Option<f64> {
+        match self.signal {
+            Signal::Cpu => {
+                self.cpu.push_front([seen.period.busy_core_seconds, seen.period.up_core_seconds]);
+                self.cpu.truncate(self.cpu_samples);
+                let [busy, up] = [0, 1].map(|part| self.cpu.iter().map(|period| period[part]).sum::<f64>());
+                (up > 0.0).then(|| busy / up)
+            }
+            Signal::ClientsPerNode => Some(f64::from(seen.clients.unwrap_or(seen.jobs)) / f64::from(seen.nodes.max(1))),
+            Signal::ResponseTime => seen.response_or_age(self.level),
+        }
+    }
+}
+
+/// Whether a cluster that has scaled to zero must wake. It has no node to read a signal from.
+pub(super) fn must_wake(seen: &Observation) -> bool {
+    seen.nodes == 0 && seen.jobs > 0
+}

@@ -1,0 +1,55 @@
+//! Feedback control of a cluster's size and of its proxy's limit, after Berekmeri (2015).
+//!
+//! A [`Controller`] is made from a [`Setup`], is shown an [`Observation`] every sampling period and
+//! answers with an [`Action`]. It sees nothing else, so the same controller runs on the task-level
+//! simulation, on the thesis's [`LinearPlant`](linear::LinearPlant) or on a real cluster. [`Law`]
+//! lists the built-in ones, [`linear`] holds the models they are designed on, and [`identify`] fits
+//! those models to measurements. Equation and section numbers are the thesis's.
+//!
+//! A law of one's own, with two nodes for each client:
+//!
+//! ```
+//! use sim_mapreduce::control::linear::{LinearPlant, PlantModel};
+//! use sim_mapreduce::control::{Action, ControlError, Controller, Journal, Observation, Setup};
+//!
+//! struct TwoEach;
+//!
+//! impl Controller for TwoEach {
+//!     fn decide(&mut self, seen: &Observation, _: &mut Journal) -> Result<Action, ControlError> {
+//!         Ok(seen.clients.map_or(Action::HOLD, |clients| Action::resize(2 * clients)))
+//!     }
+//! }
+//!
+//! let mut plant = LinearPlant::new(&PlantModel::default(), &Setup::new(20, 60), 10)?;
+//! let seen = plant.run(&mut TwoEach, [15; 100], &mut Journal::default())?;
+//! assert_eq!(seen[99].nodes, 30);
+//! assert!(seen[99].response_time.is_some_and(|seconds| seconds < 125.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod adaptation;
+mod check;
+mod controller;
+pub mod identify;
+mod journal;
+mod law;
+pub mod linear;
+mod observation;
+#[cfg(test)]
+mod vectors;
+
+pub use adaptation::{Adaptation, AdaptiveModel};
+pub use check::SettingError;
+pub use controller::{Action, ControlError, Controller, Limit, Setup};
+pub use journal::{Journal, Mark};
+pub use law::{Detection, EventPi, Feedforward, Hpa, Instability, Law, Pi, Signal, Threshold};
+pub use observation::{Activity, Observation};
+
+/// The thesis's sampling period in seconds. Gains and weights that accumulate are given per this
+/// much time, so that they mean the same at any period.
+const THESIS_PERIOD: f64 = 30.0;
+
+/// Whether `elapsed` is `span` or more, allowing for the rounding of sampling instants.
+fn has_passed(span: f64, elapsed: f64) -> bool {
+    elapsed >= span * (1.0 - 1e-9)
+}
