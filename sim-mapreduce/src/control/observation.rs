@@ -19,7 +19,7 @@ pub struct Observation {
     pub clients: Option<u32>,
     /// Jobs in the cluster.
     pub jobs: u32,
-    /// Jobs in the cluster that have not started a task.
+    /// Jobs with a task that waits for a slot.
     pub queue: u32,
     /// Seconds since the oldest job in the cluster arrived.
     pub oldest_job_age: Option<f64>,

@@ -1,5 +1,28 @@
 //! From measurements to a model (5.6.1), and the rules that prepare the experiments.
+//!
+//! Fit on the first 70% of a record and judge on the rest:
+//!
+//! ```
+//! use sim_mapreduce::control::identify::{Experiment, Search};
+//! use sim_mapreduce::control::linear::PlantModel;
+//!
+//! let added = || (0..200).map(|sample| f64::from(sample / 40 % 2 * 5));
+//! let nodes = added().map(|added| Some(20.0 + added)).collect();
+//! let response = PlantModel::default().nodes.respond(added()).iter().map(|change| Some(115.0 + change)).collect();
+//! let (training, held_out) = Experiment::new(vec![nodes], response)?.split(0.7);
+//! let fit = Search::default().fit(&[training])?;
+//! assert_eq!(fit.channels[0].delay, 5);
+//! assert!(fit.percent(&[held_out]).is_some_and(|percent| percent > 99.9));
+//! # Ok::<(), sim_mapreduce::control::identify::FitError>(())
+//! ```
 
+mod experiment;
+mod fit;
+mod least_squares;
 mod rules;
+mod search;
 
+pub use experiment::{Experiment, FitError};
+pub use fit::Fit;
 pub use rules::{noise_level, saturation_point, window_size};
+pub use search::Search;

@@ -3,6 +3,7 @@
 mod event_pi;
 mod feedforward;
 mod hpa;
+mod mr_ctrl;
 mod pi;
 mod signal;
 mod threshold;
@@ -12,6 +13,7 @@ use std::fmt;
 pub use event_pi::{Detection, EventPi};
 pub use feedforward::Feedforward;
 pub use hpa::Hpa;
+pub use mr_ctrl::MrCtrl;
 pub use pi::Pi;
 pub use signal::Signal;
 pub use threshold::Threshold;
@@ -28,6 +30,8 @@ pub enum Law {
     Pi(Pi),
     /// The same, acting only when something has changed enough.
     EventPi(EventPi),
+    /// Model-predictive control of the size and the limit.
+    MrCtrl(MrCtrl),
     /// A fixed step whenever a signal leaves a range.
     Threshold(Threshold),
     /// The rule of the Kubernetes Horizontal Pod Autoscaler.
@@ -40,6 +44,7 @@ impl Law {
         match self {
             Self::Pi(_) => "Pi",
             Self::EventPi(_) => "EventPi",
+            Self::MrCtrl(_) => "MrCtrl",
             Self::Threshold(_) => "Threshold",
             Self::Hpa(_) => "Hpa",
         }
@@ -47,7 +52,7 @@ impl Law {
 
     /// Whether the law sets the proxy's limit, and so can have jobs rejected.
     pub fn sets_limit(&self) -> bool {
-        false
+        matches!(self, Self::MrCtrl(_))
     }
 
     /// Finds the first setting, of the law or of the setup, that [`build`](Self::build) would refuse.
@@ -64,6 +69,7 @@ impl Law {
         let built = match self {
             Self::Pi(law) => law.build(setup).map(boxed),
             Self::EventPi(law) => law.build(setup).map(boxed),
+            Self::MrCtrl(law) => law.build(setup).map(boxed),
             Self::Threshold(law) => law.build(setup).map(boxed),
             Self::Hpa(law) => law.build(setup).map(boxed),
         };
@@ -78,9 +84,13 @@ impl Law {
         let largest_pole = match self {
             Self::Pi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
             Self::EventPi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
+            Self::MrCtrl(law) => law.build(setup).ok()?.spectral_radius().filter(|&radius| radius > 1.0 + 1e-6),
             Self::Threshold(_) | Self::Hpa(_) => None,
         }?;
-        let help = "`kp` and `ki` should be negative, and smaller the longer the dead time";
+        let help = match self {
+            Self::MrCtrl(_) => "lengthen `horizon`, or raise `resize_weight` and `limit_weight`",
+            _ => "`kp` and `ki` should be negative, and smaller the longer the dead time",
+        };
         Some(Instability { largest_pole, help })
     }
 }
