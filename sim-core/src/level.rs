@@ -67,6 +67,11 @@ impl<T: Copy + PartialOrd> Level<T> {
         self.values().last().filter(|_| self.period.is_none())
     }
 
+    /// The time of the last step, or infinity if it goes on changing.
+    pub fn last_change(&self) -> f64 {
+        self.steps.last().filter(|_| self.period.is_none()).map_or(f64::INFINITY, |step| step.0)
+    }
+
     /// The least value.
     pub fn min(&self) -> T {
         self.values().fold(self.initial(), |least, value| if value < least { value } else { least })

@@ -142,6 +142,11 @@ impl Simulation {
         self.now.max(self.reached)
     }
 
+    /// Whether it was advanced through all the events at `time`.
+    pub fn has_reached(&self, time: f64) -> bool {
+        self.reached >= time
+    }
+
     /// Whether the replication has reached its end, or halted.
     pub fn is_over(&self) -> bool {
         self.outcome.is_some()

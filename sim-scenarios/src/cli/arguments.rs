@@ -1,0 +1,110 @@
+//! Arguments that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, value_parser};
+use sim_mapreduce::Metric;
+use sim_mapreduce::experiment::{Precision, Progress};
+use sim_mapreduce::model::limits;
+use sim_scenarios::study::RunOptions;
+use sim_scenarios::{Error, Result, Scenario, Setting, parse_share, parse_time};
+
+use super::progress::Bar;
+
+/// Adapts one of our parsers to clap, which prints its own "error:" before the message.
+pub(super) fn by<T>(parse: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<T, String> + Clone {
+    move |text| parse(text).map_err(|error| error.to_string().trim_start_matches("error: ").to_owned())
+}
+
+pub(super) fn metric() -> impl TypedValueParser<Value = Metric> {
+    PossibleValuesParser::new(Metric::all().map(Metric::name))
+        .try_map(|name| Metric::from_name(&name).ok_or("unknown metric"))
+}
+
+#[derive(Args)]
+pub(super) struct Source {
+    /// A scenario file, or the name of a built-in one
+    pub(super) scenario: PathBuf,
+    #[command(flatten)]
+    pub(super) changes: Changes,
+}
+
+impl Source {
+    pub(super) fn load(&self) -> Result<Scenario> {
+        self.changes.load(&self.scenario)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Changes {
+    /// Change a field of the scenario, as in cluster.nodes=8; may be repeated
+    #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
+    settings: Vec<Setting>,
+    /// The root of the random streams, in place of the scenario's
+    #[arg(long)]
+    seed: Option<u64>,
+}
+
+impl Changes {
+    pub(super) fn load(&self, scenario: &Path) -> Result<Scenario> {
+        let seed = self.seed.map(|seed| Setting::new("run.seed", seed));
+        Scenario::load(scenario, &self.settings.iter().cloned().chain(seed).collect::<Vec<_>>())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Simulating {
+    /// Threads to use; the results do not depend on it [default: all cores]
+    #[arg(long, value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Add replications until the interval's half-width is this share of the estimate, as in 1%
+    #[arg(long, value_name = "SHARE", value_parser = by(parse_share))]
+    precision: Option<f64>,
+    /// The metric that --precision is about
+    #[arg(long, value_name = "METRIC", value_parser = metric(), default_value = "response_time")]
+    #[arg(requires = "precision", hide_possible_values = true, ignore_case = true)]
+    precision_of: Metric,
+    /// The budget of --precision
+    #[arg(long, value_name = "COUNT", default_value_t = 4096, requires = "precision")]
+    #[arg(value_parser = value_parser!(u32).range(2..=i64::from(limits::REPLICATIONS)))]
+    max_replications: u32,
+}
+
+impl Simulating {
+    pub(super) fn precision(&self) -> Option<Precision> {
+        self.precision.map(|relative| Precision { metric: self.precision_of, relative, budget: self.max_replications })
+    }
+
+    /// Runs `study` on the threads asked for, under a progress bar that listens for Ctrl-C.
+    pub(super) fn watch<T: Send>(&self, study: impl FnOnce(&dyn Progress) -> Result<T> + Send) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build();
+        let pool =
+            pool.map_err(|error| Error::run(format_args!("cannot start threads: {error}")).help("lower --threads"))?;
+        let bar = Bar::start()?;
+        pool.install(|| study(&bar))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Recording {
+    /// Write a row for each job
+    #[arg(long, value_name = "FILE")]
+    jobs_csv: Option<PathBuf>,
+    /// Write load, queue, nodes, utilisation and response over time
+    #[arg(long, value_name = "FILE")]
+    series_csv: Option<PathBuf>,
+    /// The time between rows of the series, as in 30 or 5min [default: 200 to 500 rows a replication]
+    #[arg(long, value_name = "TIME", value_parser = by(parse_time))]
+    series_step: Option<f64>,
+}
+
+impl Recording {
+    pub(super) fn options(self, simulating: &Simulating) -> RunOptions {
+        let mut options = RunOptions::default();
+        options.precision = simulating.precision();
+        (options.jobs_csv, options.series_csv, options.series_step) =
+            (self.jobs_csv, self.series_csv, self.series_step);
+        options
+    }
+}

@@ -1,0 +1,75 @@
+//! The command line: arguments in, one study, and its outcome out.
+
+mod arguments;
+mod progress;
+mod terminal;
+
+use arguments::{Changes, Recording, Simulating, Source};
+use clap::{Parser, Subcommand};
+use sim_scenarios::{Result, study};
+pub(crate) use terminal::fail;
+use terminal::{Exit, show};
+
+/// A discrete-event simulator of a MapReduce cluster.
+#[derive(Parser)]
+#[command(name = "mrsim", version, after_help = EXIT_CODES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object instead of a table
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+const EXIT_CODES: &str = "Start with `mrsim demo` and `mrsim examples`.\n\
+Exit codes: 0 done, 1 a check failed, 2 bad input, 3 the run could not finish.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Simulate a scenario
+    Run {
+        #[command(flatten)]
+        source: Source,
+        #[command(flatten)]
+        simulating: Simulating,
+        #[command(flatten)]
+        recording: Recording,
+    },
+    /// Read a scenario and state its offered load, without running it
+    Check {
+        #[command(flatten)]
+        source: Source,
+    },
+    /// List the built-in scenarios, or print one
+    Examples {
+        /// The scenario to print
+        name: Option<String>,
+    },
+    /// Simulate a few million jobs on a failing cluster
+    Demo {
+        #[command(flatten)]
+        changes: Changes,
+        #[command(flatten)]
+        simulating: Simulating,
+        #[command(flatten)]
+        recording: Recording,
+    },
+}
+
+impl Cli {
+    pub(crate) fn execute(self) -> Result<Exit> {
+        let json = self.json;
+        match self.command {
+            Command::Run { source, simulating, recording } => {
+                let (scenario, options) = (source.load()?, recording.options(&simulating));
+                show(&simulating.watch(|progress| study::run(&scenario, &options, progress))?, json)
+            }
+            Command::Check { source } => show(&study::check(&source.load()?), json),
+            Command::Examples { name } => show(&study::examples(name.as_deref())?, json),
+            Command::Demo { changes, simulating, recording } => {
+                let source = Source { scenario: "ke-three-nodes".into(), changes };
+                Self { command: Command::Run { source, simulating, recording }, json }.execute()
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The progress bar, and Ctrl-C.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use sim_mapreduce::experiment::Progress;
+use sim_scenarios::{Error, Result};
+
+use super::terminal::Exit;
+
+/// The bar counts whole units, so a replication is many of them.
+const UNITS: f64 = 1e6;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// A bar on stderr, drawn only if that is a terminal, and cleared when dropped.
+pub(super) struct Bar(ProgressBar);
+
+impl Bar {
+    /// From here on, Ctrl-C asks the study to stop, and a second one ends the program.
+    pub(super) fn start() -> Result<Self> {
+        let on_signal = || {
+            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(Exit::Unfinished as i32);
+            }
+        };
+        ctrlc::set_handler(on_signal).map_err(|error| Error::run(format_args!("cannot listen for Ctrl-C: {error}")))?;
+        let style =
+            ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left").expect("the template is valid");
+        Ok(Self(ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)))
+    }
+}
+
+impl Progress for Bar {
+    fn plan(&self, replications: u32) {
+        self.0.inc_length(u64::from(replications) * UNITS as u64);
+    }
+
+    fn advance(&self, share: f64) {
+        self.0.inc((share * UNITS).round() as u64);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        INTERRUPTED.load(Ordering::Relaxed)
+    }
+}

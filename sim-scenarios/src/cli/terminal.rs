@@ -1,0 +1,52 @@
+//! The one place that prints, and that chooses the exit code.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use sim_scenarios::study::Outcome;
+use sim_scenarios::{Error, ErrorKind, Result};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Exit {
+    Done = 0,
+    CheckFailed = 1,
+    BadInput = 2,
+    Unfinished = 3,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// With stderr closed there is nobody left to tell.
+fn tell(message: std::fmt::Arguments<'_>) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+pub(super) fn show(outcome: &impl Outcome, json: bool) -> Result<Exit> {
+    let text = if json {
+        serde_json::to_string_pretty(outcome).expect("outcomes have text keys")
+    } else {
+        outcome.to_string()
+    };
+    let mut stdout = io::stdout();
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        // A reader such as `head` has seen all it wants.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            return Err(Error::run(format_args!("cannot write the output: {error}")));
+        }
+        _ => outcome.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}"))),
+    }
+    Ok(match (outcome.is_partial(), outcome.has_failed()) {
+        (true, _) => Exit::Unfinished,
+        (false, true) => Exit::CheckFailed,
+        (false, false) => Exit::Done,
+    })
+}
+
+pub(crate) fn fail(error: &Error) -> Exit {
+    tell(format_args!("{error}"));
+    if error.kind() == ErrorKind::Input { Exit::BadInput } else { Exit::Unfinished }
+}

@@ -1,0 +1,145 @@
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use sim_mapreduce::cluster::Halt;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, where, and what to try. It displays as a message for people.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file or an argument is wrong.
+    Input,
+    /// The input is sound, but the work could not be finished.
+    Run,
+}
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    cause: String,
+    help: Option<String>,
+    place: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+struct Place {
+    file: String,
+    line_number: usize,
+    line: String,
+    span: Range<usize>,
+}
+
+impl Error {
+    /// Bad input.
+    pub fn input(cause: impl Display) -> Self {
+        Self::new(ErrorKind::Input, cause)
+    }
+
+    /// Work that could not be finished.
+    pub fn run(cause: impl Display) -> Self {
+        Self::new(ErrorKind::Run, cause)
+    }
+
+    fn new(kind: ErrorKind, cause: impl Display) -> Self {
+        Self(Box::new(Details { kind, cause: shortened(cause.to_string()), help: None, place: None }))
+    }
+
+    /// Adds what to try.
+    #[must_use]
+    pub fn help(mut self, help: impl Display) -> Self {
+        self.0.help = Some(help.to_string());
+        self
+    }
+
+    /// Names the field or column that the cause is about.
+    #[must_use]
+    pub(crate) fn within(mut self, field: &str) -> Self {
+        if !field.is_empty() {
+            self.0.cause = format!("{field}: {}", self.0.cause);
+        }
+        self
+    }
+
+    /// Suggests the known name nearest to `found`, or lists them all.
+    #[must_use]
+    pub(crate) fn suggest<'a>(self, found: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<_> = known.into_iter().collect();
+        match nearest(found, &known) {
+            Some(name) => self.help(format_args!("did you mean `{name}`?")),
+            None => self.help(format_args!("expected one of: {}", known.join(", "))),
+        }
+    }
+
+    /// Points at some bytes of a file's text, unless the error has a place already.
+    #[must_use]
+    pub(crate) fn at(mut self, file: &str, text: &str, span: Range<usize>) -> Self {
+        let before = &text[..span.start];
+        let start = before.rfind(['\n', '\r']).map_or(0, |at| at + 1);
+        let end = text[span.start..].find(['\n', '\r']).map_or(text.len(), |at| span.start + at);
+        let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
+        self.0.place.get_or_insert_with(|| Place {
+            file: file.to_owned(),
+            line_number: breaks + 1,
+            line: text[start..end].to_owned(),
+            span: span.start - start..span.end.min(end) - start,
+        });
+        self
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause alone, on one line.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+}
+
+/// The known name that `found` is most likely a slip for.
+pub(crate) fn nearest<'a>(found: &str, known: &[&'a str]) -> Option<&'a str> {
+    let found = found.chars().take(100).collect::<String>().to_lowercase();
+    let scored = known.iter().map(|name| (strsim::jaro_winkler(&found, &name.to_lowercase()), *name));
+    scored.filter(|(score, _)| *score > 0.78).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// A cause can quote the input, which can be any length.
+fn shortened(cause: String) -> String {
+    match cause.len() > 600 {
+        true => format!(
+            "{} … {}",
+            &cause[..cause.floor_char_boundary(200)],
+            &cause[cause.floor_char_boundary(cause.len() - 200)..]
+        ),
+        false => cause,
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut group = Group::with_title(Level::ERROR.primary_title(&self.0.cause));
+        if let Some(place) = &self.0.place {
+            let snippet = Snippet::source(&place.line).path(&place.file).line_start(place.line_number);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(place.span.clone())));
+        }
+        let help = self.0.help.iter().map(|help| Level::HELP.message(crate::output::printable(help)));
+        formatter.write_str(&Renderer::plain().render(&[group.elements(help)]))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Halt> for Error {
+    fn from(halt: Halt) -> Self {
+        Self::run(halt).help(halt.cause.help())
+    }
+}

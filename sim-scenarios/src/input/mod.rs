@@ -1,0 +1,7 @@
+//! Reading what people write and save, whatever it describes.
+
+mod dates;
+mod numbers;
+pub(crate) mod table;
+pub(crate) mod text;
+pub(crate) mod units;

@@ -1,0 +1,249 @@
+//! Tables as people save them: any usual separator, notes above, empty rows, local numbers.
+
+use std::cell::OnceCell;
+use std::fmt::Display;
+use std::path::Path;
+
+use bytesize::ByteSize;
+use csv::StringRecord;
+
+use super::dates::{self, Unreadable};
+use super::numbers::DecimalMark;
+use super::text::TextFile;
+use super::units::{parse_bytes, parse_time};
+use crate::{Error, Result};
+
+const MAX_SIZE: ByteSize = ByteSize::mib(256);
+const MAX_ROWS: usize = 5_000_000;
+/// How far down the header is looked for.
+const MAX_PREAMBLE: usize = 100;
+const SEPARATORS: [u8; 5] = *b",;\t| ";
+
+/// The rows of a file, from its header or its first row of data on.
+pub(crate) struct Table<'a> {
+    file: &'a TextFile,
+    separator: u8,
+    rows: Vec<StringRecord>,
+    /// The decimal mark that the table's unambiguous numbers agree on.
+    mark: OnceCell<Option<DecimalMark>>,
+}
+
+/// A row that is not empty.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    table: &'a Table<'a>,
+    record: &'a StringRecord,
+}
+
+/// One value, which knows its place for errors.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell<'a> {
+    row: Row<'a>,
+    index: usize,
+    column: &'a str,
+    pub(crate) text: &'a str,
+}
+
+/// Reads the text of a table.
+pub(crate) fn read(path: &Path) -> Result<TextFile> {
+    TextFile::read(path, MAX_SIZE)
+}
+
+/// A heading without its unit, letter case and punctuation, and the unit: `Map work (min)`.
+pub(crate) fn heading(text: &str) -> (String, Option<&str>) {
+    let bracketed = text.trim().strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
+    let (name, unit) = bracketed.map_or((text, None), |(name, unit)| (name, Some(unit.trim())));
+    (name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect(), unit)
+}
+
+/// A cell's value. Quotes are still there if a space came before them.
+fn tidy(cell: &str) -> &str {
+    let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+}
+
+fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let reader =
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let all = reader.into_records().map(|record| record.expect("text in memory is UTF-8, and rows may be ragged"));
+    all.filter(|record| record.iter().any(|cell| !tidy(cell).is_empty()))
+}
+
+impl<'a> Table<'a> {
+    /// The table that starts at the row with the best `score`, the earliest among equals. Every
+    /// separator is tried. None if no row scores above 0.
+    pub(crate) fn find(file: &'a TextFile, score: impl Fn(&[&str]) -> usize) -> Result<Option<Self>> {
+        let mut best = (0, 0, 0);
+        for separator in SEPARATORS {
+            for (skipped, record) in records(&file.text, separator).take(MAX_PREAMBLE).enumerate() {
+                let points = score(&record.iter().take(1000).map(tidy).collect::<Vec<_>>());
+                best = if points > best.0 { (points, separator, skipped) } else { best };
+            }
+        }
+        let (1.., separator, skipped) = best else { return Ok(None) };
+        let rows: Vec<_> = records(&file.text, separator).skip(skipped).take(MAX_ROWS + 2).collect();
+        if rows.len() > MAX_ROWS + 1 {
+            return Err(
+                Error::input(format_args!("{} is over the limit of {MAX_ROWS} rows", file.name)).help("split the file")
+            );
+        }
+        Ok(Some(Self { file, separator, rows, mark: OnceCell::new() }))
+    }
+
+    /// The row that the table was found by.
+    pub(crate) fn first(&self) -> Row<'_> {
+        Row { table: self, record: &self.rows[0] }
+    }
+
+    /// All rows, the first included.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.rows.iter().map(|record| Row { table: self, record })
+    }
+
+    /// The rows under the header. One with more or fewer values than the header is an error.
+    pub(crate) fn body(&self) -> Result<Vec<Row<'_>>> {
+        let width = self.first().width();
+        let body: Vec<_> = self.rows().skip(1).collect();
+        match body.iter().find(|row| row.record.len() < width || row.width() > self.first().record.len()) {
+            Some(row) => Err(row.error(format_args!("this row has {} values, but the header has {width}", row.record.len())).help(
+                "give every row a value for each column, quote values that hold the separator, and remove notes below the header",
+            )),
+            None if body.is_empty() => Err(self.first().error("the table has no rows under its header").help("add a row")),
+            None => Ok(body),
+        }
+    }
+
+    fn mark(&self) -> Option<DecimalMark> {
+        *self.mark.get_or_init(|| {
+            let mut shown = self.rows.iter().flatten().filter_map(|cell| DecimalMark::shown_by(tidy(cell)));
+            match shown.next() {
+                Some(mark) => shown.all(|other| other == mark).then_some(mark),
+                // Where the comma separates values, it is not the decimal mark.
+                None => (self.separator == b',').then_some(DecimalMark::Point),
+            }
+        })
+    }
+}
+
+impl<'a> Row<'a> {
+    /// The number of cells up to the last that is not empty.
+    pub(crate) fn width(self) -> usize {
+        self.record.len() - self.record.iter().rev().take_while(|cell| tidy(cell).is_empty()).count()
+    }
+
+    /// The cell at `index`, empty if the row is shorter. `column` names it in errors.
+    pub(crate) fn cell(self, index: usize, column: &'a str) -> Cell<'a> {
+        Cell { row: self, index, column, text: self.record.get(index).map_or("", tidy) }
+    }
+
+    fn start(self) -> usize {
+        let text = &self.table.file.text;
+        let at = self.record.position().map_or(0, |position| position.byte() as usize);
+        text.len() - text[at..].trim_start_matches(['\r', '\n']).len()
+    }
+
+    pub(crate) fn error(self, cause: impl Display) -> Error {
+        self.table.file.point(Error::input(cause), self.start()..self.table.file.text.len())
+    }
+}
+
+impl Cell<'_> {
+    /// Gives `error` this cell's place and column.
+    fn locate(self, error: Error) -> Error {
+        let file = self.row.table.file;
+        let mut span = self.row.start()..self.row.start();
+        for cell in self.row.record.iter().take(self.index + 1) {
+            let start = span.end + file.text[span.end..].find(cell).unwrap_or(0);
+            span = start..file.text.floor_char_boundary(start + cell.len());
+        }
+        file.point(error.within(self.column), span)
+    }
+
+    pub(crate) fn error(self, cause: impl Display) -> Error {
+        self.locate(Error::input(cause))
+    }
+
+    /// The value if it is a number, or an error if it could be either of two.
+    fn as_number(self) -> Result<Option<f64>> {
+        match (DecimalMark::Point.read(self.text), DecimalMark::Comma.read(self.text)) {
+            (Some(point), Some(comma)) if point != comma => match self.row.table.mark() {
+                Some(mark) => Ok(Some(if mark == DecimalMark::Point { point } else { comma })),
+                None => Err(self
+                    .error(format_args!("{:?} is ambiguous: it can mean {point} or {comma}", self.text))
+                    .help("save numbers without thousands separators, or write this one with one more decimal")),
+            },
+            (point, comma) => Ok(point.or(comma)),
+        }
+    }
+
+    /// A number of at least 0 in `unit`, or else whatever `parse` makes of the text.
+    fn quantity(self, unit: Option<&str>, parse: impl Fn(&str) -> Result<f64>) -> Result<f64> {
+        let parse = |text: &str| parse(text).map_err(|error| self.locate(error));
+        let value = match self.as_number()? {
+            _ if self.text.is_empty() => {
+                return Err(self.error("the value is missing").help("fill it in, or remove the row"));
+            }
+            Some(number) => number * unit.map_or(Ok(1.0), |unit| parse(&format!("1{unit}")))?,
+            None => parse(self.text)?,
+        };
+        match value >= 0.0 {
+            true => Ok(value),
+            false => Err(self.error(format_args!("{} is negative", self.text)).help("use a value of at least 0")),
+        }
+    }
+
+    /// A number of at least 0.
+    pub(crate) fn number(self) -> Result<f64> {
+        self.quantity(None, |text| {
+            Err(Error::input(format_args!("{text:?} is not a number")).help("write digits only, as in 12 or 0.5"))
+        })
+    }
+
+    /// A whole number up to `limit`.
+    pub(crate) fn count(self, limit: u32) -> Result<u32> {
+        let number = self.number()?;
+        match number.fract() == 0.0 && number <= limit.into() {
+            true => Ok(number as u32),
+            false => Err(self
+                .error(format_args!("{} is not a whole number up to the limit of {limit}", self.text))
+                .help("check the column")),
+        }
+    }
+
+    /// Seconds, from a number in `unit`, a time with its own unit, or `h:mm:ss`.
+    pub(crate) fn time(self, unit: Option<&str>) -> Result<f64> {
+        let seconds = self.quantity(unit, |text| match dates::clock_seconds(text) {
+            Some(seconds) => Ok(seconds),
+            None if text.matches(':').count() == 1 => {
+                Err(Error::input(format_args!("{text:?} is ambiguous: it can be h:mm or m:ss"))
+                    .help("write it as h:mm:ss"))
+            }
+            None => parse_time(text),
+        })?;
+        match seconds <= sim_core::MAX_TIME {
+            true => Ok(seconds),
+            false => Err(self
+                .error(format_args!("{} is over the limit of {:e} s", self.text, sim_core::MAX_TIME))
+                .help("check the unit")),
+        }
+    }
+
+    /// Bytes, from a number in `unit` or a size with its own unit.
+    pub(crate) fn bytes(self, unit: Option<&str>) -> Result<f64> {
+        self.quantity(unit.filter(|unit| !unit.to_lowercase().starts_with("byte")), parse_bytes)
+    }
+}
+
+/// A column of moments in seconds: times as they stand, or dates counted from the earliest.
+pub(crate) fn moments(cells: &[Cell<'_>], unit: Option<&str>) -> Result<Vec<f64>> {
+    if !cells.first().is_some_and(|cell| cell.text.contains(['-', '/', ':', '.', ' ']) && dates::is_date(cell.text)) {
+        return cells.iter().map(|cell| cell.time(unit)).collect();
+    }
+    dates::seconds_from_first(&cells.iter().map(|cell| cell.text).collect::<Vec<_>>()).map_err(|unreadable| {
+        let (cell, cause) = match unreadable {
+            Unreadable::NotADate(index) => (cells[index], "is not a date spelt like those above it"),
+            Unreadable::Ambiguous(index) => (cells[index], "is ambiguous: the day or the month may come first"),
+        };
+        cell.error(format_args!("{:?} {cause}", cell.text)).help("write dates as in 2024-03-31 17:45:00")
+    })
+}

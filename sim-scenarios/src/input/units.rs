@@ -1,0 +1,98 @@
+//! Quantities written with a unit.
+
+use bytesize::ByteSize;
+
+use crate::{Error, Result};
+
+fn plain_number(text: &str) -> Option<f64> {
+    text.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// Seconds from `"90"`, `"15min"`, `"1.5h"` or `"1h 30min"`.
+pub fn parse_time(text: &str) -> Result<f64> {
+    if let Some(seconds) = plain_number(text) {
+        return Ok(seconds);
+    }
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(Error::input(format_args!("{text:?} is ambiguous: M can mean minutes or months"))
+            .help(format_args!("write {:?} or {:?}", text.replace('M', "min"), text.replace('M', "months"))));
+    }
+    humantime::parse_duration(text.trim().to_lowercase().as_str()).map(|time| time.as_secs_f64()).map_err(|_| {
+        Error::input(format_args!("{text:?} is not a time")).help(
+            "write seconds, or a number of at least 0 and a unit: ns, us, ms, s, min, h, days, weeks, months or years",
+        )
+    })
+}
+
+/// A quantity a second from `"3/min"` or `"3/15min"`; `amount` reads the part before the slash.
+fn per_second(text: &str, amount: impl Fn(&str) -> Option<f64>) -> Option<Result<f64>> {
+    let (top, per) = text.split_once('/').unwrap_or((text, "s"));
+    let (top, per) = (amount(top)?, per.trim());
+    let seconds = parse_time(&if per.starts_with(char::is_alphabetic) { format!("1{per}") } else { per.to_owned() });
+    seconds.map(|seconds| (seconds > 0.0).then_some(top / seconds)).transpose()
+}
+
+pub(crate) fn parse_rate(text: &str) -> Result<f64> {
+    let refusal =
+        || Error::input(format_args!("{text:?} is not a rate")).help("write a number per second, or as in \"3/min\"");
+    per_second(text, plain_number).ok_or_else(refusal)?
+}
+
+fn bytes(text: &str) -> Option<f64> {
+    plain_number(text).or_else(|| text.trim().parse::<ByteSize>().ok().map(|size| size.as_u64() as f64))
+}
+
+pub(crate) fn parse_bytes(text: &str) -> Result<f64> {
+    bytes(text).ok_or_else(|| {
+        Error::input(format_args!("{text:?} is not a size")).help("write bytes, or as in \"64MiB\" or \"1GB\"")
+    })
+}
+
+pub(crate) fn parse_byte_rate(text: &str) -> Result<f64> {
+    let refusal =
+        || Error::input(format_args!("{text:?} is not a speed")).help("write bytes a second, or as in \"50MB/s\"");
+    per_second(text, bytes).ok_or_else(refusal)?
+}
+
+/// A share strictly between 0 and 1, from `"1%"` or `"0.01"`.
+pub fn parse_share(text: &str) -> Result<f64> {
+    let share =
+        text.trim().strip_suffix('%').map_or(plain_number(text), |percent| Some(plain_number(percent)? / 100.0));
+    share.filter(|&share| share > 0.0 && share < 1.0).ok_or_else(|| {
+        Error::input(format_args!("{text:?} is not a share between 0 and 100%")).help("write it as in 1% or 0.01")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_write_them() {
+        let day = 86_400.0;
+        for (text, seconds) in [
+            ("90", 90.0),
+            ("15min", 900.0),
+            ("15 MIN", 900.0),
+            ("1.5h", 5400.0),
+            ("1h 30m", 5400.0),
+            ("30days", 30.0 * day),
+            ("0.5d", day / 2.0),
+            ("250ms", 0.25),
+            ("2µs", 2e-6),
+        ] {
+            assert_eq!(parse_time(text).unwrap(), seconds, "{text}");
+        }
+        assert!(parse_time("15M").unwrap_err().cause().contains("ambiguous"));
+        assert!(["", "NaN", "-1h", "1,5h", "5 parsecs"].iter().all(|text| parse_time(text).is_err()));
+    }
+
+    #[test]
+    fn rates_sizes_and_shares_are_read() {
+        assert_eq!(["3/min", "45 / 15min", "0.05"].map(|text| parse_rate(text).unwrap()), [0.05; 3]);
+        assert!(["3/M", "3/0s", "3min", "/s"].iter().all(|text| parse_rate(text).is_err()));
+        assert_eq!((parse_bytes("64MiB").unwrap(), parse_byte_rate("60MB/min").unwrap()), (67_108_864.0, 1e6));
+        assert_eq!((parse_share("1%").unwrap(), parse_share("0.01").unwrap()), (0.01, 0.01));
+        assert!(parse_share("1").is_err());
+    }
+}

@@ -1,0 +1,23 @@
+//! Scenario files, traces and studies for mrsim. This is the only crate that touches files.
+//!
+//! ```
+//! use sim_mapreduce::Metric;
+//! use sim_scenarios::{Scenario, study};
+//!
+//! let scenario = Scenario::load("mm1", &["workload.arrivals.rate=0.5".parse()?])?;
+//! let run = study::run(&scenario, &study::RunOptions::default(), &())?;
+//! let response = run.metrics[&Metric::ResponseTime].expect("jobs completed");
+//! assert!((response.mean - 2.0).abs() < 0.05);
+//! # Ok::<(), sim_scenarios::Error>(())
+//! ```
+
+mod error;
+mod input;
+mod output;
+mod scenario;
+pub mod study;
+mod trace;
+
+pub use error::{Error, ErrorKind, Result};
+pub use input::units::{parse_share, parse_time};
+pub use scenario::{Example, Scenario, Setting};

@@ -1,0 +1,17 @@
+//! Writing files and text, whatever they hold.
+
+pub(crate) mod file;
+pub(crate) mod format;
+
+use std::borrow::Cow;
+
+/// Users' text for a terminal: control characters are spelt out, so they control nothing.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Users' text for a CSV cell: a leading apostrophe keeps a spreadsheet from running it as a formula.
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    if is_formula && text.parse::<f64>().is_err() { format!("'{text}").into() } else { text.into() }
+}

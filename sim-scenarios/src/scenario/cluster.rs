@@ -1,0 +1,65 @@
+//! The `cluster`, `failures` and `admission` sections.
+
+use sim_mapreduce::model::{Admission, Breakdowns, Cluster, Failures, Model, Outage, Recovery, Scheduler, Slots};
+
+use super::value::Value;
+use crate::Result;
+
+pub(super) fn read(value: Value<'_>, cluster: &mut Cluster) -> Result<()> {
+    let [nodes, cores, slots, scheduler, contention, boot] =
+        value.section(["nodes", "cores", "slots", "scheduler", "contention", "boot"])?;
+    let schedulers = [("Fifo", Scheduler::Fifo), ("Fair", Scheduler::Fair), ("ReduceFirst", Scheduler::ReduceFirst)];
+    cluster.nodes = nodes.required()?.level(Value::count)?;
+    cores.read_into(&mut cluster.cores, Value::count)?;
+    slots.read_into(&mut cluster.slots, read_slots)?;
+    scheduler.read_into(&mut cluster.scheduler, |value| value.choice("scheduler", &schedulers))?;
+    contention.read_into(&mut cluster.contention, Value::number)?;
+    boot.read_into(&mut cluster.boot, Value::duration)
+}
+
+fn read_slots(value: Value<'_>) -> Result<Slots> {
+    if value.name().is_empty() {
+        return Err(value.expected("a kind of slots", "Shared(4) or Split(map: 3, reduce: 1)"));
+    }
+    if value.variant("kind of slots", &["Shared", "Split"])? == "Shared" {
+        return value.tuple("Shared(4)").and_then(|[slots]| slots.count()).map(Slots::Shared);
+    }
+    let [map, reduce] = value.fields(["map", "reduce"])?;
+    Ok(Slots::Split { map: map.required()?.count()?, reduce: reduce.required()?.count()? })
+}
+
+pub(super) fn failures(value: Value<'_>) -> Result<Failures> {
+    let [uptime, repair, crews, recovery, outages] =
+        value.section(["uptime", "repair", "crews", "recovery", "outages"])?;
+    let mut failures = Failures::default();
+    if uptime.value.or(repair.value).is_some() {
+        let (uptime, repair) = (uptime.required()?.duration()?, repair.required()?.duration()?);
+        failures.breakdowns = Some(Breakdowns { uptime, repair, crews: crews.optional(Value::count)? });
+    } else {
+        // Listed outages need no crew, so a count is harmless; it must still be one.
+        crews.optional(Value::count::<u32>)?;
+    }
+    let recoveries = [("Restart", Recovery::Restart), ("Resume", Recovery::Resume)];
+    recovery.read_into(&mut failures.recovery, |value| value.choice("recovery", &recoveries))?;
+    outages.read_into(&mut failures.outages, |outages| outages.list(outage))?;
+    Ok(failures)
+}
+
+fn outage(value: Value<'_>) -> Result<Outage> {
+    let [node, at, down] = value.section(["node", "at", "down"])?;
+    Ok(Outage { node: node.required()?.count()?, at: at.required()?.time()?, down: down.required()?.time()? })
+}
+
+pub(super) fn admission(value: Value<'_>) -> Result<Admission> {
+    let [max_jobs] = value.section(["max_jobs"])?;
+    let mut admission = Admission::default();
+    admission.max_jobs = max_jobs.optional(|limit| limit.level(Value::count))?;
+    Ok(admission)
+}
+
+/// Points out an outage that can never happen.
+pub(super) fn notes(model: &Model) -> Option<String> {
+    let size = model.cluster.nodes.max();
+    let outage = model.failures.outages.iter().find(|outage| outage.node >= size)?;
+    Some(format!("the outage of node {} is ignored: nodes count from 0, and there are at most {size}", outage.node))
+}

@@ -1,0 +1,59 @@
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use ron::value::RawValue;
+
+use crate::{Error, Result};
+
+/// A change to a scenario, written `PATH=VALUE`: `cluster.nodes=8`, `workload.jobs[0].map.work=Exp(mean: 2)`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    path: String,
+    value: String,
+}
+
+/// The field names and list positions of a path. `jobs[0]` and `jobs.0` are the same.
+pub(super) fn segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['.', '[', ']']).map(str::trim).filter(|segment| !segment.is_empty())
+}
+
+impl Setting {
+    /// Sets `path` to `value`, which is RON. Text such as `15min` needs no quotes.
+    pub fn new(path: &str, value: impl Display) -> Self {
+        Self { path: path.trim().to_owned(), value: value.to_string().trim().to_owned() }
+    }
+
+    pub(super) fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The value as RON. A shell drops quotes, so plain text gets them back.
+    pub(super) fn ron(&self) -> Result<String> {
+        let takes_text = segments(&self.path).last().is_some_and(|field| ["name", "path", "class"].contains(&field));
+        match RawValue::from_ron(&self.value) {
+            Ok(value) if !takes_text || self.value.starts_with('"') => Ok(value.trim().get_ron().to_owned()),
+            Err(error) if !takes_text && (self.value.is_empty() || self.value.contains(['(', '[', '"'])) => {
+                Err(Error::input(format_args!("--set {self}: the value is not valid: {}", error.code))
+                    .help("write it as in a scenario file, and quote it for the shell"))
+            }
+            _ => Ok(ron::to_string(&self.value).expect("any text can be written")),
+        }
+    }
+}
+
+impl FromStr for Setting {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once('=') {
+            Some((path, value)) if segments(path).next().is_some() => Ok(Self::new(path, value)),
+            _ => Err(Error::input(format_args!("`{text}` is not PATH=VALUE")).help("write it as in cluster.nodes=8")),
+        }
+    }
+}
+
+impl Display for Setting {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}={}", self.path, self.value)
+    }
+}

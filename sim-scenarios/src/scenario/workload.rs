@@ -1,0 +1,150 @@
+//! The `workload` section.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sim_core::{Distribution, Level};
+use sim_mapreduce::model::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, limits};
+
+use super::Context;
+use super::value::Value;
+use crate::Result;
+use crate::input::units::{parse_byte_rate, parse_bytes};
+use crate::trace::{self, Conversion, ListBuilder};
+
+pub(super) fn read(value: Value<'_>, context: &mut Context) -> Result<(Arrivals, Vec<JobClass>, Level<f64>)> {
+    let [arrivals, jobs, scale] = value.section(["arrivals", "jobs", "scale"])?;
+    let mut classes = jobs.or(Vec::new(), |jobs| jobs.list(class))?;
+    let several = classes.len() > 1;
+    for (number, class) in classes.iter_mut().enumerate().filter(|(_, class)| class.name.is_empty()) {
+        class.name = if several { format!("job{number}") } else { "job".to_owned() };
+    }
+    let scale = scale.or(Level::fixed(1.0), |scale| scale.level(Value::number))?;
+    Ok((read_arrivals(arrivals.required()?, context)?, classes, scale))
+}
+
+fn read_arrivals(value: Value<'_>, context: &mut Context) -> Result<Arrivals> {
+    Ok(match value.variant("kind of arrivals", &["Poisson", "Renewal", "Clients", "Listed", "Trace"])? {
+        "Poisson" => {
+            let [rate] = value.fields(["rate"])?;
+            Arrivals::Poisson { rate: rate.required()?.level(Value::rate)? }
+        }
+        "Renewal" => {
+            let [gap] = value.fields(["gap"])?;
+            Arrivals::Renewal { gap: gap.required()?.duration()? }
+        }
+        "Clients" => {
+            let [count, think, retry] = value.fields(["count", "think", "retry"])?;
+            let think = think.or(Distribution::zero(), Value::duration)?;
+            Arrivals::Clients {
+                count: count.required()?.level(Value::count)?,
+                retry: retry.or(think.clone(), Value::duration)?,
+                think,
+            }
+        }
+        "Listed" => {
+            let [jobs] = value.tuple("Listed([(at: 0, map: [10, 12])])")?;
+            let mut builder = ListBuilder::default();
+            jobs.list(|job| listed_job(job).map(|(job, class)| builder.push(job, &class)))?;
+            Arrivals::Listed(Arc::new(builder.list))
+        }
+        _ => Arrivals::Listed(Arc::new(traced_jobs(value, context)?)),
+    })
+}
+
+fn class(value: Value<'_>) -> Result<JobClass> {
+    let [name, weight, setup, size, map, reduce] =
+        value.section(["name", "weight", "setup", "size", "map", "reduce"])?;
+    let [tasks, work] = map.required()?.section(["tasks", "work"])?;
+    let map = MapPhase { tasks: task_count(tasks.required()?)?, work: work.required()?.duration()? };
+    let mut class = JobClass::new(name.or(String::new(), Value::string)?, map);
+    weight.read_into(&mut class.weight, Value::number)?;
+    setup.read_into(&mut class.setup, Value::duration)?;
+    size.read_into(&mut class.size, Value::factor)?;
+    class.reduce = reduce.optional(|reduce| {
+        let [tasks, shuffle, work] = reduce.section(["tasks", "shuffle", "work"])?;
+        let shuffle = shuffle.or(Distribution::zero(), Value::duration)?;
+        Ok(ReducePhase { tasks: task_count(tasks.required()?)?, shuffle, work: work.required()?.duration()? })
+    })?;
+    Ok(class)
+}
+
+/// Draws are rounded, but a bare `2.5` is more likely a slip.
+fn task_count(value: Value<'_>) -> Result<Distribution> {
+    if value.name().is_empty() {
+        value.count::<u64>()?;
+    }
+    value.factor()
+}
+
+fn listed_job(value: Value<'_>) -> Result<(ListedJob, String)> {
+    let [at, class, setup, map, shuffle, reduce] =
+        value.section(["at", "class", "setup", "map", "shuffle", "reduce"])?;
+    let tasks = |works: Value<'_>| Ok(TaskList::Each(works.list(Value::time)?.into()));
+    let mut job = ListedJob::new(at.required()?.time()?, tasks(map.required()?)?);
+    setup.read_into(&mut job.setup, Value::time)?;
+    shuffle.read_into(&mut job.shuffle, tasks)?;
+    reduce.read_into(&mut job.reduce, tasks)?;
+    Ok((job, class.or(String::new(), Value::string)?))
+}
+
+fn traced_jobs(value: Value<'_>, context: &mut Context) -> Result<JobList> {
+    let [path, origin, block_size, reduce_size, max_reduces, throughput, startup, scale] = value.fields([
+        "path",
+        "origin",
+        "block_size",
+        "reduce_size",
+        "max_reduces",
+        "throughput",
+        "startup",
+        "scale",
+    ])?;
+    let size = |value: Value<'_>| value.positive(|value| value.with_unit(parse_bytes));
+    let mut conversion = Conversion::default();
+    block_size.read_into(&mut conversion.block_size, size)?;
+    reduce_size.read_into(&mut conversion.reduce_size, size)?;
+    max_reduces.read_into(&mut conversion.max_reduces, |value| {
+        value.positive(Value::number).and(value.count()).map(|count: u32| count.min(limits::TASKS))
+    })?;
+    throughput
+        .read_into(&mut conversion.throughput, |value| value.positive(|value| value.with_unit(parse_byte_rate)))?;
+    startup.read_into(&mut conversion.startup, |value| value.duration().and(value.time()))?;
+    scale.read_into(&mut conversion.scale, |value| value.positive(Value::number))?;
+    let mut list = trace::read(&context.file(path.required()?)?, &conversion, &mut context.notes)?;
+
+    let first = list.jobs.iter().map(|job| job.at).fold(f64::INFINITY, f64::min);
+    let shift = origin.or(0.0, |origin| match origin.time()? {
+        late if late > first => {
+            Err(origin.error("this is after the first job").help(format_args!("use at most {first}")))
+        }
+        shift => Ok(shift),
+    })?;
+    list.jobs.iter_mut().for_each(|job| job.at -= shift);
+    if first - shift >= UNIX_TIMES {
+        context.notes.push(format!(
+            "the trace's first job comes after {first} s of idle time, which dilutes every time average; \
+             if these are Unix times in seconds, add `origin: {first}` to Trace"
+        ));
+    }
+    Ok(list)
+}
+
+/// A first submit time this late, three years, is surely a date.
+const UNIX_TIMES: f64 = 1e8;
+
+impl Context {
+    /// The existing file that `path` names, relative to the scenario.
+    pub(super) fn file(&mut self, path: Value<'_>) -> Result<PathBuf> {
+        let folder = self
+            .folder
+            .as_ref()
+            .ok_or_else(|| path.error("a scenario given as text can read no file").help("save it to a file"))?;
+        let file = folder.join(path.string()?);
+        if !file.is_file() {
+            let cause = format_args!("there is no file {}", file.display());
+            return Err(path.error(cause).help("a path starts at the folder of the scenario file"));
+        }
+        self.files.push(file.clone());
+        Ok(file)
+    }
+}

@@ -1,0 +1,64 @@
+//! A row for each job, in the order of arrival.
+
+use std::collections::VecDeque;
+
+use sim_mapreduce::cluster::{Event, EventKind};
+
+use crate::Result;
+use crate::output::file::Spool;
+use crate::output::inert;
+
+pub(super) const HEADER: &str = "replication,job,class,arrival,start,finish,outcome\n";
+
+struct Row {
+    class: u32,
+    arrival: f64,
+    start: Option<f64>,
+    finish: Option<f64>,
+    outcome: Option<&'static str>,
+}
+
+/// Writes one replication's rows. A row waits only until the jobs before it have left.
+pub(super) struct JobRows<'a> {
+    replication: u32,
+    classes: &'a [&'a str],
+    /// The number of the first job in `pending`.
+    written: u64,
+    pending: VecDeque<Row>,
+    spool: Spool,
+}
+
+impl<'a> JobRows<'a> {
+    pub(super) fn new(replication: u32, classes: &'a [&'a str], spool: Spool) -> Self {
+        Self { replication, classes, written: 0, pending: VecDeque::new(), spool }
+    }
+
+    pub(super) fn note(&mut self, event: &Event) -> Result<()> {
+        let arrived = |class, outcome| Row { class, arrival: event.time, start: None, finish: None, outcome };
+        match event.kind {
+            EventKind::Admitted { class, .. } => self.pending.push_back(arrived(class, None)),
+            EventKind::Rejected { class, .. } => self.pending.push_back(arrived(class, Some("rejected"))),
+            EventKind::Started { job } => self.pending[(job - self.written) as usize].start = Some(event.time),
+            EventKind::Completed { job, .. } => {
+                let row = &mut self.pending[(job - self.written) as usize];
+                (row.finish, row.outcome) = (Some(event.time), Some("completed"));
+            }
+            _ => {}
+        }
+        self.write_while(|row| row.outcome.is_some())
+    }
+
+    fn write_while(&mut self, is_ready: impl Fn(&Row) -> bool) -> Result<()> {
+        while let Some(row) = self.pending.pop_front_if(|row| is_ready(row)) {
+            let (class, outcome) = (inert(self.classes[row.class as usize]), row.outcome.unwrap_or("unfinished"));
+            self.spool.push((self.replication, self.written, class, row.arrival, row.start, row.finish, outcome))?;
+            self.written += 1;
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Result<Spool> {
+        self.write_while(|_| true)?;
+        Ok(self.spool)
+    }
+}

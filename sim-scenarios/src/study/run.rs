@@ -1,0 +1,216 @@
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+use sim_mapreduce::experiment::{Experiment, Precision, Progress, Results};
+use sim_mapreduce::model::Warmup;
+
+use super::recording::Recording;
+use super::{Header, Outcome};
+use crate::output::format::{self, count, counted, number};
+use crate::output::printable;
+use crate::{Result, Scenario};
+
+/// How to simulate, and what to write on the way.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Add replications until an interval is this tight.
+    pub precision: Option<Precision>,
+    /// Write a row for each job here.
+    pub jobs_csv: Option<PathBuf>,
+    /// Write the cluster's state over time here.
+    pub series_csv: Option<PathBuf>,
+    /// The seconds between rows of the series. By default, about 200 rows cover a replication.
+    pub series_step: Option<f64>,
+}
+
+/// Each metric's estimate; None where it is undefined.
+pub type Metrics = BTreeMap<Metric, Option<Estimate>>;
+
+/// The result of simulating a scenario.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The scenario's name.
+    pub name: String,
+    /// The root of the random streams.
+    pub seed: u64,
+    /// The replications that finished.
+    pub replications: u32,
+    /// Whether the run was interrupted.
+    pub partial: bool,
+    /// Events in all replications.
+    pub events: u64,
+    /// Jobs in all replications, warm-up included.
+    pub jobs: JobCounts,
+    /// Tasks finished in all replications, warm-up included.
+    pub tasks: TaskCounts,
+    warmup: WarmupUsed,
+    /// The estimates, over the time after the warm-up.
+    pub metrics: Metrics,
+    /// The estimates for each job class.
+    pub classes: Vec<Class>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+    /// The scenario's text.
+    pub scenario: String,
+    /// Everything that was measured.
+    #[serde(skip)]
+    pub results: Results,
+}
+
+/// What became of the jobs. The other four add up to `arrived`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct JobCounts {
+    /// Submitted.
+    pub arrived: u64,
+    /// Finished.
+    pub completed: u64,
+    /// Turned away by the proxy.
+    pub rejected: u64,
+    /// Given up. No mechanism gives a job up, so this is 0.
+    pub failed: u64,
+    /// Still in the cluster at the end.
+    pub unfinished: u64,
+}
+
+/// Tasks by kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TaskCounts {
+    /// Map tasks.
+    pub map: u64,
+    /// Reduce tasks.
+    pub reduce: u64,
+}
+
+/// The estimates for one job class.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Class {
+    /// Its name.
+    pub name: String,
+    /// The metrics that are about jobs.
+    pub metrics: Metrics,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum WarmupUsed {
+    Jobs(u64),
+    Time(f64),
+}
+
+/// Simulates a scenario on the current rayon pool.
+pub fn run(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -> Result<Run> {
+    let experiment = Experiment::new(scenario.model()).precision(options.precision).progress(progress);
+    let mut recording = Recording::new(scenario, options)?;
+    let mut run = Run::new(scenario, recording.run(experiment)?);
+    run.warnings.extend(recording.finish(run.partial)?);
+    Ok(run)
+}
+
+impl Run {
+    fn new(scenario: &Scenario, results: Results) -> Self {
+        let (model, totals) = (scenario.model(), results.totals());
+        let class = |(index, name): (usize, &str)| {
+            let metrics = Metric::all().filter(|metric| metric.is_per_class());
+            Class {
+                name: name.to_owned(),
+                metrics: metrics.map(|metric| (metric, results.class_estimate(index, metric))).collect(),
+            }
+        };
+        Self {
+            header: Header::CURRENT,
+            name: scenario.name().to_owned(),
+            seed: model.run.seed,
+            replications: results.replications(),
+            partial: results.is_partial(),
+            events: totals.events,
+            jobs: JobCounts {
+                arrived: totals.jobs.arrived,
+                completed: totals.jobs.completed,
+                rejected: totals.jobs.rejected,
+                failed: 0,
+                unfinished: totals.jobs.arrived - totals.jobs.completed - totals.jobs.rejected,
+            },
+            tasks: TaskCounts { map: totals.maps, reduce: totals.reduces },
+            warmup: match results.warmup() {
+                Warmup::Time(time) => WarmupUsed::Time(time),
+                Warmup::Jobs(jobs) => WarmupUsed::Jobs(jobs),
+                _ => WarmupUsed::Jobs(0),
+            },
+            metrics: Metric::all().map(|metric| (metric, results.estimate(metric))).collect(),
+            classes: model.workload.class_names().into_iter().enumerate().map(class).collect(),
+            warnings: scenario.warnings().iter().cloned().chain(results.warnings()).collect(),
+            scenario: scenario.text().to_owned(),
+            results,
+        }
+    }
+
+    /// Two lines on what was simulated.
+    pub(crate) fn summary(&self) -> String {
+        let warmup = match self.warmup {
+            WarmupUsed::Jobs(0) => "no warm-up".to_owned(),
+            WarmupUsed::Jobs(jobs) => format!("warm-up of {}", counted(jobs, "job")),
+            WarmupUsed::Time(time) => format!("warm-up of {} s", number(time)),
+        };
+        format!(
+            "{}{}: {}, seed {}, {warmup}\n{}: {} completed, {} rejected, {} unfinished",
+            printable(&self.name),
+            if self.partial { " (partial)" } else { "" },
+            counted(self.replications.into(), "replication"),
+            self.seed,
+            counted(self.jobs.arrived, "job"),
+            count(self.jobs.completed),
+            count(self.jobs.rejected),
+            count(self.jobs.unfinished),
+        )
+    }
+}
+
+impl Outcome for Run {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial
+    }
+}
+
+impl Display for Run {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = self.metrics.iter().map(|(metric, &estimate)| {
+            let [mean, interval] = format::estimate(estimate);
+            [metric.to_string(), mean, metric.unit().to_owned(), interval]
+        });
+        write!(
+            out,
+            "{}\n\n{}",
+            self.summary(),
+            format::table(&["metric", "estimate", "", "95% interval"], "lrll", rows)
+        )?;
+        if self.classes.len() > 1 {
+            let others = [Metric::ResponseTimeP50, Metric::ResponseTimeP99, Metric::WaitingTime, Metric::Throughput];
+            let rows = self.classes.iter().map(|class| {
+                let means = others.map(|metric| format::estimate(class.metrics[&metric])).map(|[mean, _]| mean);
+                [class.name.clone()]
+                    .into_iter()
+                    .chain(format::estimate(class.metrics[&Metric::ResponseTime]))
+                    .chain(means)
+            });
+            let header = ["class", "response_time", "95% interval", "p50", "p99", "waiting_time", "throughput"];
+            write!(out, "\n\n{}", format::table(&header, "lrl", rows))?;
+        }
+        Ok(())
+    }
+}
