@@ -22,6 +22,20 @@ fn random_breakdowns(model: &Model) -> Option<&Breakdowns> {
 
 /// False only where it is certain that every job finds a slot at once.
 fn jobs_can_wait(model: &Model) -> bool {
+    let (others, _) = most_tasks(model);
+    let slots = f64::from(model.cluster.nodes.min()) * f64::from(model.cluster.slots.for_maps());
+    random_breakdowns(model).is_some() || (model.is_random() && others >= slots)
+}
+
+/// False only where it is certain that chance never makes one job hold up another.
+fn jobs_can_interfere(model: &Model) -> bool {
+    let ((others, own), cluster) = (most_tasks(model), &model.cluster);
+    let unshared = cluster.cores.min(cluster.slots.for_maps()).min(cluster.slots.for_reduces().max(1));
+    model.is_random() && others > 0.0 && others + own > f64::from(cluster.nodes.min()) * f64::from(unshared)
+}
+
+/// The most tasks that a job can find in the cluster, and the most that it can bring.
+fn most_tasks(model: &Model) -> (f64, f64) {
     let clients = if let Arrivals::Clients { count, .. } = &model.workload.arrivals { Some(count.max()) } else { None };
     let limit = model.admission.max_jobs.as_ref().map(|limit| limit.max());
     let most_jobs = clients.into_iter().chain(limit).min().map_or(f64::INFINITY, f64::from);
@@ -31,13 +45,12 @@ fn jobs_can_wait(model: &Model) -> bool {
         .iter()
         .flat_map(|class| [Some(&class.map.tasks), class.reduce.as_ref().map(|reduce| &reduce.tasks)]);
     let most_tasks = phases.flatten().map(|tasks| tasks.support().1.round()).fold(1.0, f64::max);
-    let slots = f64::from(model.cluster.nodes.min()) * f64::from(model.cluster.slots.for_maps());
-    let others = if most_jobs > 1.0 { (most_jobs - 1.0) * most_tasks } else { 0.0 };
-    random_breakdowns(model).is_some() || (model.is_random() && others >= slots)
+    (if most_jobs > 1.0 { (most_jobs - 1.0) * most_tasks } else { 0.0 }, most_tasks)
 }
 
+/// The margin allows for the rounding of times late in a long run.
 fn has_no_width(estimate: Estimate) -> bool {
-    estimate.half_width().is_some_and(|half_width| half_width <= 1e-12 * estimate.mean)
+    estimate.half_width().is_some_and(|half_width| half_width <= 1e-9 * estimate.mean)
 }
 
 impl Results {
@@ -50,7 +63,8 @@ impl Results {
         }
         let (model, seen, jobs) = (&self.model, &self.sample.measured, self.sample.jobs(class));
         let breakdowns = random_breakdowns(model);
-        let unseen_downtime = breakdowns.map(|breakdowns| UNSEEN_BOUND * breakdowns.repair.mean() / seen.seconds);
+        let unseen_rate = UNSEEN_BOUND / seen.seconds;
+        let unseen_downtime = breakdowns.map(|breakdowns| unseen_rate * breakdowns.repair.mean());
         let up_to = |bound: f64| Estimate { high: Some(plain.mean + bound), ..plain };
         let no_interval = Estimate { low: None, high: None, ..plain };
         match (metric, unseen_downtime) {
@@ -63,8 +77,16 @@ impl Results {
                 up_to(UNSEEN_BOUND * jobs.response_seconds / (jobs.completed as f64).powi(2))
             }
             (Metric::ResponseTime, _) if self.responses_vary_unseen(class) => no_interval,
-            (Metric::Throughput, _) if jobs.completed == 0 && model.is_random() => up_to(UNSEEN_BOUND / seen.seconds),
-            (Metric::Throughput, _) if self.responses_vary_unseen(class) => no_interval,
+            (Metric::Throughput, _) if jobs.completed == 0 && model.is_random() => up_to(unseen_rate),
+            (Metric::Throughput | Metric::JobsInSystem | Metric::SlotUtilization | Metric::CpuUtilization, _)
+                if (jobs.completed == 0 && plain.mean == 0.0 && model.is_random())
+                    || self.responses_vary_unseen(class) =>
+            {
+                no_interval
+            }
+            (Metric::Throughput, _) if model.is_random() => {
+                Estimate { low: Some(plain.mean - unseen_rate), ..up_to(unseen_rate) }
+            }
             _ => plain,
         }
     }
@@ -80,7 +102,7 @@ impl Results {
             .and_then(|class| classes.get(class))
             .map_or(self.model.workload.has_random_jobs(), |class| class.is_random());
         let mean = self.sample.ratio(Metric::ResponseTime, class, &self.model.cluster);
-        (random_jobs || random_breakdowns(&self.model).is_some())
+        (random_jobs || random_breakdowns(&self.model).is_some() || jobs_can_interfere(&self.model))
             && mean.is_some_and(|mean| has_no_width(mean.estimate()))
     }
 

@@ -11,18 +11,20 @@ const GROUPS: usize = 64;
 
 pub(super) struct Replication {
     whole: Totals,
+    warmed_up: bool,
     measured: Measurement,
 }
 
 impl Replication {
     pub(super) fn of(simulation: &Simulation) -> Self {
-        Self { whole: simulation.totals(), measured: simulation.measurement() }
+        Self { whole: simulation.totals(), warmed_up: simulation.is_warm(), measured: simulation.measurement() }
     }
 }
 
 /// One or more replications, left out together by the jackknife.
 #[derive(Clone, Debug)]
 struct Group {
+    /// Those that got past their warm-up.
     replications: u32,
     measured: Measurement,
 }
@@ -54,11 +56,11 @@ pub(super) struct Sample {
 
 impl Sample {
     pub(super) fn add(&mut self, replication: &Replication) {
-        let new = &replication.measured;
+        let (new, warmed_up) = (&replication.measured, u32::from(replication.warmed_up));
         match self.groups.get_mut(self.replications as usize % GROUPS) {
-            None => self.groups.push(Group { replications: 1, measured: new.clone() }),
+            None => self.groups.push(Group { replications: warmed_up, measured: new.clone() }),
             Some(Group { replications, measured }) => {
-                *replications += 1;
+                *replications += warmed_up;
                 measured.totals = measured.totals + new.totals;
                 for (sum, new) in measured.classes.iter_mut().zip(&new.classes) {
                     *sum = (sum.0 + new.0, Histogram::merged([&sum.1, &new.1]));
@@ -66,7 +68,7 @@ impl Sample {
             }
         }
         self.replications += 1;
-        self.unmeasured += u32::from(new.totals == Totals::default() && replication.whole != new.totals);
+        self.unmeasured += 1 - warmed_up;
         (self.whole, self.measured) = (self.whole + replication.whole, self.measured + new.totals);
     }
 
@@ -84,7 +86,7 @@ impl Sample {
     pub(super) fn ratio(&self, metric: Metric, class: Option<usize>, cluster: &Cluster) -> Option<Jackknife> {
         Jackknife::ratio(self.groups.iter().map(|group| {
             let (totals, jobs) = (&group.measured.totals, group.jobs(class));
-            let replications = if self.unmeasured < self.replications { f64::from(group.replications) } else { 0.0 };
+            let replications = f64::from(group.replications);
             let up = |per_node: u32| totals.up_node_seconds * f64::from(per_node);
             match metric {
                 Metric::ResponseTime => (jobs.response_seconds, jobs.completed as f64),
