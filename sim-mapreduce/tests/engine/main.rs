@@ -1,0 +1,15 @@
+//! The engine and the estimators, judged from outside by the rules, by conservation laws and by theory.
+
+mod agreement;
+mod arrivals;
+mod classes;
+mod conservation;
+mod coverage;
+mod doubts;
+mod halts;
+mod load;
+mod reference;
+mod scenarios;
+mod specs;
+mod steering;
+mod streams;

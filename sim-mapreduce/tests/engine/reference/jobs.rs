@@ -1,0 +1,237 @@
+//! Rules 1 to 4: the proxy, the job, the sharing of a node, and the scheduler.
+
+use sim_mapreduce::model::{Arrivals, Recovery, Scheduler, Slots, Until, Warmup};
+
+use super::{NEVER, Reference, constant};
+
+/// What became of a job.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Fate {
+    pub(crate) class: usize,
+    pub(crate) arrival: f64,
+    pub(crate) rejected: bool,
+    pub(crate) start: Option<f64>,
+    pub(crate) finish: Option<f64>,
+}
+
+pub(super) struct Job {
+    pub(super) fate: Fate,
+    pub(super) arrived_warm: bool,
+    pub(super) finished_warm: bool,
+    setup_ends: Option<f64>,
+    reducing: bool,
+    /// The unfinished tasks of the current phase, by number.
+    tasks: Vec<Task>,
+    /// The reduce tasks, until the maps are done.
+    later: Vec<Task>,
+}
+
+struct Task {
+    work: f64,
+    left: f64,
+    node: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Client {
+    Away,
+    SubmitsAt(f64),
+    WaitsFor(usize),
+}
+
+impl Reference<'_> {
+    pub(crate) fn fates(&self) -> Vec<Fate> {
+        self.jobs.iter().map(|job| job.fate).collect()
+    }
+
+    pub(super) fn jobs_in_cluster(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().filter(|job| !job.fate.rejected && job.fate.finish.is_none())
+    }
+
+    /// The tasks on each node, among the jobs that count.
+    fn loads_of(&self, counts: impl Fn(&Job) -> bool) -> Vec<u32> {
+        let mut loads = vec![0; self.nodes.len()];
+        let tasks = self.jobs.iter().filter(|job| counts(job)).flat_map(|job| &job.tasks);
+        tasks.filter_map(|task| task.node).for_each(|node| loads[node] += 1);
+        loads
+    }
+
+    pub(super) fn loads(&self) -> Vec<u32> {
+        self.loads_of(|_| true)
+    }
+
+    /// Rule 3.
+    fn speeds(&self) -> Vec<f64> {
+        let (cores, contention) = (f64::from(self.model.cluster.cores), self.model.cluster.contention);
+        let speed = |tasks: f64| (cores / tasks).min(1.0) / (1.0 + contention * (tasks - cores).max(0.0));
+        self.loads().into_iter().map(f64::from).map(speed).collect()
+    }
+
+    pub(super) fn do_work(&mut self, seconds: f64) {
+        let speeds = self.speeds();
+        for task in self.jobs.iter_mut().flat_map(|job| &mut job.tasks) {
+            task.left -= task.node.map_or(0.0, |node| seconds * speeds[node]);
+        }
+    }
+
+    pub(super) fn next_job_event(&self) -> f64 {
+        let speeds = self.speeds();
+        let tasks = self.jobs.iter().flat_map(|job| &job.tasks);
+        let finishes = tasks.filter_map(|task| Some(self.now + task.left / speeds[task.node?]));
+        let setups = self.jobs.iter().filter_map(|job| job.setup_ends);
+        let clients = self.clients.iter().map(|&client| if let Client::SubmitsAt(at) = client { at } else { NEVER });
+        finishes.chain(setups).chain(clients).fold(self.next_open_arrival(), f64::min)
+    }
+
+    pub(super) fn finish_tasks(&mut self) {
+        let speeds = self.speeds();
+        let mut finished = Vec::new();
+        for (number, job) in self.jobs.iter_mut().enumerate().filter(|(_, job)| !job.tasks.is_empty()) {
+            job.tasks.retain(|task| task.node.is_none_or(|node| task.left / speeds[node] > super::INSTANT));
+            if job.tasks.is_empty() {
+                (job.tasks, job.reducing) = (std::mem::take(&mut job.later), true);
+            }
+            if job.tasks.is_empty() {
+                finished.push(number);
+            }
+        }
+        finished.sort_by_key(|&job| self.tie_order.iter().position(|&other| other == job as u64).unwrap_or(usize::MAX));
+        for job in finished {
+            if !self.ended {
+                self.complete(job);
+            }
+        }
+        self.release_drained_nodes();
+    }
+
+    fn complete(&mut self, job: usize) {
+        (self.jobs[job].fate.finish, self.jobs[job].finished_warm) = (Some(self.now), self.warm);
+        if let Some(client) = self.clients.iter_mut().find(|client| **client == Client::WaitsFor(job)) {
+            *client = Client::Away;
+            self.seat_clients();
+        }
+        let count = |counts: fn(&&Job) -> bool| self.jobs.iter().filter(counts).count() as u64;
+        self.ended |= self.model.run.until == Until::Jobs(count(|job| job.finished_warm));
+        self.warm |= self.model.run.warmup == Warmup::Jobs(count(|job| job.fate.finish.is_some()));
+    }
+
+    pub(super) fn end_setups(&mut self) {
+        for job in 0..self.jobs.len() {
+            self.jobs[job].setup_ends = self.jobs[job].setup_ends.filter(|&end| !self.is_due(end));
+        }
+    }
+
+    pub(super) fn interrupt_tasks(&mut self, node: usize) {
+        for task in self.jobs.iter_mut().flat_map(|job| &mut job.tasks).filter(|task| task.node == Some(node)) {
+            task.node = None;
+            if self.model.failures.recovery == Recovery::Restart {
+                task.left = task.work;
+            }
+        }
+    }
+
+    /// Sets those who should be present thinking, and sends the others away unless their job is in.
+    pub(super) fn seat_clients(&mut self) {
+        let Arrivals::Clients { think, .. } = &self.model.workload.arrivals else { return };
+        for (number, client) in (0..).zip(&mut self.clients) {
+            *client = match (*client, number < self.client_count.value()) {
+                (Client::Away, true) => Client::SubmitsAt(self.now + constant(think)),
+                (Client::SubmitsAt(_), false) => Client::Away,
+                (unchanged, _) => unchanged,
+            };
+        }
+    }
+
+    fn next_open_arrival(&self) -> f64 {
+        match &self.model.workload.arrivals {
+            Arrivals::Listed(list) => list.jobs.get(self.jobs.len()).map_or(NEVER, |job| job.at),
+            Arrivals::Renewal { gap } => (self.jobs.len() + 1) as f64 * constant(gap),
+            _ => NEVER,
+        }
+    }
+
+    pub(super) fn submit_jobs(&mut self) {
+        while self.is_due(self.next_open_arrival()) {
+            self.submit();
+        }
+        let Arrivals::Clients { retry, .. } = &self.model.workload.arrivals else { return };
+        for client in 0..self.clients.len() {
+            if matches!(self.clients[client], Client::SubmitsAt(at) if self.is_due(at)) {
+                self.clients[client] = match self.submit() {
+                    true => Client::WaitsFor(self.jobs.len() - 1),
+                    false => Client::SubmitsAt(self.now + constant(retry)),
+                };
+            }
+        }
+    }
+
+    /// Offers the next job to the proxy, and says whether it was admitted.
+    fn submit(&mut self) -> bool {
+        let admitted = self.jobs_in_cluster().count() < self.max_jobs.value() as usize;
+        let (class, setup, works) = self.next_job();
+        let [tasks, later] = works.map(|works| {
+            let scaled = works.into_iter().filter(|_| admitted).map(|work| work * self.scale.value());
+            scaled.map(|work| Task { work, left: work, node: None }).collect()
+        });
+        self.jobs.push(Job {
+            fate: Fate { class, arrival: self.now, rejected: !admitted, start: None, finish: None },
+            arrived_warm: self.warm,
+            finished_warm: false,
+            setup_ends: (admitted && setup > 0.0).then_some(self.now + setup),
+            reducing: false,
+            tasks,
+            later,
+        });
+        admitted
+    }
+
+    /// The next job's class, its setup, and the work of its maps and of its reduces.
+    fn next_job(&self) -> (usize, f64, [Vec<f64>; 2]) {
+        if let Arrivals::Listed(list) = &self.model.workload.arrivals {
+            let job = &list.jobs[self.jobs.len()];
+            let maps = (0..job.map.count()).map(|task| job.map.work(task));
+            let reduces = (0..job.reduce.count()).map(|task| job.shuffle.work(task) + job.reduce.work(task));
+            return (job.class, job.setup, [maps.collect(), reduces.collect()]);
+        }
+        let class = &self.model.workload.jobs[0];
+        let phase = |tasks, work: f64| vec![work * constant(&class.size); constant(tasks).round().max(1.0) as usize];
+        let reduces = class.reduce.as_ref().map(|r| phase(&r.tasks, constant(&r.shuffle) + constant(&r.work)));
+        (0, constant(&class.setup), [phase(&class.map.tasks, constant(&class.map.work)), reduces.unwrap_or_default()])
+    }
+
+    /// Rule 4.
+    pub(super) fn fill_slots(&mut self) {
+        while let Some((job, node)) = self.next_placement() {
+            let job = &mut self.jobs[job];
+            job.fate.start.get_or_insert(self.now);
+            job.tasks.iter_mut().find(|task| task.node.is_none()).unwrap().node = Some(node);
+        }
+    }
+
+    fn next_placement(&self) -> Option<(usize, usize)> {
+        let best_nodes = [false, true].map(|reducing| self.best_node(reducing));
+        let is_ready = |job: &Job| job.setup_ends.is_none() && job.tasks.iter().any(|task| task.node.is_none());
+        let rank = |job: &Job| match self.model.cluster.scheduler {
+            Scheduler::Fifo => 0,
+            Scheduler::Fair => job.tasks.iter().filter(|task| task.node.is_some()).count(),
+            Scheduler::ReduceFirst => usize::from(!job.reducing),
+            other => unreachable!("the reference does not know {other:?}"),
+        };
+        let ready = self.jobs.iter().enumerate().filter(|(_, job)| is_ready(job));
+        let fitting =
+            ready.filter_map(|(number, job)| Some((rank(job), number, best_nodes[usize::from(job.reducing)]?)));
+        fitting.min().map(|(_, job, node)| (job, node))
+    }
+
+    fn best_node(&self, reducing: bool) -> Option<usize> {
+        let loads = self.loads();
+        let (taken, slots) = match self.model.cluster.slots {
+            Slots::Shared(slots) => (loads.clone(), slots),
+            Slots::Split { map, reduce } => {
+                (self.loads_of(|job| job.reducing == reducing), if reducing { reduce } else { map })
+            }
+        };
+        let free = (0..self.nodes.len()).filter(|&node| self.nodes[node].takes_tasks() && taken[node] < slots);
+        free.min_by_key(|&node| (loads[node], node))
+    }
+}

@@ -1,0 +1,76 @@
+//! Each metric, straight from its definition.
+
+use sim_mapreduce::Metric;
+use sim_mapreduce::cluster::NodeState;
+use sim_mapreduce::model::Model;
+
+use super::Reference;
+
+/// Integrals over the time after the warm-up.
+#[derive(Default)]
+pub(super) struct Areas {
+    seconds: f64,
+    jobs_by_class: Vec<f64>,
+    nodes_up: f64,
+    nodes_paid: f64,
+    some_node_up: f64,
+    busy_slots: f64,
+    busy_cores: f64,
+    pub(super) reconfigurations: f64,
+}
+
+impl Areas {
+    pub(super) fn new(model: &Model) -> Self {
+        Self { jobs_by_class: vec![0.0; model.workload.class_names().len()], ..Self::default() }
+    }
+}
+
+impl Reference<'_> {
+    pub(super) fn measure(&mut self, seconds: f64) {
+        let (loads, classes) = (self.loads(), self.jobs_in_cluster().map(|job| job.fate.class).collect::<Vec<_>>());
+        let is_up = |state| matches!(state, NodeState::Up | NodeState::Draining);
+        let areas = &mut self.measured;
+        areas.seconds += seconds;
+        areas.some_node_up += seconds * f64::from(self.nodes.iter().any(|node| is_up(node.state)));
+        classes.into_iter().for_each(|class| areas.jobs_by_class[class] += seconds);
+        for (node, load) in self.nodes.iter().zip(loads) {
+            areas.nodes_up += seconds * f64::from(is_up(node.state));
+            areas.nodes_paid += seconds * f64::from(node.state != NodeState::Absent);
+            areas.busy_slots += seconds * f64::from(load);
+            areas.busy_cores += seconds * f64::from(load.min(self.model.cluster.cores));
+        }
+    }
+
+    /// A metric of one class or of all, unless it is undefined.
+    pub(crate) fn metric(&self, metric: Metric, class: Option<usize>) -> Option<f64> {
+        let (areas, cluster) = (&self.measured, &self.model.cluster);
+        let jobs = || self.jobs.iter().filter(|job| class.is_none_or(|class| class == job.fate.class));
+        let completed = || jobs().filter(|job| job.finished_warm).map(|job| job.fate);
+        let submitted = || jobs().filter(|job| job.arrived_warm).map(|job| job.fate);
+        let mut responses: Vec<f64> = completed().map(|job| job.finish.unwrap() - job.arrival).collect();
+        responses.sort_by(f64::total_cmp);
+        let count = responses.len() as f64;
+        if let Some(share) = metric.quantile() {
+            return responses.get(((share * count).ceil() as usize).checked_sub(1)?).copied();
+        }
+        let (top, bottom) = match metric {
+            Metric::ResponseTime => (responses.iter().sum(), count),
+            Metric::WaitingTime => (completed().map(|job| job.start.unwrap() - job.arrival).sum(), count),
+            Metric::Throughput => (count, areas.seconds),
+            Metric::JobsInSystem => {
+                (class.map_or(areas.jobs_by_class.iter().sum(), |class| areas.jobs_by_class[class]), areas.seconds)
+            }
+            Metric::NodesUp => (areas.nodes_up, areas.seconds),
+            Metric::ServiceAvailability => {
+                (submitted().filter(|job| !job.rejected).count() as f64, submitted().count() as f64)
+            }
+            Metric::ClusterAvailability => (areas.some_node_up, areas.seconds),
+            Metric::SlotUtilization => (areas.busy_slots, areas.nodes_up * f64::from(cluster.slots.total())),
+            Metric::CpuUtilization => (areas.busy_cores, areas.nodes_up * f64::from(cluster.cores)),
+            Metric::NodeHours => (areas.nodes_paid / 3600.0, f64::from(self.warm)),
+            Metric::Reconfigurations => (areas.reconfigurations, f64::from(self.warm)),
+            other => unreachable!("the reference does not know {other}"),
+        };
+        (bottom > 0.0).then(|| top / bottom)
+    }
+}

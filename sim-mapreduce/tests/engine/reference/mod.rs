@@ -1,0 +1,168 @@
+//! A slow, obvious simulator of models without chance, written from the rules alone.
+//!
+//! It has no event queue and no index. Each step scans everything for the next time, counts down
+//! the work of every running task, and goes through the phases of an instant in the rules' order.
+
+mod jobs;
+mod metrics;
+mod nodes;
+
+pub(crate) use jobs::Fate;
+use jobs::{Client, Job};
+use metrics::Areas;
+use nodes::Node;
+use sim_core::{Distribution, Level, LevelCursor};
+use sim_mapreduce::model::{Arrivals, Model, Until, Warmup};
+
+const NEVER: f64 = f64::INFINITY;
+const INSTANT: f64 = 1e-9;
+
+pub(crate) struct Reference<'a> {
+    model: &'a Model,
+    /// The rules do not order jobs that finish together, so they are counted in this order.
+    tie_order: &'a [u64],
+    pub(crate) now: f64,
+    pub(crate) ended: bool,
+    jobs: Vec<Job>,
+    nodes: Vec<Node>,
+    clients: Vec<Client>,
+    /// Failed nodes that no crew has reached yet, in order of failure.
+    repair_queue: Vec<usize>,
+    outages_begun: usize,
+    size: LevelCursor<u32>,
+    max_jobs: LevelCursor<u32>,
+    client_count: LevelCursor<u32>,
+    scale: LevelCursor<f64>,
+    warm: bool,
+    measured: Areas,
+}
+
+fn constant(distribution: &Distribution) -> f64 {
+    distribution.constant().expect("the reference knows no chance")
+}
+
+/// Moves a level through the steps that are due.
+fn catch_up<T: Copy>(level: &mut LevelCursor<T>, now: f64) {
+    while level.next_time() <= now + INSTANT {
+        level.advance();
+    }
+}
+
+impl<'a> Reference<'a> {
+    /// Simulates to the model's end, or through `horizon` if that is sooner.
+    pub(crate) fn run(model: &'a Model, horizon: f64, tie_order: &'a [u64]) -> Self {
+        let mut this = Self::new(model, tie_order);
+        if let Warmup::Time(warmup) = model.run.warmup {
+            this.advance_to(warmup.min(horizon));
+            this.warm = !this.ended;
+        }
+        match model.run.until {
+            Until::Time(end) if end <= horizon => {
+                this.advance_to(end);
+                this.ended = true;
+            }
+            _ => this.advance_to(horizon),
+        }
+        this
+    }
+
+    fn new(model: &'a Model, tie_order: &'a [u64]) -> Self {
+        let client_count = match &model.workload.arrivals {
+            Arrivals::Clients { count, .. } => count.clone(),
+            _ => Level::fixed(0),
+        };
+        let mut this = Self {
+            model,
+            tie_order,
+            now: 0.0,
+            ended: false,
+            jobs: Vec::new(),
+            nodes: vec![Node::ABSENT; model.cluster.nodes.max() as usize],
+            clients: vec![Client::Away; client_count.max() as usize],
+            repair_queue: Vec::new(),
+            outages_begun: 0,
+            size: model.cluster.nodes.cursor(),
+            max_jobs: model.admission.max_jobs.clone().unwrap_or(Level::fixed(u32::MAX)).cursor(),
+            client_count: client_count.cursor(),
+            scale: model.workload.scale.cursor(),
+            warm: matches!(model.run.warmup, Warmup::Off | Warmup::Jobs(0)),
+            measured: Areas::new(model),
+        };
+        (0..this.size.value() as usize).for_each(|node| this.bring_up(node));
+        this.seat_clients();
+        this.end_if_drained();
+        this
+    }
+
+    fn advance_to(&mut self, time: f64) {
+        while !self.ended {
+            let next = self.next_time();
+            if next > time + INSTANT {
+                return self.pass_time(time);
+            }
+            self.pass_time(next);
+            self.pass_over_instant();
+        }
+    }
+
+    fn next_time(&self) -> f64 {
+        let levels = [&self.size, &self.max_jobs, &self.client_count].map(LevelCursor::next_time);
+        let others = [self.scale.next_time(), self.next_job_event(), self.next_node_event()];
+        levels.into_iter().chain(others).fold(NEVER, f64::min)
+    }
+
+    fn pass_time(&mut self, to: f64) {
+        if to > self.now + INSTANT {
+            if self.warm {
+                self.measure(to - self.now);
+            }
+            self.do_work(to - self.now);
+            self.now = to;
+        }
+    }
+
+    fn is_due(&self, time: f64) -> bool {
+        time <= self.now + INSTANT
+    }
+
+    /// Rule 7.
+    fn pass_over_instant(&mut self) {
+        let phases = [
+            Self::finish_tasks,
+            Self::end_setups,
+            Self::fail_nodes,
+            Self::repair_nodes,
+            Self::end_boots,
+            Self::change_levels,
+            Self::submit_jobs,
+            Self::fill_slots,
+        ];
+        for phase in phases {
+            if !self.ended {
+                phase(self);
+                self.end_if_drained();
+            }
+        }
+    }
+
+    fn change_levels(&mut self) {
+        let size = self.size.value();
+        for level in [&mut self.size, &mut self.max_jobs, &mut self.client_count] {
+            catch_up(level, self.now);
+        }
+        catch_up(&mut self.scale, self.now);
+        if self.size.value() != size {
+            self.measured.reconfigurations += f64::from(self.warm);
+            self.resize(size, self.size.value());
+        }
+        self.seat_clients();
+    }
+
+    fn end_if_drained(&mut self) {
+        let more_to_come = match &self.model.workload.arrivals {
+            Arrivals::Listed(list) => self.jobs.len() < list.jobs.len(),
+            _ => self.client_count.value() > 0 || self.client_count.next_time() < NEVER,
+        };
+        self.ended |= self.model.run.until == Until::Drained && !more_to_come && self.jobs_in_cluster().count() == 0;
+    }
+}

@@ -1,0 +1,141 @@
+//! Rules 5 and 6: failures, and changes of size.
+
+use std::cmp::Reverse;
+
+use sim_mapreduce::cluster::NodeState::{self, Absent, Booting, Down, Draining, Up};
+
+use super::{NEVER, Reference, constant};
+
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub(super) state: NodeState,
+    boot_ends: f64,
+    uptime_ends: f64,
+    repair_ends: f64,
+    outage_ends: f64,
+}
+
+impl Node {
+    pub(super) const ABSENT: Self =
+        Self { state: Absent, boot_ends: NEVER, uptime_ends: NEVER, repair_ends: NEVER, outage_ends: NEVER };
+
+    pub(super) fn takes_tasks(&self) -> bool {
+        self.state == Up
+    }
+}
+
+impl Reference<'_> {
+    pub(super) fn next_node_event(&self) -> f64 {
+        let timers = |node: &Node| [node.boot_ends, node.uptime_ends, node.repair_ends, node.outage_ends];
+        let outage = self.model.failures.outages.get(self.outages_begun).map_or(NEVER, |outage| outage.at);
+        self.nodes.iter().flat_map(timers).fold(outage, f64::min)
+    }
+
+    fn nodes_that_are(&self, state: NodeState) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.nodes.len()).filter(move |&node| self.nodes[node].state == state)
+    }
+
+    pub(super) fn bring_up(&mut self, node: usize) {
+        let uptime = self.model.failures.breakdowns.as_ref().map_or(NEVER, |breakdowns| constant(&breakdowns.uptime));
+        self.nodes[node] = Node { state: Up, uptime_ends: self.now + uptime, ..Node::ABSENT };
+    }
+
+    /// Takes a node out of service, and says whether it stays in the cluster.
+    fn take_down(&mut self, node: usize) -> bool {
+        self.interrupt_tasks(node);
+        self.nodes[node] = match self.nodes[node].state {
+            Draining => Node::ABSENT,
+            _ => Node { state: Down, uptime_ends: NEVER, ..self.nodes[node] },
+        };
+        self.nodes[node].state == Down
+    }
+
+    pub(super) fn fail_nodes(&mut self) {
+        for node in 0..self.nodes.len() {
+            if self.is_due(self.nodes[node].uptime_ends) && self.take_down(node) {
+                self.repair_queue.push(node);
+            }
+        }
+        while let Some(outage) = self.model.failures.outages.get(self.outages_begun).filter(|o| self.is_due(o.at)) {
+            self.outages_begun += 1;
+            let node = outage.node as usize;
+            if self.nodes.get(node).is_some_and(|node| !matches!(node.state, Absent | Booting)) && self.take_down(node)
+            {
+                let (ends, new_end) = (&mut self.nodes[node].outage_ends, outage.at + outage.down);
+                *ends = if *ends == NEVER { new_end } else { ends.max(new_end) };
+            }
+        }
+        self.send_crews();
+    }
+
+    fn send_crews(&mut self) {
+        let Some(breakdowns) = &self.model.failures.breakdowns else { return };
+        let busy = self.nodes.iter().filter(|node| node.repair_ends < NEVER).count();
+        let idle = breakdowns.crews.map_or(usize::MAX, |crews| crews as usize - busy);
+        for node in self.repair_queue.drain(..idle.min(self.repair_queue.len())) {
+            self.nodes[node].repair_ends = self.now + constant(&breakdowns.repair);
+        }
+    }
+
+    pub(super) fn repair_nodes(&mut self) {
+        while let Some(node) = self.nodes.iter().position(|node| self.is_due(node.repair_ends)) {
+            self.nodes[node].repair_ends = NEVER;
+            self.send_crews();
+        }
+        for number in 0..self.nodes.len() {
+            let node = self.nodes[number];
+            let broken = node.repair_ends < NEVER || self.repair_queue.contains(&number);
+            if self.is_due(node.outage_ends) {
+                self.nodes[number].outage_ends = NEVER;
+            }
+            if node.state == Down && !broken && self.nodes[number].outage_ends == NEVER {
+                self.bring_up(number);
+            }
+        }
+    }
+
+    pub(super) fn end_boots(&mut self) {
+        for node in 0..self.nodes.len() {
+            if self.is_due(self.nodes[node].boot_ends) {
+                self.bring_up(node);
+            }
+        }
+    }
+
+    pub(super) fn resize(&mut self, from: u32, to: u32) {
+        (to..from).for_each(|_| self.shrink());
+        (from..to).for_each(|_| self.grow());
+        self.release_drained_nodes();
+        self.send_crews();
+    }
+
+    fn shrink(&mut self) {
+        let unused = self.nodes_that_are(Booting).next_back().or(self.nodes_that_are(Down).next_back());
+        if let Some(node) = unused {
+            self.nodes[node] = Node::ABSENT;
+            self.repair_queue.retain(|&other| other != node);
+        } else {
+            let loads = self.loads();
+            let node = self.nodes_that_are(Up).min_by_key(|&node| (loads[node], Reverse(node))).unwrap();
+            self.nodes[node].state = Draining;
+        }
+    }
+
+    fn grow(&mut self) {
+        let (draining, absent) = (self.nodes_that_are(Draining).next(), self.nodes_that_are(Absent).next());
+        if let Some(node) = draining {
+            self.nodes[node].state = Up;
+        } else {
+            let boot_ends = self.now + constant(&self.model.cluster.boot);
+            self.nodes[absent.unwrap()] = Node { state: Booting, boot_ends, ..Node::ABSENT };
+        }
+    }
+
+    pub(super) fn release_drained_nodes(&mut self) {
+        for (load, node) in self.loads().into_iter().zip(&mut self.nodes) {
+            if node.state == Draining && load == 0 {
+                *node = Node::ABSENT;
+            }
+        }
+    }
+}
