@@ -202,36 +202,30 @@ pub(crate) fn pareto_scale(shape: f64, mean: f64) -> f64 {
 fn check(family: &Family) -> Result<(), ParameterError> {
     // The outer bounds keep every derived scale and moment inside the range of an `f64`.
     let mean = |mean| within("mean", mean, 1.0 / MAX_TIME, MAX_TIME);
-    let at = |index: usize| move |error: ParameterError| ParameterError::new(index, error.reason);
+    let refuse = |name: &str, reason: &str, help: &str| Err(ParameterError::new(name, reason, help));
     match *family {
-        Family::Fixed(value) => within("the value", value, 0.0, MAX_TIME),
+        Family::Fixed(value) => within("value", value, 0.0, MAX_TIME),
         Family::Exp { mean: m } => mean(m),
         Family::Erlang { k, mean: m } => within("k", f64::from(k), 1.0, 1e6).and(mean(m)),
-        Family::HyperExp { cv, .. } if cv < 1.0 => Err(ParameterError::new(
-            "cv",
-            format!("HyperExp needs a cv of at least 1, not {cv}; Erlang and LogNormal can vary less"),
-        )),
+        Family::HyperExp { cv, .. } if cv < 1.0 => {
+            refuse("cv", "HyperExp needs a cv of at least 1", "Erlang and LogNormal can vary less")
+        }
         Family::HyperExp { mean: m, cv } => mean(m).and(within("cv", cv, 1.0, 1e4)),
         Family::LogNormal { mean: m, cv } => mean(m).and(within("cv", cv, 0.0, 1e4)),
         Family::Uniform { low, high } => within("low", low, 0.0, MAX_TIME).and(within("high", high, low, MAX_TIME)),
         Family::Weibull { shape, mean: m } => within("shape", shape, 0.05, 1e4).and(mean(m)),
         Family::Pareto { shape, .. } if shape <= 1.0 => {
-            Err(ParameterError::new("shape", format!("Pareto has a mean only if shape is above 1, not {shape}")))
+            refuse("shape", "with this shape, Pareto has no mean", "use a shape above 1")
         }
         Family::Pareto { shape, mean: m } => within("shape", shape, 1.0, 1e4).and(mean(m)),
         Family::Empirical(ref values) if values.is_empty() => {
-            Err(ParameterError::new("", "Empirical needs at least one value"))
+            refuse("", "the list is empty", "give at least one value")
         }
-        Family::Empirical(ref values) => {
-            (0..values.len()).try_for_each(|i| within("a value", values[i], 0.0, MAX_TIME).map_err(at(i)))
+        Family::Empirical(ref values) => (0..values.len()).try_for_each(|i| within(i, values[i], 0.0, MAX_TIME)),
+        Family::Mix(ref parts) if parts.iter().all(|part| part.0 == 0.0) => {
+            refuse("", "Mix has nothing to choose from", "give a part a weight above 0")
         }
-        Family::Mix(ref parts) => {
-            (0..parts.len()).try_for_each(|i| within("a weight", parts[i].0, 0.0, MAX_TIME).map_err(at(i)))?;
-            match parts.iter().any(|part| part.0 > 0.0) {
-                true => Ok(()),
-                false => Err(ParameterError::new("", "Mix needs a part with a weight above 0")),
-            }
-        }
+        Family::Mix(ref parts) => (0..parts.len()).try_for_each(|i| within(i, parts[i].0, 0.0, MAX_TIME)),
     }
 }
 

@@ -20,17 +20,21 @@ impl<T: Copy + PartialOrd> Level<T> {
     /// Each value from its time on. The first time is 0 and the others rise.
     pub fn steps(steps: Vec<(f64, T)>) -> Result<Self, ParameterError> {
         match steps.first() {
-            None => return Err(ParameterError::new("", "at least one step is needed, such as (0, 1)")),
+            None => return Err(ParameterError::new("", "the list is empty", "give a step, such as (0, 1)")),
             Some(&(time, _)) if time != 0.0 => {
-                return Err(ParameterError::new(0, format!("the first step must be at time 0, not {time}")));
+                return Err(ParameterError::new(
+                    0,
+                    format!("the first step is at {time}"),
+                    "start with a step at time 0",
+                ));
             }
             Some(_) => {}
         }
         for index in 1..steps.len() {
             let (before, time) = (steps[index - 1].0, steps[index].0);
             if !(time > before && time <= MAX_TIME) {
-                let reason = format!("step times must rise, up to {MAX_TIME:e} s, but {time} follows {before}");
-                return Err(ParameterError::new(index, reason));
+                let reason = format!("a step at {time} follows one at {before}");
+                return Err(ParameterError::new(index, reason, format!("make the times rise, up to {MAX_TIME:e} s")));
             }
         }
         Ok(Self { steps: steps.into(), period: None })
@@ -42,7 +46,7 @@ impl<T: Copy + PartialOrd> Level<T> {
         let level = Self::steps(steps)?;
         if let Some(late) = level.steps.iter().position(|step| step.0 >= period) {
             let reason = format!("a step at {} is not inside the period of {period}", level.steps[late].0);
-            return Err(ParameterError::new(late, reason));
+            return Err(ParameterError::new(late, reason, "count times from the start of the cycle"));
         }
         Ok(level.constant().map_or(Self { period: Some(period), ..level }, Self::fixed))
     }

@@ -139,7 +139,7 @@ fn syntax_error(file: &TextFile, error: &SpannedError) -> Error {
         ron::Error::ExpectedComma | ron::Error::ExpectedStructLikeEnd | ron::Error::ExpectedArrayEnd => {
             ("expected a comma or a closing bracket".to_owned(), "look for a missing comma or bracket just before here")
         }
-        ron::Error::ExpectedIdentifier => (
+        ron::Error::ExpectedIdentifier | ron::Error::SuggestRawIdentifier(_) => (
             "expected a field's name".to_owned(),
             "numbers take a decimal point, and _ between thousands, never a comma",
         ),

@@ -63,7 +63,7 @@ impl Value<'_> {
 
     fn refuse(self, error: &ParameterError) -> crate::Error {
         let place = self.child(&error.parameter).unwrap_or(self);
-        place.error(error).help("see the ranges in docs/scenarios.md")
+        place.error(&error.reason).help(&error.help)
     }
 
     /// A distribution of times.
