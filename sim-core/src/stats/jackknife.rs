@@ -77,14 +77,43 @@ impl Jackknife {
     /// The statistic with Tukey's interval (Efron and Tibshirani, 1993, formula 11.5, with
     /// Student's t). For a plain mean this is the usual t interval.
     pub fn estimate(&self) -> Estimate {
+        self.reaching(|t| (t, t))
+    }
+
+    /// Like [`Self::estimate`], with the interval longer on the side that the samples are skewed to.
+    ///
+    /// If a few samples decide a statistic, a set that lacks them has both a low value and a low
+    /// spread, and the t interval falls short. This inverts the cubic that takes the skew out of t
+    /// (Hall, 1992; Willink, 2005). A few samples tell their skewness only roughly, so it is never
+    /// allowed to shorten the other side.
+    pub fn skewed_estimate(&self) -> Estimate {
         let n = self.left_out.len() as f64;
+        let skewness = n / ((n - 1.0) * (n - 2.0)) * self.moment(3) / (self.moment(2) / (n - 1.0)).powf(1.5);
+        let a = skewness.abs() / (6.0 * n.sqrt());
+        let far = |t: f64| (1.0 - (1.0 - 6.0 * a * (t + a)).cbrt()) / (2.0 * a);
+        self.reaching(|t| match skewness {
+            _ if !a.is_normal() || a < 1e-9 => (t, t),
+            0.0.. => (t, far(t).max(t)),
+            _ => (far(t).max(t), t),
+        })
+    }
+
+    /// The sum of a power of the samples' influences: how far leaving each out lowers the statistic.
+    fn moment(&self, power: i32) -> f64 {
         // Shifting by the first value makes the spread of equal values exactly zero.
         let shifted = || self.left_out.iter().map(|x| x - self.left_out[0]);
-        let centre = shifted().sum::<f64>() / n;
-        let variance = (n - 1.0) / n * shifted().map(|x| (x - centre).powi(2)).sum::<f64>();
-        let student = StudentsT::new(0.0, 1.0, n - 1.0).ok().filter(|_| variance.is_finite());
-        let half_width = student.map(|student| student.inverse_cdf(0.975) * variance.sqrt());
-        Estimate { mean: self.value, low: half_width.map(|h| self.value - h), high: half_width.map(|h| self.value + h) }
+        let centre = shifted().sum::<f64>() / self.left_out.len() as f64;
+        shifted().map(|x| (centre - x).powi(power)).sum()
+    }
+
+    /// `reach` turns Student's t into the standard errors that the interval spans below and above.
+    fn reaching(&self, reach: impl FnOnce(f64) -> (f64, f64)) -> Estimate {
+        let n = self.left_out.len() as f64;
+        let error = ((n - 1.0) / n * self.moment(2)).sqrt();
+        let student = StudentsT::new(0.0, 1.0, n - 1.0).ok().filter(|_| error.is_finite());
+        let (below, above) = student.map(|student| reach(student.inverse_cdf(0.975))).unzip();
+        let end = |errors: f64| self.value + errors * error;
+        Estimate { mean: self.value, low: below.map(|below| end(-below)), high: above.map(end) }
     }
 }
 
@@ -98,6 +127,22 @@ mod tests {
         assert_eq!(estimate.mean, 3.0);
         // Variance 14/3, and t is 3.182446 with three degrees of freedom.
         assert!((estimate.half_width().unwrap() - 3.182446 * (14.0_f64 / 12.0).sqrt()).abs() < 1e-5);
+    }
+
+    #[test]
+    fn skew_lengthens_one_side_only() {
+        let ends = |samples: &[f64]| {
+            let mean = Jackknife::ratio(samples.iter().map(|&x| (x, 1.0))).unwrap();
+            (mean.estimate().interval().unwrap(), mean.skewed_estimate().interval().unwrap())
+        };
+        // The skewness is 2, so a = 1/6; the mean and its standard error are 1.
+        let far = 3.0 * (1.0 + (3.182446_f64 + 1.0 / 6.0 - 1.0).cbrt());
+        let (plain, skewed) = ends(&[0.0, 0.0, 0.0, 4.0]);
+        assert!(skewed.0 == plain.0 && (skewed.1 - (1.0 + far)).abs() < 1e-5);
+        assert_eq!(ends(&[0.0, 0.0, 0.0, -4.0]).1, (-skewed.1, -skewed.0));
+        for symmetric in [&[1.0, 2.0, 3.0][..], &[1.0, 5.0], &[2.0; 4]] {
+            assert_eq!(ends(symmetric).0, ends(symmetric).1);
+        }
     }
 
     #[test]

@@ -92,7 +92,8 @@ impl Results {
 
     fn quantile_of(&self, share: f64, class: Option<usize>) -> Option<Estimate> {
         let (jackknife, bucket) = self.sample.quantile(share, class)?;
-        let plain = self.allow_for_the_unseen(Metric::ResponseTime, class, jackknife.estimate());
+        // A high quantile is set by the few replications that met a long queue.
+        let plain = self.allow_for_the_unseen(Metric::ResponseTime, class, jackknife.skewed_estimate());
         // The interval is never narrower than what the histogram can resolve.
         let (low, high) =
             (plain.low.map(|low| low.clamp(0.0, bucket.low)), plain.high.map(|high| high.max(bucket.high)));
