@@ -5,5 +5,6 @@ pub mod control;
 pub mod experiment;
 mod metric;
 pub mod model;
+pub mod theory;
 
 pub use metric::Metric;

@@ -1,0 +1,11 @@
+//! A file for each family of models. Each says whether it fits, what it assumes, and what it predicts.
+
+pub(super) mod cluster_chain;
+mod joint;
+pub(super) mod ke;
+pub(super) mod nodes;
+pub(super) mod queue;
+pub(super) mod recovery;
+pub(super) mod single_server;
+pub(super) mod tandem;
+pub(super) mod waves;
