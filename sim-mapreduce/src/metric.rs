@@ -84,6 +84,11 @@ impl Metric {
         matches!(self, Self::ServiceAvailability | Self::ClusterAvailability)
     }
 
+    /// Whether it lies between 0 and 1.
+    pub fn is_share(self) -> bool {
+        self.is_availability() || matches!(self, Self::SlotUtilization | Self::CpuUtilization)
+    }
+
     /// Whether it is about jobs, and so is also given for each class.
     pub fn is_per_class(self) -> bool {
         self <= Self::JobsInSystem || self == Self::ServiceAvailability

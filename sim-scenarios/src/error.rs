@@ -99,6 +99,16 @@ impl Error {
         self.0.kind
     }
 
+    /// The cause and what to try, without the source line.
+    pub(crate) fn on_one_line(&self) -> String {
+        [Some(&self.0.cause), self.0.help.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
     /// The cause alone, on one line.
     pub fn cause(&self) -> &str {
         &self.0.cause

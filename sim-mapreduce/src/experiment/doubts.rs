@@ -16,6 +16,18 @@ const ENOUGH_EVENTS: u64 = 30;
 
 const LONGER: &str = "make `run.until` longer or add replications";
 
+/// How far an interval can be taken for the long run's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Trust {
+    /// Nothing speaks against it.
+    Sound,
+    /// It rests on too few of the events that the metric counts.
+    Rough,
+    /// The run did not reach a steady state, or saw too few failures to stand for one.
+    Biased,
+}
+
 fn random_breakdowns(model: &Model) -> Option<&Breakdowns> {
     model.failures.breakdowns.as_ref().filter(|breakdowns| breakdowns.is_random())
 }
@@ -106,6 +118,29 @@ impl Results {
             && mean.is_some_and(|mean| has_no_width(mean.estimate()))
     }
 
+    /// How far a metric's interval can be taken for the long run's.
+    pub fn trust(&self, metric: Metric) -> Trust {
+        let breaks = random_breakdowns(&self.model).is_some();
+        if self.replications() == 0 || self.unsteady().is_some() || (breaks && self.saw_too_few(|seen| seen.breakdowns))
+        {
+            return Trust::Biased;
+        }
+        let rough = match metric {
+            Metric::ServiceAvailability => self.rejection_is_random() && self.saw_too_few(|seen| seen.jobs.rejected),
+            Metric::ClusterAvailability => breaks && self.saw_too_few(|seen| seen.blackouts),
+            Metric::WaitingTime => {
+                jobs_can_wait(&self.model)
+                    && self.sample.share_that_saw(|seen| u64::from(seen.jobs.waiting_seconds > 0.0)) < 1.0
+            }
+            _ => false,
+        };
+        if rough { Trust::Rough } else { Trust::Sound }
+    }
+
+    fn saw_too_few(&self, count: fn(&Totals) -> u64) -> bool {
+        count(&self.sample.measured) < ENOUGH_EVENTS || self.sample.share_that_saw(count) < 0.5
+    }
+
     /// Reasons to doubt the estimates, each with what to try.
     pub fn warnings(&self) -> Vec<String> {
         let interrupted = self.partial.then(|| {
@@ -193,7 +228,7 @@ impl Results {
             0 => Some(format!(
                 "no {event} was seen, so the interval of {metric} is only a rough bound; to see one, {LONGER}"
             )),
-            n if n < ENOUGH_EVENTS || self.sample.share_that_saw(count) < 0.5 => Some(format!(
+            n if self.saw_too_few(count) => Some(format!(
                 "too few {event}s were seen ({n}, in {:.0}% of the replications) to trust the interval of {metric}; {LONGER}",
                 100.0 * self.sample.share_that_saw(count)
             )),

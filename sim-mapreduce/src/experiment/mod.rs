@@ -7,6 +7,7 @@ mod runner;
 mod sample;
 mod warmup;
 
+pub use doubts::Trust;
 pub use estimates::Results;
 pub use load::OfferedLoad;
 pub use runner::{Experiment, Precision, Probe, Progress};

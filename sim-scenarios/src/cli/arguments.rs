@@ -25,9 +25,9 @@ pub(super) fn metric() -> impl TypedValueParser<Value = Metric> {
 #[derive(Args)]
 pub(super) struct Source {
     /// A scenario file, or the name of a built-in one
-    pub(super) scenario: PathBuf,
+    scenario: PathBuf,
     #[command(flatten)]
-    pub(super) changes: Changes,
+    changes: Changes,
 }
 
 impl Source {
@@ -54,10 +54,27 @@ impl Changes {
 }
 
 #[derive(Args)]
-pub(super) struct Simulating {
+pub(super) struct Threads {
     /// Threads to use; the results do not depend on it [default: all cores]
     #[arg(long, value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+}
+
+impl Threads {
+    /// Runs `study` on the threads asked for, under a progress bar that listens for Ctrl-C.
+    pub(super) fn watch<T: Send>(&self, study: impl FnOnce(&dyn Progress) -> Result<T> + Send) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build();
+        let pool =
+            pool.map_err(|error| Error::run(format_args!("cannot start threads: {error}")).help("lower --threads"))?;
+        let bar = Bar::start()?;
+        pool.install(|| study(&bar))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Simulating {
+    #[command(flatten)]
+    threads: Threads,
     /// Add replications until the interval's half-width is this share of the estimate, as in 1%
     #[arg(long, value_name = "SHARE", value_parser = by(parse_share))]
     precision: Option<f64>,
@@ -76,13 +93,8 @@ impl Simulating {
         self.precision.map(|relative| Precision { metric: self.precision_of, relative, budget: self.max_replications })
     }
 
-    /// Runs `study` on the threads asked for, under a progress bar that listens for Ctrl-C.
     pub(super) fn watch<T: Send>(&self, study: impl FnOnce(&dyn Progress) -> Result<T> + Send) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build();
-        let pool =
-            pool.map_err(|error| Error::run(format_args!("cannot start threads: {error}")).help("lower --threads"))?;
-        let bar = Bar::start()?;
-        pool.install(|| study(&bar))
+        self.threads.watch(study)
     }
 }
 
@@ -97,12 +109,19 @@ pub(super) struct Recording {
     /// The time between rows of the series, as in 30 or 5min [default: 200 to 500 rows a replication]
     #[arg(long, value_name = "TIME", value_parser = by(parse_time))]
     series_step: Option<f64>,
+    /// Write the share of time in each state of (jobs, jobs reducing, nodes up), beside a chain's
+    #[arg(long, value_name = "FILE")]
+    states_csv: Option<PathBuf>,
 }
 
 impl Recording {
+    pub(super) fn writes_files(&self) -> bool {
+        [&self.jobs_csv, &self.series_csv, &self.states_csv].iter().any(|path| path.is_some())
+    }
+
     pub(super) fn options(self, simulating: &Simulating) -> RunOptions {
         let mut options = RunOptions::default();
-        options.precision = simulating.precision();
+        (options.precision, options.states_csv) = (simulating.precision(), self.states_csv);
         (options.jobs_csv, options.series_csv, options.series_step) =
             (self.jobs_csv, self.series_csv, self.series_step);
         options

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod progress;
+mod studies;
 mod terminal;
 
 use arguments::{Changes, Recording, Simulating, Source};
@@ -35,6 +36,24 @@ enum Command {
         #[command(flatten)]
         recording: Recording,
     },
+    /// Solve the analytical models that fit a scenario
+    Solve {
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Simulate a scenario, and judge each model's predictions by it
+    Validate {
+        #[command(flatten)]
+        source: Source,
+        #[command(flatten)]
+        validate: studies::Validate,
+    },
+    /// Simulate or solve a scenario at many settings
+    Sweep(studies::Sweep),
+    /// Simulate scenarios on the same random numbers, and give their differences
+    Compare(studies::Compare),
+    /// Find the fewest nodes or repair crews that meet some targets
+    Size(studies::Size),
     /// Read a scenario and state its offered load, without running it
     Check {
         #[command(flatten)]
@@ -45,14 +64,14 @@ enum Command {
         /// The scenario to print
         name: Option<String>,
     },
-    /// Simulate a few million jobs on a failing cluster
+    /// Test Ke's model against millions of jobs on three failing nodes
+    // At 2%, showing agreement would take five times the jobs.
+    #[command(mut_arg("tolerance", |tolerance| tolerance.default_value("5%")))]
     Demo {
         #[command(flatten)]
         changes: Changes,
         #[command(flatten)]
-        simulating: Simulating,
-        #[command(flatten)]
-        recording: Recording,
+        validate: studies::Validate,
     },
 }
 
@@ -66,10 +85,12 @@ impl Cli {
             }
             Command::Check { source } => show(&study::check(&source.load()?), json),
             Command::Examples { name } => show(&study::examples(name.as_deref())?, json),
-            Command::Demo { changes, simulating, recording } => {
-                let source = Source { scenario: "ke-three-nodes".into(), changes };
-                Self { command: Command::Run { source, simulating, recording }, json }.execute()
-            }
+            Command::Solve { source } => show(&study::solve(&source.load()?), json),
+            Command::Validate { source, validate } => validate.execute(source.load()?, json),
+            Command::Sweep(sweep) => sweep.execute(json),
+            Command::Compare(compare) => compare.execute(json),
+            Command::Size(size) => size.execute(json),
+            Command::Demo { changes, validate } => validate.execute(changes.load("ke-three-nodes".as_ref())?, json),
         }
     }
 }

@@ -10,7 +10,7 @@ use csv::StringRecord;
 use super::dates::{self, Unreadable};
 use super::numbers::DecimalMark;
 use super::text::TextFile;
-use super::units::{parse_bytes, parse_time};
+use super::units::{parse_bytes, parse_rate, parse_time};
 use crate::{Error, Result};
 
 const MAX_SIZE: ByteSize = ByteSize::mib(256);
@@ -164,7 +164,7 @@ impl Cell<'_> {
     }
 
     /// The value if it is a number, or an error if it could be either of two.
-    fn as_number(self) -> Result<Option<f64>> {
+    pub(crate) fn as_number(self) -> Result<Option<f64>> {
         match (DecimalMark::Point.read(self.text), DecimalMark::Comma.read(self.text)) {
             (Some(point), Some(comma)) if point != comma => match self.row.table.mark() {
                 Some(mark) => Ok(Some(if mark == DecimalMark::Point { point } else { comma })),
@@ -226,6 +226,25 @@ impl Cell<'_> {
                 .error(format_args!("{} is over the limit of {:e} s", self.text, sim_core::MAX_TIME))
                 .help("check the unit")),
         }
+    }
+
+    /// A share from 0 to 1, or a percentage if the cell or `unit` says so.
+    pub(crate) fn share(self, unit: Option<&str>) -> Result<f64> {
+        let share = match (self.text.strip_suffix('%'), unit) {
+            (Some(text), _) => Self { text: text.trim_end(), ..self }.number()? / 100.0,
+            (None, Some("%")) => self.number()? / 100.0,
+            (None, _) => self.number()?,
+        };
+        if share <= 1.0 {
+            Ok(share)
+        } else {
+            Err(self.error(format_args!("{} is above 1", self.text)).help("write it as in 0.995 or 99.5%"))
+        }
+    }
+
+    /// Events a second, from a number in a `unit` such as `jobs/min`, or a rate with its own unit.
+    pub(crate) fn rate(self, unit: Option<&str>) -> Result<f64> {
+        self.quantity(unit.map(|unit| &unit[unit.find('/').unwrap_or(0)..]), parse_rate)
     }
 
     /// Bytes, from a number in `unit` or a size with its own unit.

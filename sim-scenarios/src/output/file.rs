@@ -25,8 +25,11 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 /// Refuses outputs that would overwrite an input or each other.
-pub(crate) fn check_distinct<'a>(inputs: &[PathBuf], outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    let mut taken: Vec<_> = inputs.iter().map(|path| resolve(path)).collect();
+pub(crate) fn check_distinct<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let mut taken: Vec<_> = inputs.into_iter().map(|path| resolve(path)).collect();
     for output in outputs.into_iter().filter(|path| path.is_file() || !path.exists()) {
         if taken.contains(&resolve(output)) {
             let cause = format_args!("{} is an input or another output of this command", output.display());

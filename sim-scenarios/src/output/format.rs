@@ -36,6 +36,16 @@ pub(crate) fn number(value: f64) -> String {
     }
 }
 
+/// A relative change with its sign, as in `+1.3%`.
+pub(crate) fn percent(share: f64) -> String {
+    match share.abs() {
+        ..0.00005 => "0.00%".to_owned(),
+        ..0.1 => format!("{:+.2}%", 100.0 * share),
+        ..100.0 => format!("{:+.0}%", 100.0 * share),
+        _ => format!("{:+.1e}%", 100.0 * share),
+    }
+}
+
 /// The estimate and its interval, each to the digits that the interval supports.
 pub(crate) fn estimate(estimate: Option<Estimate>) -> [String; 2] {
     let Some(estimate) = estimate else { return ["undefined".to_owned(), String::new()] };

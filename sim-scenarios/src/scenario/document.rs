@@ -4,16 +4,15 @@
 use std::ops::Range;
 
 use ron::error::SpannedError;
-use ron::value::RawValue;
 use serde::de::IgnoredAny;
 
-use super::Setting;
 use super::setting::segments;
 use super::value::Value;
+use super::{Setting, outline};
 use crate::input::text::TextFile;
 use crate::{Error, Result};
 
-/// The parser counts about two levels for each bracket.
+/// Brackets within brackets. The parser counts two levels for each.
 const MAX_NESTING: usize = 32;
 
 /// Text that is known to be well-formed RON.
@@ -107,10 +106,8 @@ fn span_in(text: &str, part: &str) -> Range<usize> {
 
 /// Checks the syntax, and finds the outermost value.
 fn parse(text: &str) -> Result<Range<usize>, SpannedError> {
-    let options = ron::Options::default().with_recursion_limit(2 * MAX_NESTING);
-    // This pass reports where the fault is, which reading a raw value does not.
-    options.from_str::<IgnoredAny>(text)?;
-    Ok(span_in(text, options.from_str::<&RawValue>(text)?.trim().get_ron()))
+    ron::Options::default().with_recursion_limit(2 * MAX_NESTING).from_str::<IgnoredAny>(text)?;
+    Ok(span_in(text, outline::value(text)))
 }
 
 fn syntax_error(file: &TextFile, error: &SpannedError) -> Error {

@@ -3,6 +3,7 @@
 mod cluster;
 mod document;
 mod examples;
+mod outline;
 mod quantities;
 mod run;
 mod setting;
@@ -32,6 +33,8 @@ pub struct Scenario {
     model: Model,
     document: Document,
     context: Context,
+    /// Its own file and others that are read with it, each with what was passed over there.
+    sources: Vec<(PathBuf, Vec<String>)>,
 }
 
 /// What reading a scenario needs and finds besides its text.
@@ -39,6 +42,7 @@ pub struct Scenario {
 struct Context {
     /// Where its paths start. Without one, it may read no file.
     folder: Option<PathBuf>,
+    /// The files that it names.
     files: Vec<PathBuf>,
     notes: Vec<String>,
 }
@@ -57,9 +61,10 @@ impl Scenario {
                 settings,
             );
         }
-        let context =
-            Context { folder: path.parent().map(Path::to_owned), files: vec![path.to_owned()], notes: Vec::new() };
-        Self::read(Document::new(TextFile::read(path, MAX_SIZE)?)?, context, settings)
+        let context = Context { folder: path.parent().map(Path::to_owned), ..Context::default() };
+        let mut scenario = Self::read(Document::new(TextFile::read(path, MAX_SIZE)?)?, context, settings)?;
+        scenario.add_source(path, Vec::new());
+        Ok(scenario)
     }
 
     /// Reads a scenario from RON text. It can name no file.
@@ -76,7 +81,10 @@ impl Scenario {
 
     /// This scenario with further settings applied.
     pub fn with(&self, settings: &[Setting]) -> Result<Self> {
-        Self::read(self.document.clone(), Context { notes: Vec::new(), ..self.context.clone() }, settings)
+        let context = Context { folder: self.context.folder.clone(), ..Context::default() };
+        let mut scenario = Self::read(self.document.clone(), context, settings)?;
+        self.sources.iter().for_each(|(path, notes)| scenario.add_source(path, notes.clone()));
+        Ok(scenario)
     }
 
     fn read(mut document: Document, mut context: Context, settings: &[Setting]) -> Result<Self> {
@@ -96,7 +104,7 @@ impl Scenario {
             .map_err(|error| root.nearest(&error.path).error_in(&error.path, error.reason).help(error.help))?;
         context.notes.extend(cluster::notes(&model));
         let stem = Path::new(document.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name: name.or(stem, Value::string)?, model, document, context })
+        Ok(Self { name: name.or(stem, Value::string)?, model, document, context, sources: Vec::new() })
     }
 
     /// Its `name`, or else that of its file.
@@ -119,8 +127,19 @@ impl Scenario {
         &self.context.notes
     }
 
-    /// The files it was read from.
-    pub(crate) fn files(&self) -> &[PathBuf] {
+    /// Counts another file among the inputs, so that no output replaces it and its notes are shown.
+    pub(crate) fn add_source(&mut self, path: &Path, notes: Vec<String>) {
+        self.context.notes.extend(notes.iter().cloned());
+        self.sources.push((path.to_owned(), notes));
+    }
+
+    /// Every file that was read.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.sources.iter().map(|source| &source.0).chain(self.data_files())
+    }
+
+    /// The files that the scenario names.
+    pub(crate) fn data_files(&self) -> &[PathBuf] {
         &self.context.files
     }
 }

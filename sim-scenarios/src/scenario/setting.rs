@@ -23,8 +23,14 @@ impl Setting {
         Self { path: path.trim().to_owned(), value: value.to_string().trim().to_owned() }
     }
 
-    pub(super) fn path(&self) -> &str {
+    /// The path, as it was written.
+    pub fn path(&self) -> &str {
         &self.path
+    }
+
+    /// The value, as it was written.
+    pub fn value(&self) -> &str {
+        &self.value
     }
 
     /// The value as RON. A shell drops quotes, so plain text gets them back.

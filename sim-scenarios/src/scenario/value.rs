@@ -6,10 +6,8 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use ron::value::RawValue;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
-
 use super::document::Document;
+use super::outline;
 use super::setting::segments;
 use crate::{Error, Result};
 
@@ -28,29 +26,6 @@ pub(super) struct Field<'a> {
     owner: Value<'a>,
     name: &'static str,
     pub(super) value: Option<Value<'a>>,
-}
-
-/// The parts between a pair of brackets, each with its name if it has one.
-struct Parts;
-
-impl<'a> Visitor<'a> for Parts {
-    type Value = Vec<(&'a str, &'a RawValue)>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("brackets")
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Vec::new())
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).map(|item| Ok(("", item?))).collect()
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| fields.next_entry().transpose()).collect()
-    }
 }
 
 impl<'a> Value<'a> {
@@ -94,20 +69,18 @@ impl<'a> Value<'a> {
 
     /// What is between its brackets. A bare name has no parts; a number or a string is None.
     fn parts(self) -> Option<Vec<(&'a str, Self)>> {
-        let parts = ron::Deserializer::from_str(self.text).ok()?.deserialize_any(Parts).ok()?;
-        let part = |(name, raw): (&'a str, &'a RawValue)| {
-            // Trimming parses the value again, so it is kept for those that may have a comment.
-            let text = if raw.get_ron().contains('/') { raw.trim().get_ron() } else { raw.get_ron().trim() };
+        let part = |(name, text): (&'a str, &'a str)| {
             let value = Self { document: self.document, text, field: if name.is_empty() { self.field } else { name } };
             (name, value.without_some())
         };
-        (!self.text.starts_with('{')).then(|| parts.into_iter().map(part).collect())
+        let has_parts = self.text.ends_with([')', ']']) || self.text == self.name();
+        has_parts.then(|| outline::parts(self.text).into_iter().map(part).collect())
     }
 
     /// People who know RON write `Some(…)` around optional values.
     fn without_some(self) -> Self {
-        let inner = || ron::from_str::<Option<&RawValue>>(self.text).ok().flatten();
-        (self.name() == "Some").then(inner).flatten().map_or(self, |raw| Self { text: raw.trim().get_ron(), ..self })
+        let inner = (self.name() == "Some").then(|| outline::parts(self.text).pop()).flatten();
+        inner.map_or(self, |(_, text)| Self { text, ..self })
     }
 
     /// Its fields, in the order of `names`. Any other field is an error.

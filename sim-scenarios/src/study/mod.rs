@@ -2,16 +2,29 @@
 //! displays as its table.
 
 mod check;
+mod compare;
 mod examples;
 mod jobs_csv;
 mod recording;
 mod run;
 mod series;
+mod size;
+mod solve;
+mod states;
+mod sweep;
+mod validate;
+mod verdict;
 
 pub use check::{Check, check};
+pub use compare::{Compared, Difference, compare};
 pub use examples::{Examples, examples};
 pub use run::{Class, JobCounts, Metrics, Run, RunOptions, TaskCounts, run};
 use serde::Serialize;
+pub use size::{Finding, Resource, SizeOptions, Sizing, Target, Trial, size};
+pub use solve::{Solved, solve};
+pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, read_predictions, sweep};
+pub use validate::{TOLERANCE, Validation, validate};
+pub use verdict::{Comparison, Prediction, Verdict};
 
 /// The start of every JSON output.
 #[derive(Clone, Debug, Serialize)]
@@ -34,7 +47,7 @@ pub trait Outcome: Serialize + std::fmt::Display {
         &[]
     }
 
-    /// Whether it was interrupted, and holds only what had finished.
+    /// Whether some of the work was interrupted or failed, so that it holds only the rest.
     fn is_partial(&self) -> bool {
         false
     }

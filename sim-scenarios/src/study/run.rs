@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Experiment, Precision, Progress, Results};
@@ -26,6 +26,8 @@ pub struct RunOptions {
     pub series_csv: Option<PathBuf>,
     /// The seconds between rows of the series. By default, about 200 rows cover a replication.
     pub series_step: Option<f64>,
+    /// Write the share of time in each state of (jobs, jobs reducing, nodes up) here.
+    pub states_csv: Option<PathBuf>,
 }
 
 /// Each metric's estimate; None where it is undefined.
@@ -67,7 +69,7 @@ pub struct Run {
 }
 
 /// What became of the jobs. The other four add up to `arrived`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct JobCounts {
     /// Submitted.
@@ -93,7 +95,7 @@ pub struct TaskCounts {
 }
 
 /// The estimates for one job class.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Class {
     /// Its name.

@@ -1,0 +1,191 @@
+//! The arguments of the commands that validate, sweep, compare and size.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, value_parser};
+use sim_mapreduce::Metric;
+use sim_mapreduce::model::limits;
+use sim_scenarios::study::{self, Axis, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
+use sim_scenarios::{Error, Result, Scenario, parse_share};
+
+use super::arguments::{Changes, Recording, Simulating, Source, Threads, by, metric};
+use super::terminal::{Exit, show};
+
+#[derive(Args)]
+pub(super) struct Judging {
+    /// The relative error within which a prediction agrees
+    #[arg(long, value_name = "SHARE", value_parser = by(parse_share), default_value = "2%")]
+    tolerance: f64,
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub(super) struct Validate {
+    #[command(flatten)]
+    judging: Judging,
+    /// Judge your own model too: a CSV with a column for each metric and for each path that varies
+    #[arg(long, value_name = "FILE")]
+    predictions: Option<PathBuf>,
+    #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
+    simulating: Simulating,
+    #[command(flatten)]
+    recording: Recording,
+}
+
+#[derive(Args)]
+struct Tables {
+    /// Write a tidy table, with a row for each point, source and metric
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Keep finished points here, and resume from here [default: beside --csv, until it is written]
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+}
+
+impl Tables {
+    fn options(self, judging: &Judging, simulating: &Simulating) -> SweepOptions {
+        let mut options = SweepOptions::default();
+        (options.csv, options.checkpoint) = (self.csv, self.checkpoint);
+        (options.tolerance, options.precision) = (judging.tolerance, simulating.precision());
+        options
+    }
+}
+
+impl Validate {
+    pub(super) fn execute(self, mut scenario: Scenario, json: bool) -> Result<Exit> {
+        let Self { judging, predictions, tables, simulating, recording } = self;
+        let plans = predictions
+            .as_deref()
+            .map_or(Ok(vec![Plan::default()]), |path| study::read_predictions(path, &mut scenario))?;
+        if let ([plan], None, None) = (&plans[..], &tables.csv, &tables.checkpoint) {
+            let (scenario, options) = (scenario.with(&plan.settings)?, recording.options(&simulating));
+            return show(
+                &simulating
+                    .watch(|progress| study::validate(&scenario, &plan.own, judging.tolerance, &options, progress))?,
+                json,
+            );
+        }
+        if recording.writes_files() {
+            return Err(Error::input("the CSV files of jobs, series and states are for a single point")
+                .help("write them with `mrsim run --set …`"));
+        }
+        let mut options = tables.options(&judging, &simulating);
+        (options.mode, options.is_check) = (Mode::Both, true);
+        let is_predicted =
+            |metric: &Metric| plans.iter().flat_map(|plan| &plan.own).any(|own| own.metrics.contains_key(metric));
+        if predictions.is_some() {
+            options.shown = Metric::all().filter(is_predicted).collect();
+        }
+        show(&simulating.watch(|progress| study::sweep(&scenario, &plans, &options, progress))?, json)
+    }
+}
+
+const VARY: &str = "A path and its values: a list (cluster.nodes=2,4,8), a range (1..10), with a step (0.1..0.9:0.1) or a \
+                    factor (1..1000:x10); repeat it for a grid";
+
+#[derive(Args)]
+pub(super) struct Sweep {
+    #[command(flatten)]
+    source: Source,
+    #[arg(long = "vary", value_name = "PATH=VALUES", value_parser = by(str::parse::<Axis>), required = true, help = VARY)]
+    axes: Vec<Axis>,
+    /// What to do at each point
+    #[arg(long, default_value = "simulate", ignore_case = true)]
+    #[arg(value_parser = one_of([("simulate", Mode::Simulate), ("solve", Mode::Solve), ("both", Mode::Both)]))]
+    mode: Mode,
+    /// A metric to show in the table; the files and --json have them all
+    #[arg(long = "metric", value_name = "METRIC", value_parser = metric(), default_value = "response_time")]
+    #[arg(value_delimiter = ',', hide_possible_values = true, ignore_case = true)]
+    metrics: Vec<Metric>,
+    #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    simulating: Simulating,
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let find =
+        move |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).map(|choice| choice.1);
+    PossibleValuesParser::new(choices.map(|choice| choice.0)).try_map(move |name| find(name).ok_or("unknown choice"))
+}
+
+impl Sweep {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let (scenario, plans) =
+            (self.source.load()?, Axis::grid(&self.axes)?.into_iter().map(Plan::from).collect::<Vec<_>>());
+        let mut options = self.tables.options(&self.judging, &self.simulating);
+        (options.mode, options.shown) = (self.mode, self.metrics);
+        show(&self.simulating.watch(|progress| study::sweep(&scenario, &plans, &options, progress))?, json)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Compare {
+    /// Scenario files or built-in names; the first is the baseline
+    #[arg(required = true)]
+    scenarios: Vec<PathBuf>,
+    #[arg(long = "vary", value_name = "PATH=VALUES", value_parser = by(str::parse::<Axis>), help = VARY)]
+    axes: Vec<Axis>,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    simulating: Simulating,
+}
+
+impl Compare {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let loaded = self.scenarios.iter().map(|source| self.changes.load(source)).collect::<Result<Vec<_>>>()?;
+        let name_is_shared =
+            |scenario: &Scenario| loaded.iter().filter(|other| other.name() == scenario.name()).count() > 1;
+        let name = |source: &Path, scenario| {
+            if name_is_shared(scenario) { source.display().to_string() } else { scenario.name().to_owned() }
+        };
+        let mut variants = Vec::new();
+        for (source, scenario) in self.scenarios.iter().zip(&loaded) {
+            for settings in Axis::grid(&self.axes)? {
+                let name = (loaded.len() > 1).then(|| name(source, scenario));
+                let label =
+                    name.into_iter().chain(settings.iter().map(ToString::to_string)).collect::<Vec<_>>().join(", ");
+                variants.push((label, if settings.is_empty() { scenario.clone() } else { scenario.with(&settings)? }));
+            }
+        }
+        show(&self.simulating.watch(|progress| study::compare(&variants, self.simulating.precision(), progress))?, json)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Size {
+    #[command(flatten)]
+    source: Source,
+    /// What must hold, in quotes, as in 'cluster_availability>=0.9999' or 'response_time_p95<=2'; may be repeated
+    #[arg(long = "target", value_name = "TARGET", value_parser = by(str::parse::<Target>), required = true, value_delimiter = ',')]
+    targets: Vec<Target>,
+    /// What to find the fewest of
+    #[arg(long, default_value = "nodes", ignore_case = true, value_parser = one_of([("nodes", Resource::Nodes), ("crews", Resource::Crews)]))]
+    find: Resource,
+    /// The largest size to try
+    #[arg(long, default_value_t = SizeOptions::default().max, value_parser = value_parser!(u32).range(1..=i64::from(limits::NODES)))]
+    max: u32,
+    /// The most replications to spend on a size whose interval straddles a target
+    #[arg(long, value_name = "COUNT", default_value_t = SizeOptions::default().max_replications)]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(limits::REPLICATIONS)))]
+    max_replications: u32,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+impl Size {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let (scenario, mut options) = (self.source.load()?, SizeOptions::default());
+        (options.targets, options.resource) = (self.targets, self.find);
+        (options.max, options.max_replications) = (self.max, self.max_replications);
+        show(&self.threads.watch(|progress| study::size(&scenario, &options, progress))?, json)
+    }
+}

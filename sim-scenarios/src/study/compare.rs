@@ -1,0 +1,171 @@
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+use sim_mapreduce::experiment::{Precision, Progress, Results, Trust};
+
+use super::{Header, Metrics, Outcome, Run, RunOptions};
+use crate::output::format::{self, counted, percent, table};
+use crate::output::printable;
+use crate::{Error, Result, Scenario, Setting};
+
+/// Several scenarios on the same random numbers, each set against the first.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Compared {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The seed that all share.
+    pub seed: u64,
+    /// Whether it was interrupted.
+    pub partial: bool,
+    /// Each scenario's own results, under its label.
+    pub runs: Vec<Run>,
+    /// Each later scenario minus the first.
+    pub differences: Vec<Difference>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+}
+
+/// One scenario minus the baseline, replication by replication.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The scenario's label.
+    pub name: String,
+    /// The baseline's label.
+    pub baseline: String,
+    /// The difference in each metric.
+    pub metrics: Metrics,
+}
+
+/// Simulates labelled scenarios with the first one's seed and number of replications.
+/// `precision` is judged on the first.
+pub fn compare(
+    scenarios: &[(String, Scenario)],
+    precision: Option<Precision>,
+    progress: &dyn Progress,
+) -> Result<Compared> {
+    let [(_, first), _, ..] = scenarios else {
+        return Err(Error::input("there is nothing to compare with").help("name two or more scenarios, or use --vary"));
+    };
+    let seed = first.model().run.seed;
+    let mut compared = Compared {
+        header: Header::CURRENT,
+        seed,
+        partial: false,
+        runs: Vec::new(),
+        differences: Vec::new(),
+        warnings: Vec::new(),
+    };
+    for (label, scenario) in scenarios {
+        let own = scenario.model().run;
+        let mut run = match compared.runs.first().map(|baseline| baseline.replications) {
+            None => super::run(scenario, &RunOptions { precision, ..RunOptions::default() }, progress),
+            Some(replications) if (own.seed, own.replications) == (seed, replications) => {
+                super::run(scenario, &RunOptions::default(), progress)
+            }
+            Some(replications) => {
+                if (own.seed, own.replications) != (seed, first.model().run.replications) {
+                    compared.warnings.push(format!(
+                        "{label:?} was given the first scenario's seed and replications, so that they pair"
+                    ));
+                }
+                let paired =
+                    scenario.with(&[Setting::new("run.seed", seed), Setting::new("run.replications", replications)])?;
+                super::run(&paired, &RunOptions::default(), progress)
+            }
+        }
+        .map_err(|error| error.within(label))?;
+        run.name.clone_from(label);
+        compared.partial = run.partial;
+        compared.warnings.extend(run.warnings.iter().map(|warning| format!("{}: {warning}", printable(label))));
+        if let Some(baseline) = compared.runs.first().filter(|_| !run.partial) {
+            let metrics = Metric::all().map(|metric| (metric, difference(&run.results, &baseline.results, metric)));
+            compared.differences.push(Difference {
+                name: label.clone(),
+                baseline: baseline.name.clone(),
+                metrics: metrics.collect::<BTreeMap<_, _>>(),
+            });
+        }
+        compared.runs.push(run);
+        if compared.partial {
+            break;
+        }
+    }
+    Ok(compared)
+}
+
+fn difference(other: &Results, baseline: &Results, metric: Metric) -> Option<Estimate> {
+    let paired = other.jackknife(metric)?.zip(&baseline.jackknife(metric)?, |a, b| a - b)?.estimate();
+    let unseen = [other, baseline].iter().any(|results| results.trust(metric) != Trust::Sound);
+    if unseen && paired.half_width() == Some(0.0) {
+        // Neither saw the event, which is no proof that they are alike; their own bounds are all there is.
+        let both = other.estimate(metric)?.interval().zip(baseline.estimate(metric)?.interval());
+        let (low, high) = both.map(|(other, baseline)| (other.0 - baseline.1, other.1 - baseline.0)).unzip();
+        return Some(Estimate { low, high, ..paired });
+    }
+    Some(paired)
+}
+
+impl Outcome for Compared {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial
+    }
+}
+
+/// What the interval of a difference shows.
+fn direction(difference: Option<Estimate>) -> &'static str {
+    match difference.and_then(|difference| difference.interval()) {
+        Some((low, _)) if low > 0.0 => "higher",
+        Some((_, high)) if high < 0.0 => "lower",
+        Some((0.0, 0.0)) => "same",
+        _ => "unclear",
+    }
+}
+
+impl Display for Compared {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(baseline) = self.runs.first() else { return Ok(()) };
+        let partial = if self.partial { " (partial)" } else { "" };
+        write!(
+            out,
+            "{} of each, paired on seed {}{partial}",
+            counted(baseline.replications.into(), "replication"),
+            self.seed
+        )?;
+        for (run, difference) in self.runs[1..].iter().zip(&self.differences) {
+            let rows = difference
+                .metrics
+                .iter()
+                .filter(|(metric, _)| baseline.metrics[metric].or(run.metrics[metric]).is_some());
+            let rows = rows.map(|(metric, &change)| {
+                let [[before, _], [after, _], [mean, interval]] =
+                    [baseline.metrics[metric], run.metrics[metric], change].map(format::estimate);
+                let relative = change
+                    .zip(baseline.metrics[metric])
+                    .map(|(change, base)| change.mean / base.mean)
+                    .filter(|share| share.is_normal());
+                [
+                    metric.to_string(),
+                    before,
+                    after,
+                    mean,
+                    interval,
+                    relative.map(percent).unwrap_or_default(),
+                    direction(change).to_owned(),
+                ]
+            });
+            let header = ["metric", &baseline.name, &run.name, "difference", "95% interval", "", ""];
+            write!(out, "\n\n{}", table(&header, "lrrrlrl", rows))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,282 @@
+//! The fewest nodes or crews that meet some targets.
+//!
+//! The search doubles and then bisects, so it takes more to be no worse than fewer.
+
+mod target;
+mod trial;
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use sim_mapreduce::experiment::Progress;
+use sim_mapreduce::{Metric, theory};
+pub use target::Target;
+pub use trial::{Finding, Trial};
+
+use super::{Header, Outcome};
+use crate::output::format::{self, counted, number, table};
+use crate::output::printable;
+use crate::{Error, Result, Scenario};
+
+/// The search gives up after this many doublings in a row that brought a target no nearer.
+const STALLS: usize = 3;
+
+/// What is sized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Resource {
+    /// `cluster.nodes`.
+    Nodes,
+    /// `failures.crews`.
+    Crews,
+}
+
+impl Resource {
+    fn path(self) -> &'static str {
+        if self == Self::Nodes { "cluster.nodes" } else { "failures.crews" }
+    }
+
+    fn counted(self, size: u32) -> String {
+        counted(size.into(), if self == Self::Nodes { "node" } else { "crew" })
+    }
+}
+
+/// What to size, and for what.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SizeOptions {
+    /// All must be met.
+    pub targets: Vec<Target>,
+    /// What is sized.
+    pub resource: Resource,
+    /// The largest size to try.
+    pub max: u32,
+    /// The most replications to spend on a size whose interval straddles a target.
+    pub max_replications: u32,
+}
+
+impl Default for SizeOptions {
+    fn default() -> Self {
+        Self { targets: Vec::new(), resource: Resource::Nodes, max: 100_000, max_replications: 256 }
+    }
+}
+
+/// The result of sizing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Sizing {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The scenario's name.
+    pub name: String,
+    /// What was sized.
+    pub resource: Resource,
+    /// What had to be met.
+    pub targets: Vec<Target>,
+    /// The fewest that are shown to meet every target, if any do.
+    pub size: Option<u32>,
+    /// The answer in words, or why there is none.
+    pub conclusion: String,
+    /// Whether it was interrupted.
+    pub partial: bool,
+    /// The sizes that were tried, smallest first.
+    pub trials: Vec<Trial>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+    /// The scenario's text.
+    pub scenario: String,
+}
+
+enum Answer {
+    Fewest(u32),
+    Impossible(String),
+    Interrupted,
+}
+
+/// Finds the fewest nodes or crews that meet every target.
+pub fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress) -> Result<Sizing> {
+    if options.resource == Resource::Crews && scenario.model().failures.breakdowns.is_none() {
+        return Err(Error::input("crews have nothing to repair in this scenario")
+            .help("add `failures: (uptime: …, repair: …)`"));
+    }
+    let mut search = Search { scenario, options, progress, trials: Vec::new() };
+    let answer = search.beyond_reach().map_or_else(|| search.run(), |why| Ok(Answer::Impossible(why)))?;
+    let Search { mut trials, .. } = search;
+    trials.sort_by_key(|trial| trial.size);
+    let size = if let Answer::Fewest(size) = answer { Some(size) } else { None };
+    let mut warnings = scenario.warnings().to_vec();
+    if options.resource == Resource::Nodes && scenario.model().cluster.nodes.constant().is_none() {
+        warnings.push("the steps of `cluster.nodes` were replaced by one fixed size".to_owned());
+    }
+    let undecided = |trial: &&Trial| {
+        size.is_none_or(|size| trial.size < size) && trial.misses().all(|finding| finding.met.is_none())
+    };
+    warnings.extend(trials.iter().filter(|trial| !trial.is_enough()).find(undecided).map(|trial| {
+        format!(
+            "{} may be enough: an interval still straddles its target; raise --max-replications or `run.until`",
+            options.resource.counted(trial.size)
+        )
+    }));
+    warnings.extend(trials.iter().filter(|trial| Some(trial.size) == size).flat_map(|trial| trial.warnings.clone()));
+    Ok(Sizing {
+        header: Header::CURRENT,
+        name: scenario.name().to_owned(),
+        resource: options.resource,
+        targets: options.targets.clone(),
+        size,
+        partial: matches!(answer, Answer::Interrupted),
+        conclusion: match answer {
+            Answer::Fewest(size) => format!("It takes {} to meet every target.", options.resource.counted(size)),
+            Answer::Impossible(why) => why,
+            Answer::Interrupted => "The search was interrupted.".to_owned(),
+        },
+        trials,
+        warnings,
+        scenario: scenario.text().to_owned(),
+    })
+}
+
+struct Search<'a> {
+    scenario: &'a Scenario,
+    options: &'a SizeOptions,
+    progress: &'a dyn Progress,
+    trials: Vec<Trial>,
+}
+
+impl Search<'_> {
+    /// Why no number of nodes can do, if the crews set a ceiling that theory knows.
+    fn beyond_reach(&self) -> Option<String> {
+        let model = self.scenario.model();
+        let breakdowns = model.failures.breakdowns.as_ref().filter(|_| self.options.resource == Resource::Nodes)?;
+        let (crews, ceiling) = (breakdowns.crews?, theory::availability_ceiling(breakdowns));
+        let exponential = [&breakdowns.uptime, &breakdowns.repair]
+            .iter()
+            .all(|time| matches!(time.family(), sim_core::Family::Exp { .. }));
+        let too_high = |target: &&Target| {
+            target.metric == Metric::ClusterAvailability && !target.at_most && target.bound >= ceiling
+        };
+        let target = self.options.targets.iter().find(too_high).filter(|_| exponential)?;
+        Some(format!(
+            "No number of nodes meets {target}: with {}, spares fail as fast as they are repaired, and availability stays below \
+             1 - e^(-{}r/f) = {}. Add crews, or repair faster.",
+            counted(crews.into(), "crew"),
+            if crews == 1 { String::new() } else { crews.to_string() },
+            number(ceiling),
+        ))
+    }
+
+    /// Whether `size` is enough. None if that was interrupted.
+    fn try_size(&mut self, size: u32) -> Result<Option<bool>> {
+        let trial =
+            trial::run(self.scenario, size, self.options, self.progress)?.filter(|_| !self.progress.is_interrupted());
+        Ok(trial.map(|trial| self.trials.push_mut(trial).is_enough()))
+    }
+
+    fn run(&mut self) -> Result<Answer> {
+        let cluster = &self.scenario.model().cluster;
+        let useful = match self.options.resource {
+            Resource::Nodes => (sim_mapreduce::model::limits::SLOTS / u64::from(cluster.slots.total())) as u32,
+            Resource::Crews => cluster.nodes.max(),
+        };
+        let most = self.options.max.min(useful).max(1);
+        let (mut too_few, mut size) = (0, 1);
+        loop {
+            match self.try_size(size)? {
+                None => return Ok(Answer::Interrupted),
+                Some(true) => break,
+                Some(false) if size == most || self.has_stalled() => {
+                    return Ok(Answer::Impossible(self.why_not(size == most)));
+                }
+                Some(false) => (too_few, size) = (size, most.min(2 * size)),
+            }
+        }
+        while size - too_few > 1 {
+            let middle = too_few.midpoint(size);
+            match self.try_size(middle)? {
+                None => return Ok(Answer::Interrupted),
+                Some(true) => size = middle,
+                Some(false) => too_few = middle,
+            }
+        }
+        let mut findings = self.trials.iter().filter(|trial| trial.size == size).flat_map(|trial| &trial.targets);
+        Ok(findings.find(|finding| finding.met != Some(true)).map_or(Answer::Fewest(size), |broken| {
+            let needed = self.options.resource.counted(size);
+            Answer::Impossible(format!(
+                "No size meets all the targets: the others take {needed}, and that is too many for {}.",
+                broken.target
+            ))
+        }))
+    }
+
+    fn has_stalled(&self) -> bool {
+        let doublings = self.trials.windows(2).rev().take(STALLS);
+        self.options.resource == Resource::Nodes
+            && doublings.filter(|pair| pair[1].has_stalled_since(&pair[0])).count() == STALLS
+    }
+
+    fn why_not(&self, at_limit: bool) -> String {
+        let last = self.trials.last().expect("a size was tried");
+        let states = last.misses().map(|finding| match (finding.value, finding.met) {
+            (Some(value), Some(_)) => format!("{} is still {}", finding.target.metric, number(value.mean)),
+            (Some(_), None) => format!("the run is too short to show {}", finding.target),
+            (None, _) => format!("{} has no value ({})", finding.target.metric, finding.source),
+        });
+        let state =
+            format!("with {}, {}", self.options.resource.counted(last.size), states.collect::<Vec<_>>().join(" and "));
+        match self.options.resource {
+            Resource::Crews if last.size >= self.scenario.model().cluster.nodes.max() => {
+                format!("No number of crews meets the targets: {state}, and there is a crew for every node. Add nodes.")
+            }
+            _ if at_limit => {
+                format!("No size up to the limit meets the targets: {state}. Raise --max, or ease the targets.")
+            }
+            _ => format!(
+                "No number of nodes meets the targets: {state}, and doubling them no longer helps. Something else sets the \
+                 limit, such as the jobs' own length, the crews or the proxy."
+            ),
+        }
+    }
+}
+
+impl Outcome for Sizing {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial
+    }
+
+    fn has_failed(&self) -> bool {
+        self.size.is_none()
+    }
+}
+
+impl Display for Sizing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", printable(&self.name), self.conclusion)?;
+        let rows = self.trials.iter().flat_map(|trial| {
+            trial.targets.iter().map(|finding| {
+                let [value, interval] = format::estimate(finding.value);
+                let met = finding.met.map_or("unclear", |met| if met { "yes" } else { "no" });
+                [
+                    trial.size.to_string(),
+                    finding.target.to_string(),
+                    met.to_owned(),
+                    value,
+                    interval,
+                    finding.source.clone(),
+                ]
+            })
+        });
+        let size = if self.resource == Resource::Nodes { "nodes" } else { "crews" };
+        match self.trials.is_empty() {
+            true => Ok(()),
+            false => {
+                write!(out, "\n\n{}", table(&[size, "target", "met", "value", "95% interval", "from"], "rllrll", rows))
+            }
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! One scenario at many settings. All points share its seed, and so their random numbers.
+
+mod axis;
+mod checkpoint;
+mod point;
+mod predictions;
+mod tables;
+
+use std::path::PathBuf;
+
+pub use axis::Axis;
+use checkpoint::Checkpoint;
+pub use point::{Plan, Point};
+pub use predictions::read_predictions;
+use rayon::prelude::*;
+use serde::Serialize;
+use sim_mapreduce::Metric;
+use sim_mapreduce::experiment::{Precision, Progress};
+
+use super::{Header, Outcome, Prediction, TOLERANCE};
+use crate::output::file::{OutputFile, check_distinct};
+use crate::{Error, ErrorKind, Result, Scenario};
+
+/// How many of the points' warnings are repeated at the top.
+const WARNINGS_SHOWN: usize = 5;
+
+/// What is done at each point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Simulate it.
+    Simulate,
+    /// Solve the models that fit.
+    Solve,
+    /// Both, with verdicts.
+    Both,
+}
+
+/// How to sweep, and what to write.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SweepOptions {
+    /// What is done at each point.
+    pub mode: Mode,
+    /// The relative error within which a prediction agrees.
+    pub tolerance: f64,
+    /// Add replications at each point until an interval is this tight.
+    pub precision: Option<Precision>,
+    /// Write the tidy table here.
+    pub csv: Option<PathBuf>,
+    /// Keep finished points here, and take them from here. By default that is beside `csv`, and
+    /// only until the sweep is complete.
+    pub checkpoint: Option<PathBuf>,
+    /// The metrics in the table for people.
+    pub shown: Vec<Metric>,
+    /// Whether an exact model that differs counts as a failed check.
+    pub is_check: bool,
+}
+
+impl Default for SweepOptions {
+    fn default() -> Self {
+        let shown = vec![Metric::ResponseTime];
+        Self {
+            mode: Mode::Simulate,
+            tolerance: TOLERANCE,
+            precision: None,
+            csv: None,
+            checkpoint: None,
+            shown,
+            is_check: false,
+        }
+    }
+}
+
+/// The result of a sweep.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Sweep {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The scenario's name.
+    pub name: String,
+    /// The scenario's seed.
+    pub seed: u64,
+    /// What was done at each point.
+    pub mode: Mode,
+    /// The relative error within which a prediction agrees.
+    pub tolerance: f64,
+    /// Whether it was interrupted.
+    pub partial: bool,
+    /// The points that finished or failed, in the order given.
+    pub points: Vec<Point>,
+    /// Failed points, and the first reasons for doubt.
+    pub warnings: Vec<String>,
+    /// The scenario's text, before each point's settings.
+    pub scenario: String,
+    /// The metrics in the table for people.
+    #[serde(skip)]
+    pub shown: Vec<Metric>,
+    /// Not in the JSON, which is the same whether or not the sweep was resumed.
+    #[serde(skip)]
+    resumed: usize,
+    #[serde(skip)]
+    is_check: bool,
+}
+
+enum Done {
+    Fresh(Point, String),
+    Resumed(Point),
+    Interrupted,
+}
+
+/// Does every point of `plans`. A point that fails is reported among the others; it is an error
+/// only if all are bad input.
+pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progress: &dyn Progress) -> Result<Sweep> {
+    let beside_csv = options
+        .csv
+        .as_ref()
+        .filter(|csv| csv.is_file() || !csv.exists())
+        .map(|csv| csv.with_added_extension("checkpoint"));
+    let checkpoint_path = options.checkpoint.as_ref().or(beside_csv.as_ref());
+    check_distinct(scenario.files(), options.csv.iter().chain(checkpoint_path))?;
+    if let Some(error) = common_error(scenario, plans) {
+        return Err(error);
+    }
+    let csv = options.csv.as_deref().map(OutputFile::create).transpose()?;
+    let checkpoint = checkpoint_path.map(|path| Checkpoint::open(path)).transpose()?;
+    let mut sweep = Sweep::new(scenario, options);
+    sweep.do_points(scenario, plans, options, checkpoint, progress)?;
+    sweep.warnings = sweep.gather_warnings(plans.len(), checkpoint_path);
+    if let Some(mut csv) = csv.filter(|_| !sweep.partial) {
+        csv.write(&sweep.csv())?;
+        csv.commit()?;
+    }
+    if let Some(path) = beside_csv.filter(|_| options.checkpoint.is_none() && !sweep.is_partial()) {
+        // The table now holds all that the checkpoint did, so one left behind does no harm.
+        _ = std::fs::remove_file(path);
+    }
+    Ok(sweep)
+}
+
+/// The first point's error, if every point is bad input, as a misspelt path makes them.
+fn common_error(scenario: &Scenario, plans: &[Plan]) -> Option<Error> {
+    let refusal = |plan: &Plan| scenario.with(&plan.settings).err().filter(|error| error.kind() == ErrorKind::Input);
+    refusal(plans.first()?).filter(|_| plans.iter().all(|plan| refusal(plan).is_some()))
+}
+
+impl Sweep {
+    fn new(scenario: &Scenario, options: &SweepOptions) -> Self {
+        Self {
+            header: Header::CURRENT,
+            name: scenario.name().to_owned(),
+            seed: scenario.model().run.seed,
+            mode: options.mode,
+            tolerance: options.tolerance,
+            partial: false,
+            points: Vec::new(),
+            warnings: Vec::new(),
+            scenario: scenario.text().to_owned(),
+            shown: options.shown.clone(),
+            resumed: 0,
+            is_check: options.is_check,
+        }
+    }
+
+    fn do_points(
+        &mut self,
+        base: &Scenario,
+        plans: &[Plan],
+        options: &SweepOptions,
+        mut checkpoint: Option<Checkpoint>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        // Points run side by side only as far as their replications leave threads idle.
+        let per_point = if options.mode == Mode::Solve { 1 } else { base.model().run.replications as usize };
+        progress.plan(plans.len() as u32);
+        for batch in plans.chunks(rayon::current_num_threads().div_ceil(per_point)) {
+            let attempt = |plan: &Plan| {
+                let scenario = base.with(&plan.settings)?;
+                let key =
+                    checkpoint.as_ref().map_or(Ok(String::new()), |_| checkpoint::key(&scenario, plan, options))?;
+                Ok(match checkpoint.as_ref().and_then(|checkpoint| checkpoint.get(&key)) {
+                    Some(point) => Done::Resumed(point.clone()),
+                    None => Point::evaluate(&scenario, plan, options, progress)?
+                        .map_or(Done::Interrupted, |point| Done::Fresh(point, key)),
+                })
+            };
+            for (plan, done) in batch.iter().zip(batch.par_iter().map(attempt).collect::<Vec<Result<_>>>()) {
+                match done {
+                    Ok(Done::Fresh(point, key)) => {
+                        checkpoint.as_mut().map_or(Ok(()), |checkpoint| checkpoint.add(key, &point))?;
+                        self.points.push(point);
+                    }
+                    Ok(Done::Resumed(point)) => {
+                        self.resumed += 1;
+                        self.points.push(point);
+                        progress.advance(1.0);
+                    }
+                    Ok(Done::Interrupted) => {}
+                    Err(error) => self.points.push(Point::failed(plan, &error)),
+                }
+            }
+            if progress.is_interrupted() {
+                break;
+            }
+        }
+        self.partial = self.points.len() < plans.len();
+        Ok(())
+    }
+
+    fn gather_warnings(&self, planned: usize, checkpoint: Option<&PathBuf>) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.partial {
+            let next = checkpoint.map_or("with --checkpoint or --csv, a sweep can resume".to_owned(), |path| {
+                format!("the same command resumes from {}, and writes its files when complete", path.display())
+            });
+            warnings.push(format!("interrupted after {} of {planned} points; {next}", self.points.len()));
+        }
+        let at = |point: &Point, text: &str| crate::output::printable(&format!("at {}: {text}", point.label()));
+        warnings.extend(
+            self.points.iter().filter_map(|point| Some(at(point, &format!("failed: {}", point.error.as_ref()?)))),
+        );
+        let doubts: Vec<_> =
+            self.points.iter().flat_map(|point| point.warnings.iter().map(move |warning| (point, warning))).collect();
+        let mut distinct: Vec<(&Point, &String, usize)> = Vec::new();
+        let mut unshown = 0;
+        for (point, warning) in doubts {
+            match distinct.iter().position(|seen| seen.1 == warning) {
+                Some(index) => distinct[index].2 += 1,
+                None if distinct.len() < WARNINGS_SHOWN => distinct.push((point, warning, 1)),
+                None => unshown += 1,
+            }
+        }
+        warnings.extend(distinct.iter().map(|&(point, warning, times)| {
+            if times == 1 { at(point, warning) } else { format!("at {times} points: {warning}") }
+        }));
+        warnings.extend((unshown > 0).then(|| format!("{unshown} more warnings are with their points in --json")));
+        warnings
+    }
+}
+
+impl Outcome for Sweep {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial || self.points.iter().any(|point| point.error.is_some())
+    }
+
+    fn has_failed(&self) -> bool {
+        self.is_check && self.points.iter().flat_map(|point| &point.models).any(Prediction::is_refuted)
+    }
+}

@@ -1,0 +1,138 @@
+//! One point of a sweep.
+
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sim_mapreduce::experiment::Progress;
+
+use super::{Mode, SweepOptions};
+use crate::study::{self, Class, JobCounts, Metrics, Prediction, Run, RunOptions};
+use crate::{Error, Result, Scenario, Setting};
+
+/// A point that is still to be done.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// How it differs from the scenario.
+    pub settings: Vec<Setting>,
+    /// The user's own predictions for it.
+    pub own: Vec<Prediction>,
+}
+
+impl From<Vec<Setting>> for Plan {
+    fn from(settings: Vec<Setting>) -> Self {
+        Self { settings, own: Vec::new() }
+    }
+}
+
+/// What was found at one point. What its mode leaves out is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Point {
+    /// Each path and its value: a number where it is one, else text.
+    pub set: Map<String, Value>,
+    /// Why it has no results, if it has none.
+    pub error: Option<String>,
+    /// The replications that were run.
+    pub replications: u32,
+    /// The events in them.
+    pub events: u64,
+    /// What became of their jobs.
+    pub jobs: Option<JobCounts>,
+    /// The simulation's estimates.
+    pub metrics: Metrics,
+    /// The estimates for each class, if there are several.
+    pub classes: Vec<Class>,
+    /// The models' predictions.
+    pub models: Vec<Prediction>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+}
+
+impl Point {
+    fn at(plan: &Plan) -> Self {
+        let value = |text: &str| text.parse().map_or_else(|_| Value::from(text), Value::Number);
+        let set = plan.settings.iter().map(|setting| (setting.path().to_owned(), value(setting.value())));
+        Self { set: set.collect(), ..Self::default() }
+    }
+
+    pub(super) fn failed(plan: &Plan, error: &Error) -> Self {
+        Self { error: Some(error.on_one_line()), ..Self::at(plan) }
+    }
+
+    /// Does the work. None if it was interrupted.
+    pub(super) fn evaluate(
+        scenario: &Scenario,
+        plan: &Plan,
+        options: &SweepOptions,
+        progress: &dyn Progress,
+    ) -> Result<Option<Self>> {
+        let run_options = RunOptions { precision: options.precision, ..RunOptions::default() };
+        let progress =
+            OnePoint { sweep: progress, replications: scenario.model().run.replications.into(), done: Mutex::new(0.0) };
+        let simulated = |run: Run, models| {
+            (!run.partial).then(|| Self {
+                replications: run.replications,
+                events: run.events,
+                jobs: Some(run.jobs),
+                metrics: run.metrics,
+                classes: if run.classes.len() > 1 { run.classes } else { Vec::new() },
+                models,
+                warnings: run.warnings,
+                ..Self::at(plan)
+            })
+        };
+        Ok(match options.mode {
+            Mode::Simulate => simulated(study::run(scenario, &run_options, &progress)?, Vec::new()),
+            Mode::Both => {
+                let validation = study::validate(scenario, &plan.own, options.tolerance, &run_options, &progress)?;
+                simulated(validation.run, validation.models)
+            }
+            Mode::Solve => {
+                let solved = study::solve(scenario);
+                let models = plan.own.iter().cloned().chain(solved.solutions.models.iter().map(Prediction::from));
+                Some(Self { models: models.collect(), warnings: solved.warnings, ..Self::at(plan) })
+            }
+        })
+    }
+
+    /// The value of `path` here, as it was written.
+    pub fn value(&self, path: &str) -> String {
+        self.set
+            .get(path)
+            .map_or(String::new(), |value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+
+    /// Its settings, as in `cluster.nodes=3, failures.crews=1`.
+    pub fn label(&self) -> String {
+        self.set.keys().map(|path| format!("{path}={}", self.value(path))).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// Reports a point's replications as one unit of the sweep's progress.
+struct OnePoint<'a> {
+    sweep: &'a dyn Progress,
+    replications: f64,
+    done: Mutex<f64>,
+}
+
+impl Progress for OnePoint<'_> {
+    fn advance(&self, share: f64) {
+        let mut done = self.done.lock().expect("adding does not panic");
+        let step = (share / self.replications).min(1.0 - *done);
+        *done += step;
+        self.sweep.advance(step);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.sweep.is_interrupted()
+    }
+}
+
+impl Drop for OnePoint<'_> {
+    fn drop(&mut self) {
+        self.advance(self.replications);
+    }
+}
