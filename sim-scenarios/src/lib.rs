@@ -14,10 +14,13 @@
 mod error;
 mod input;
 mod output;
+pub mod report;
+mod reproduce;
 mod scenario;
 pub mod study;
 mod trace;
 
 pub use error::{Error, ErrorKind, Result};
 pub use input::units::{parse_share, parse_time};
+pub use reproduce::{Reproduced, reproduce};
 pub use scenario::{Example, Scenario, Setting};

@@ -7,10 +7,12 @@ use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress};
 use sim_mapreduce::model::limits;
+use sim_scenarios::report::{Destination, Report};
 use sim_scenarios::study::RunOptions;
 use sim_scenarios::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
 use super::progress::Bar;
+use super::terminal::{Exit, show};
 
 /// Adapts one of our parsers to clap, which prints its own "error:" before the message.
 pub(super) fn by<T>(parse: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<T, String> + Clone {
@@ -115,15 +117,37 @@ pub(super) struct Recording {
 }
 
 impl Recording {
-    pub(super) fn writes_files(&self) -> bool {
-        [&self.jobs_csv, &self.series_csv, &self.states_csv].iter().any(|path| path.is_some())
-    }
-
     pub(super) fn options(self, simulating: &Simulating) -> RunOptions {
         let mut options = RunOptions::default();
         (options.precision, options.states_csv) = (simulating.precision(), self.states_csv);
         (options.jobs_csv, options.series_csv, options.series_step) =
             (self.jobs_csv, self.series_csv, self.series_step);
         options
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Reporting {
+    /// Write the answer and its figures as one offline page
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Write each figure as an SVG file in this folder
+    #[arg(long, value_name = "FOLDER")]
+    figures: Option<PathBuf>,
+}
+
+impl Reporting {
+    /// Does `study`, which is told whether to keep pictures, then prints its outcome and writes its report.
+    pub(super) fn present<T: Report>(
+        &self,
+        scenarios: &[&Scenario],
+        outputs: &[PathBuf],
+        json: bool,
+        study: impl FnOnce(bool) -> Result<T>,
+    ) -> Result<Exit> {
+        let destination = Destination::new(self.report.as_deref(), self.figures.as_deref(), scenarios, outputs)?;
+        let outcome = study(destination.is_wanted())?;
+        let exit = show(&outcome, json)?;
+        destination.write(&outcome).map(|()| exit)
     }
 }

@@ -5,7 +5,9 @@ mod progress;
 mod studies;
 mod terminal;
 
-use arguments::{Changes, Recording, Simulating, Source};
+use std::path::PathBuf;
+
+use arguments::{Changes, Recording, Reporting, Simulating, Source, Threads};
 use clap::{Parser, Subcommand};
 use sim_scenarios::{Result, study};
 pub(crate) use terminal::fail;
@@ -35,11 +37,15 @@ enum Command {
         simulating: Simulating,
         #[command(flatten)]
         recording: Recording,
+        #[command(flatten)]
+        reporting: Reporting,
     },
     /// Solve the analytical models that fit a scenario
     Solve {
         #[command(flatten)]
         source: Source,
+        #[command(flatten)]
+        reporting: Reporting,
     },
     /// Simulate a scenario, and judge each model's predictions by it
     Validate {
@@ -64,6 +70,20 @@ enum Command {
         /// The scenario to print
         name: Option<String>,
     },
+    /// Rebuild the studies in results/
+    Reproduce {
+        /// Where to write [default: results, or results/quick with --quick]
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+        /// Only the study in the folder of this name
+        #[arg(long, value_name = "STUDY")]
+        only: Option<String>,
+        /// Cut every run short, to try it out
+        #[arg(long)]
+        quick: bool,
+        #[command(flatten)]
+        threads: Threads,
+    },
     /// Test Ke's model against millions of jobs on three failing nodes
     // At 2%, showing agreement would take five times the jobs.
     #[command(mut_arg("tolerance", |tolerance| tolerance.default_value("5%")))]
@@ -79,13 +99,26 @@ impl Cli {
     pub(crate) fn execute(self) -> Result<Exit> {
         let json = self.json;
         match self.command {
-            Command::Run { source, simulating, recording } => {
-                let (scenario, options) = (source.load()?, recording.options(&simulating));
-                show(&simulating.watch(|progress| study::run(&scenario, &options, progress))?, json)
+            Command::Run { source, simulating, recording, reporting } => {
+                let (scenario, mut options) = (source.load()?, recording.options(&simulating));
+                reporting.present(&[&scenario], &options.outputs(), json, |pictures| {
+                    options.pictures = pictures;
+                    simulating.watch(|progress| study::run(&scenario, &options, progress))
+                })
             }
             Command::Check { source } => show(&study::check(&source.load()?), json),
             Command::Examples { name } => show(&study::examples(name.as_deref())?, json),
-            Command::Solve { source } => show(&study::solve(&source.load()?), json),
+            Command::Solve { source, reporting } => {
+                let scenario = source.load()?;
+                reporting.present(&[&scenario], &[], json, |_| Ok(study::solve(&scenario)))
+            }
+            Command::Reproduce { out, only, quick, threads } => {
+                let root = out.unwrap_or_else(|| if quick { "results/quick" } else { "results" }.into());
+                show(
+                    &threads.watch(|progress| sim_scenarios::reproduce(&root, only.as_deref(), quick, progress))?,
+                    json,
+                )
+            }
             Command::Validate { source, validate } => validate.execute(source.load()?, json),
             Command::Sweep(sweep) => sweep.execute(json),
             Command::Compare(compare) => compare.execute(json),

@@ -6,11 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::model::limits;
-use sim_scenarios::study::{self, Axis, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
+use sim_scenarios::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
 use sim_scenarios::{Error, Result, Scenario, parse_share};
 
-use super::arguments::{Changes, Recording, Simulating, Source, Threads, by, metric};
-use super::terminal::{Exit, show};
+use super::arguments::{Changes, Recording, Reporting, Simulating, Source, Threads, by, metric};
+use super::terminal::Exit;
 
 #[derive(Args)]
 pub(super) struct Judging {
@@ -33,6 +33,8 @@ pub(super) struct Validate {
     simulating: Simulating,
     #[command(flatten)]
     recording: Recording,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 #[derive(Args)]
@@ -56,19 +58,19 @@ impl Tables {
 
 impl Validate {
     pub(super) fn execute(self, mut scenario: Scenario, json: bool) -> Result<Exit> {
-        let Self { judging, predictions, tables, simulating, recording } = self;
+        let Self { judging, predictions, tables, simulating, recording, reporting } = self;
         let plans = predictions
             .as_deref()
             .map_or(Ok(vec![Plan::default()]), |path| study::read_predictions(path, &mut scenario))?;
+        let mut single = recording.options(&simulating);
         if let ([plan], None, None) = (&plans[..], &tables.csv, &tables.checkpoint) {
-            let (scenario, options) = (scenario.with(&plan.settings)?, recording.options(&simulating));
-            return show(
-                &simulating
-                    .watch(|progress| study::validate(&scenario, &plan.own, judging.tolerance, &options, progress))?,
-                json,
-            );
+            let scenario = scenario.with(&plan.settings)?;
+            return reporting.present(&[&scenario], &single.outputs(), json, |pictures| {
+                single.pictures = pictures;
+                simulating.watch(|progress| study::validate(&scenario, &plan.own, judging.tolerance, &single, progress))
+            });
         }
-        if recording.writes_files() {
+        if !single.outputs().is_empty() {
             return Err(Error::input("the CSV files of jobs, series and states are for a single point")
                 .help("write them with `mrsim run --set …`"));
         }
@@ -79,8 +81,22 @@ impl Validate {
         if predictions.is_some() {
             options.shown = Metric::all().filter(is_predicted).collect();
         }
-        show(&simulating.watch(|progress| study::sweep(&scenario, &plans, &options, progress))?, json)
+        sweep(&scenario, &plans, &options, &simulating, &reporting, json)
     }
+}
+
+fn sweep(
+    scenario: &Scenario,
+    plans: &[Plan],
+    options: &SweepOptions,
+    simulating: &Simulating,
+    reporting: &Reporting,
+    json: bool,
+) -> Result<Exit> {
+    let outputs: Vec<_> = options.csv.iter().chain(&options.checkpoint).cloned().collect();
+    reporting.present(&[scenario], &outputs, json, |_| {
+        simulating.watch(|progress| study::sweep(scenario, plans, options, progress))
+    })
 }
 
 const VARY: &str = "A path and its values: a list (cluster.nodes=2,4,8), a range (1..10), with a step (0.1..0.9:0.1) or a \
@@ -106,6 +122,8 @@ pub(super) struct Sweep {
     judging: Judging,
     #[command(flatten)]
     simulating: Simulating,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -122,7 +140,7 @@ impl Sweep {
             (self.source.load()?, Axis::grid(&self.axes)?.into_iter().map(Plan::from).collect::<Vec<_>>());
         let mut options = self.tables.options(&self.judging, &self.simulating);
         (options.mode, options.shown) = (self.mode, self.metrics);
-        show(&self.simulating.watch(|progress| study::sweep(&scenario, &plans, &options, progress))?, json)
+        sweep(&scenario, &plans, &options, &self.simulating, &self.reporting, json)
     }
 }
 
@@ -137,6 +155,8 @@ pub(super) struct Compare {
     changes: Changes,
     #[command(flatten)]
     simulating: Simulating,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 impl Compare {
@@ -156,7 +176,11 @@ impl Compare {
                 variants.push((label, if settings.is_empty() { scenario.clone() } else { scenario.with(&settings)? }));
             }
         }
-        show(&self.simulating.watch(|progress| study::compare(&variants, self.simulating.precision(), progress))?, json)
+        self.reporting.present(&loaded.iter().collect::<Vec<_>>(), &[], json, |pictures| {
+            let mut options = CompareOptions::default();
+            (options.precision, options.pictures) = (self.simulating.precision(), pictures);
+            self.simulating.watch(|progress| study::compare(&variants, options, progress))
+        })
     }
 }
 
@@ -179,6 +203,8 @@ pub(super) struct Size {
     max_replications: u32,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 impl Size {
@@ -186,6 +212,8 @@ impl Size {
         let (scenario, mut options) = (self.source.load()?, SizeOptions::default());
         (options.targets, options.resource) = (self.targets, self.find);
         (options.max, options.max_replications) = (self.max, self.max_replications);
-        show(&self.threads.watch(|progress| study::size(&scenario, &options, progress))?, json)
+        self.reporting.present(&[&scenario], &[], json, |_| {
+            self.threads.watch(|progress| study::size(&scenario, &options, progress))
+        })
     }
 }

@@ -40,6 +40,19 @@ pub(crate) fn check_distinct<'a>(
     Ok(())
 }
 
+/// Writes a whole file.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = OutputFile::create(path)?;
+    file.write(bytes)?;
+    file.commit()
+}
+
+pub(crate) fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|error| {
+        Error::input(format_args!("cannot make the folder {}: {error}", path.display())).help("name another")
+    })
+}
+
 impl OutputFile {
     /// Fails now, before any work is done, if `path` cannot be written.
     pub(crate) fn create(path: &Path) -> Result<Self> {

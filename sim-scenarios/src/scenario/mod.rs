@@ -53,18 +53,19 @@ impl Scenario {
         let path = source.as_ref();
         let is_bare_name = path.extension().is_none() && path.components().count() == 1;
         if is_bare_name && !path.is_file() {
-            let example = Example::named(&path.to_string_lossy())?;
-            let file = TextFile { name: example.name.to_owned(), text: example.text.to_owned() };
-            return Self::read(
-                Document::new(file)?,
-                Context { folder: Some(PathBuf::new()), ..Context::default() },
-                settings,
-            );
+            return Self::built_in(&path.to_string_lossy(), settings);
         }
         let context = Context { folder: path.parent().map(Path::to_owned), ..Context::default() };
         let mut scenario = Self::read(Document::new(TextFile::read(path, MAX_SIZE)?)?, context, settings)?;
         scenario.add_source(path, Vec::new());
         Ok(scenario)
+    }
+
+    /// A built-in scenario, whose paths start at the current folder.
+    pub(crate) fn built_in(name: &str, settings: &[Setting]) -> Result<Self> {
+        let example = Example::named(name)?;
+        let file = TextFile { name: example.name.to_owned(), text: example.text.to_owned() };
+        Self::read(Document::new(file)?, Context { folder: Some(PathBuf::new()), ..Context::default() }, settings)
     }
 
     /// Reads a scenario from RON text. It can name no file.

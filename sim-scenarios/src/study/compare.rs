@@ -42,16 +42,22 @@ pub struct Difference {
     pub metrics: Metrics,
 }
 
+/// How to compare.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// Add replications until an interval of the first scenario is this tight.
+    pub precision: Option<Precision>,
+    /// Keep what a report needs for its time series.
+    pub pictures: bool,
+}
+
 /// Simulates labelled scenarios with the first one's seed and number of replications.
-/// `precision` is judged on the first.
-pub fn compare(
-    scenarios: &[(String, Scenario)],
-    precision: Option<Precision>,
-    progress: &dyn Progress,
-) -> Result<Compared> {
+pub fn compare(scenarios: &[(String, Scenario)], options: CompareOptions, progress: &dyn Progress) -> Result<Compared> {
     let [(_, first), _, ..] = scenarios else {
         return Err(Error::input("there is nothing to compare with").help("name two or more scenarios, or use --vary"));
     };
+    let later = RunOptions { pictures: options.pictures, ..RunOptions::default() };
     let seed = first.model().run.seed;
     let mut compared = Compared {
         header: Header::CURRENT,
@@ -64,9 +70,9 @@ pub fn compare(
     for (label, scenario) in scenarios {
         let own = scenario.model().run;
         let mut run = match compared.runs.first().map(|baseline| baseline.replications) {
-            None => super::run(scenario, &RunOptions { precision, ..RunOptions::default() }, progress),
+            None => super::run(scenario, &RunOptions { precision: options.precision, ..later.clone() }, progress),
             Some(replications) if (own.seed, own.replications) == (seed, replications) => {
-                super::run(scenario, &RunOptions::default(), progress)
+                super::run(scenario, &later, progress)
             }
             Some(replications) => {
                 if (own.seed, own.replications) != (seed, first.model().run.replications) {
@@ -76,7 +82,7 @@ pub fn compare(
                 }
                 let paired =
                     scenario.with(&[Setting::new("run.seed", seed), Setting::new("run.replications", replications)])?;
-                super::run(&paired, &RunOptions::default(), progress)
+                super::run(&paired, &later, progress)
             }
         }
         .map_err(|error| error.within(label))?;

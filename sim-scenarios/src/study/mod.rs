@@ -4,10 +4,11 @@
 mod check;
 mod compare;
 mod examples;
+pub(crate) mod gantt;
 mod jobs_csv;
 mod recording;
 mod run;
-mod series;
+pub(crate) mod series;
 mod size;
 mod solve;
 mod states;
@@ -16,7 +17,7 @@ mod validate;
 mod verdict;
 
 pub use check::{Check, check};
-pub use compare::{Compared, Difference, compare};
+pub use compare::{CompareOptions, Compared, Difference, compare};
 pub use examples::{Examples, examples};
 pub use run::{Class, JobCounts, Metrics, Run, RunOptions, TaskCounts, run};
 use serde::Serialize;
@@ -37,7 +38,7 @@ pub struct Header {
 }
 
 impl Header {
-    const CURRENT: Self = Self { format: 1, version: env!("CARGO_PKG_VERSION") };
+    pub(crate) const CURRENT: Self = Self { format: 1, version: env!("CARGO_PKG_VERSION") };
 }
 
 /// What every study returns.

@@ -1,23 +1,37 @@
 //! Everything that is taken from replications while they run.
 
+use std::path::PathBuf;
+
 use sim_mapreduce::cluster::{Detail, Simulation};
 use sim_mapreduce::experiment::{Experiment, Probe, Results};
 use sim_mapreduce::model::Model;
 
 use super::RunOptions;
+use super::gantt::{GanttRecorder, Stretch};
 use super::jobs_csv::{self, JobRows};
-use super::series::{self, Sampler};
+use super::series::{self, Sampler, SeriesRow};
 use super::states::{self, StateClock, StateShares};
 use crate::output::file::{OutputFile, Spool, check_distinct};
 use crate::{Error, Result, Scenario};
 
-/// The files of one run.
+/// The replications whose series a report averages.
+const PICTURED: u32 = 64;
+
+/// What a report draws besides the estimates.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pictures {
+    pub(crate) series: Vec<Vec<SeriesRow>>,
+    pub(crate) gantt: Option<Stretch>,
+}
+
+/// The files and pictures of one run.
 pub(super) struct Recording<'a> {
     model: &'a Model,
-    series_step: f64,
+    options: &'a RunOptions,
     jobs: Option<OutputFile>,
     series: Option<OutputFile>,
     states: Option<(OutputFile, StateShares)>,
+    pub(super) pictures: Pictures,
 }
 
 /// The recorders of one replication.
@@ -25,41 +39,48 @@ struct Recorders<'a> {
     jobs: Option<JobRows<'a>>,
     series: Option<(Sampler<'a>, Spool)>,
     states: Option<StateClock>,
+    sketch: Option<(Sampler<'a>, Vec<SeriesRow>)>,
+    gantt: Option<GanttRecorder>,
+    time: f64,
 }
 
 impl<'a> Recording<'a> {
-    pub(super) fn new(scenario: &'a Scenario, options: &RunOptions) -> Result<Self> {
-        check_distinct(
-            scenario.files(),
-            [&options.jobs_csv, &options.series_csv, &options.states_csv].into_iter().flatten(),
-        )?;
-        let start = |path: &Option<std::path::PathBuf>, header: &str| {
+    pub(super) fn new(scenario: &'a Scenario, options: &'a RunOptions) -> Result<Self> {
+        check_distinct(scenario.files(), &options.outputs())?;
+        let start = |path: &Option<PathBuf>, header: &str| {
             let mut file = path.as_deref().map(OutputFile::create).transpose()?;
             file.iter_mut().try_for_each(|file| file.write(header.as_bytes())).map(|()| file)
         };
         Ok(Self {
             model: scenario.model(),
-            series_step: series::step(scenario.model(), options.series_step)?,
+            options,
             jobs: start(&options.jobs_csv, jobs_csv::HEADER)?,
             series: start(&options.series_csv, series::HEADER)?,
             states: start(&options.states_csv, states::HEADER)?.map(|file| (file, StateShares::default())),
+            pictures: Pictures::default(),
         })
     }
 
     pub(super) fn run(&mut self, experiment: Experiment<'_>) -> Result<Results> {
-        if self.jobs.is_none() && self.series.is_none() && self.states.is_none() {
+        let (model, options) = (self.model, self.options);
+        if options.outputs().is_empty() && !options.pictures {
             return Ok(experiment.run()?);
         }
-        let (model, step, classes) = (self.model, self.series_step, self.model.workload.class_names());
+        let (step, sketch_step) = (series::step(model, options.series_step)?, series::step(model, None)?);
+        let classes = model.workload.class_names();
         let [jobs, series] = [&self.jobs, &self.series].map(|file| file.as_ref().map(OutputFile::spooler));
-        let states = self.states.is_some();
         let attach = |replication: u32, simulation: &mut Simulation| {
-            simulation.record(if jobs.is_some() || states { Detail::Jobs } else { Detail::Off });
-            Ok(Recorders {
+            let is_among_first = |count: u32| options.pictures && replication < count;
+            let recorders = Recorders {
                 jobs: jobs.as_ref().map(|spooler| JobRows::new(replication, &classes, spooler.spool())),
                 series: series.as_ref().map(|spooler| (Sampler::new(model, replication, step), spooler.spool())),
-                states: states.then(|| StateClock::new(simulation)),
-            })
+                states: options.states_csv.is_some().then(|| StateClock::new(simulation)),
+                sketch: is_among_first(PICTURED).then(|| (Sampler::new(model, replication, sketch_step), Vec::new())),
+                gantt: is_among_first(1).then(|| GanttRecorder::new(model, simulation)),
+                time: 0.0,
+            };
+            simulation.record(recorders.detail());
+            Ok(recorders)
         };
         experiment.run_probed(attach, |recorders| self.gather(recorders))
     }
@@ -74,42 +95,65 @@ impl<'a> Recording<'a> {
         if let Some(((_, shares), clock)) = self.states.as_mut().zip(recorders.states) {
             shares.add(clock)?;
         }
+        if let Some(gantt) = recorders.gantt {
+            self.pictures.gantt = gantt.finish(recorders.time);
+        }
+        self.pictures.series.extend(recorders.sketch.map(|(_, rows)| rows));
         Ok(())
     }
 
     /// Puts the files in place. A partial file would pass for a whole one, so it gets a warning instead.
     pub(super) fn finish(mut self, partial: bool) -> Result<Option<String>> {
-        if let Some((file, shares)) = self.states.as_mut().filter(|_| !partial) {
+        if partial {
+            let is_missed = !self.options.outputs().is_empty();
+            return Ok(is_missed.then(|| "no CSV file was written, because the run is partial".to_owned()));
+        }
+        if let Some((file, shares)) = &mut self.states {
             let mut spool = file.spooler().spool();
             shares.write(self.model, &mut spool)?;
             file.append(spool)?;
         }
-        let files: Vec<_> =
-            [self.jobs, self.series, self.states.map(|states| states.0)].into_iter().flatten().collect();
-        if partial {
-            return Ok((!files.is_empty()).then(|| "no CSV file was written, because the run is partial".to_owned()));
+        let files = [self.jobs, self.series, self.states.map(|states| states.0)];
+        files.into_iter().flatten().try_for_each(OutputFile::commit).map(|()| None)
+    }
+}
+
+impl Recorders<'_> {
+    fn detail(&self) -> Detail {
+        match &self.gantt {
+            Some(gantt) if !gantt.is_done() => Detail::Tasks,
+            _ if self.jobs.is_some() || self.states.is_some() => Detail::Jobs,
+            _ => Detail::Off,
         }
-        files.into_iter().try_for_each(OutputFile::commit).map(|()| None)
     }
 }
 
 impl Probe<Error> for Recorders<'_> {
     fn next_look(&self) -> f64 {
-        self.series.as_ref().map_or(f64::INFINITY, |(sampler, _)| sampler.next_time())
+        let samplers = self.series.iter().map(|series| &series.0).chain(self.sketch.iter().map(|sketch| &sketch.0));
+        samplers.map(Sampler::next_time).fold(f64::INFINITY, f64::min)
     }
 
     fn look(&mut self, simulation: &mut Simulation) -> Result<()> {
         for event in simulation.take_events() {
             self.jobs.as_mut().map_or(Ok(()), |jobs| jobs.note(&event))?;
             self.states.as_mut().map_or(Ok(()), |states| states.note(&event))?;
+            self.gantt.iter_mut().for_each(|gantt| gantt.note(&event));
         }
+        simulation.record(self.detail());
+        self.time = simulation.time();
         if let Some(states) = self.states.as_mut().filter(|_| simulation.is_over()) {
-            states.advance(simulation.time())?;
+            states.advance(self.time)?;
         }
-        if let Some((sampler, spool)) = &mut self.series
-            && let Some(row) = sampler.sample(simulation)?
-        {
-            spool.push(row)?;
+        if let Some((sampler, spool)) = &mut self.series {
+            sampler.sample(simulation)?.map_or(Ok(()), |row| spool.push(row))?;
+        }
+        if let Some((sampler, rows)) = &mut self.sketch {
+            rows.extend(sampler.sample(simulation)?);
+            // The step is a guess, and the run may last far longer than was thought.
+            if rows.len() == series::MOST_PICTURED_ROWS {
+                sampler.stop();
+            }
         }
         Ok(())
     }

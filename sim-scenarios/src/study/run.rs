@@ -8,7 +8,7 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Experiment, Precision, Progress, Results};
 use sim_mapreduce::model::Warmup;
 
-use super::recording::Recording;
+use super::recording::{Pictures, Recording};
 use super::{Header, Outcome};
 use crate::output::format::{self, count, counted, number};
 use crate::output::printable;
@@ -28,6 +28,15 @@ pub struct RunOptions {
     pub series_step: Option<f64>,
     /// Write the share of time in each state of (jobs, jobs reducing, nodes up) here.
     pub states_csv: Option<PathBuf>,
+    /// Keep what a report needs for its time series and its Gantt chart.
+    pub pictures: bool,
+}
+
+impl RunOptions {
+    /// The files that will be written.
+    pub fn outputs(&self) -> Vec<PathBuf> {
+        [&self.jobs_csv, &self.series_csv, &self.states_csv].into_iter().flatten().cloned().collect()
+    }
 }
 
 /// Each metric's estimate; None where it is undefined.
@@ -66,6 +75,8 @@ pub struct Run {
     /// Everything that was measured.
     #[serde(skip)]
     pub results: Results,
+    #[serde(skip)]
+    pub(crate) pictures: Pictures,
 }
 
 /// What became of the jobs. The other four add up to `arrived`.
@@ -116,6 +127,7 @@ pub fn run(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -
     let experiment = Experiment::new(scenario.model()).precision(options.precision).progress(progress);
     let mut recording = Recording::new(scenario, options)?;
     let mut run = Run::new(scenario, recording.run(experiment)?);
+    run.pictures = std::mem::take(&mut recording.pictures);
     run.warnings.extend(recording.finish(run.partial)?);
     Ok(run)
 }
@@ -155,6 +167,7 @@ impl Run {
             warnings: scenario.warnings().iter().cloned().chain(results.warnings()).collect(),
             scenario: scenario.text().to_owned(),
             results,
+            pictures: Pictures::default(),
         }
     }
 

@@ -11,6 +11,7 @@ pub(super) const HEADER: &str = "replication,time,arrival_rate,throughput,reject
 queued_jobs,running_tasks,max_jobs,nodes,nodes_up,slot_utilization,cpu_utilization,response_time\n";
 
 const USUAL_ROWS: f64 = 200.0;
+pub(super) const MOST_PICTURED_ROWS: usize = 2000;
 const MAX_ROWS: u64 = 10_000_000;
 
 /// Counts are as they stand at `time`; rates and means cover the step that ends there.
@@ -96,9 +97,14 @@ impl<'a> Sampler<'a> {
         (self.rows + 1) as f64 * self.step
     }
 
+    /// Takes no more rows.
+    pub(super) fn stop(&mut self) {
+        self.step = f64::INFINITY;
+    }
+
     /// A row, if a step or the replication has just ended.
     pub(super) fn sample(&mut self, simulation: &Simulation) -> Result<Option<SeriesRow>> {
-        if !simulation.is_over() && !simulation.has_reached(self.next_time()) {
+        if self.step.is_infinite() || !(simulation.is_over() || simulation.has_reached(self.next_time())) {
             return Ok(None);
         }
         let (time, totals, now) = (self.next_time().min(simulation.time()), simulation.totals(), simulation.snapshot());

@@ -37,8 +37,12 @@ impl Resource {
         if self == Self::Nodes { "cluster.nodes" } else { "failures.crews" }
     }
 
+    pub(crate) fn plural(self) -> &'static str {
+        if self == Self::Nodes { "nodes" } else { "crews" }
+    }
+
     fn counted(self, size: u32) -> String {
-        counted(size.into(), if self == Self::Nodes { "node" } else { "crew" })
+        counted(size.into(), self.plural().trim_end_matches('s'))
     }
 }
 
@@ -271,7 +275,7 @@ impl Display for Sizing {
                 ]
             })
         });
-        let size = if self.resource == Resource::Nodes { "nodes" } else { "crews" };
+        let size = self.resource.plural();
         match self.trials.is_empty() {
             true => Ok(()),
             false => {

@@ -7,7 +7,7 @@ use sim_mapreduce::Metric;
 
 use super::{Mode, Point, Sweep};
 use crate::output::format::{self, counted, number, percent, table};
-use crate::output::{inert, printable};
+use crate::output::printable;
 use crate::study::{Metrics, Verdict};
 
 const COLUMNS: [&str; 12] = [
@@ -31,10 +31,9 @@ fn cell(value: Option<f64>) -> String {
 
 /// The rows of one point, from `source` on. Missing cells at the end are empty.
 fn rows(point: &Point) -> Vec<Vec<String>> {
-    let text = |text: &str| inert(text).into_owned();
     if let Some(error) = &point.error {
         let mut row = vec![String::new(); COLUMNS.len()];
-        (row[0], row[COLUMNS.len() - 1]) = ("failed".to_owned(), text(error));
+        (row[0], row[COLUMNS.len() - 1]) = ("failed".to_owned(), error.clone());
         return vec![row];
     }
     let mut rows = Vec::new();
@@ -45,7 +44,7 @@ fn rows(point: &Point) -> Vec<Vec<String>> {
                 [Some(mean), low, high, metric.is_availability().then_some(1.0 - mean)]
             });
             rows.push(
-                ["simulation".to_owned(), String::new(), text(class), metric.to_string()]
+                ["simulation".to_owned(), String::new(), class.to_owned(), metric.to_string()]
                     .into_iter()
                     .chain(values.map(cell))
                     .collect(),
@@ -62,7 +61,7 @@ fn rows(point: &Point) -> Vec<Vec<String>> {
                 model.unavailability.get(metric).copied(),
                 check.and_then(|check| check.error),
             ];
-            let start = [text(&model.model), model.exact.to_string(), String::new(), metric.to_string()];
+            let start = [model.model.clone(), model.exact.to_string(), String::new(), metric.to_string()];
             let end = check.map(|check| [check.verdict.to_string(), cell(check.jobs_needed)]);
             rows.push(start.into_iter().chain(values.map(cell)).chain(end.into_iter().flatten()).collect());
         }
@@ -84,22 +83,17 @@ impl Sweep {
 
     /// One row for each point, source and metric.
     pub fn csv(&self) -> Vec<u8> {
-        const IN_MEMORY: &str = "rows of one length can be written to memory";
-        let (paths, mut writer) = (self.paths(), csv::Writer::from_writer(Vec::new()));
-        writer
-            .write_record(["point"].iter().chain(&paths).chain(&COLUMNS).map(|title| inert(title).into_owned()))
-            .expect(IN_MEMORY);
-        for (number, point) in self.points.iter().enumerate() {
-            let start: Vec<_> = [number.to_string()]
-                .into_iter()
-                .chain(paths.iter().map(|path| inert(&point.value(path)).into_owned()))
-                .collect();
-            for mut row in rows(point) {
+        let paths = self.paths();
+        let header = ["point"].iter().chain(&paths).chain(&COLUMNS).map(|&title| title.to_owned()).collect::<Vec<_>>();
+        let body = self.points.iter().enumerate().flat_map(|(number, point)| {
+            let start: Vec<_> =
+                [number.to_string()].into_iter().chain(paths.iter().map(|path| point.value(path))).collect();
+            rows(point).into_iter().map(move |mut row| {
                 row.resize(COLUMNS.len(), String::new());
-                writer.write_record(start.iter().chain(&row)).expect(IN_MEMORY);
-            }
-        }
-        writer.into_inner().expect(IN_MEMORY)
+                [start.clone(), row].concat()
+            })
+        });
+        crate::output::csv([header].into_iter().chain(body))
     }
 
     /// The cells for one metric: the estimate, then the first model that predicts it.

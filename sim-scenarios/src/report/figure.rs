@@ -1,0 +1,162 @@
+//! What a figure shows. `svg.rs` draws it.
+
+use plotters::style::RGBColor;
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+
+/// Okabe and Ito's colours, which colour-blind readers can tell apart, then a grey.
+const PALETTE: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
+    RGBColor(130, 130, 130),
+];
+
+/// How many series can be told apart.
+pub(crate) const STYLES: usize = PALETTE.len();
+
+pub(crate) fn colour(style: usize) -> RGBColor {
+    PALETTE[style % STYLES]
+}
+
+/// Panels stacked over one horizontal axis.
+#[derive(Clone, Debug)]
+pub(crate) struct Figure {
+    /// Its file's name, without the extension.
+    pub(crate) name: String,
+    pub(crate) caption: String,
+    pub(crate) x: Axis,
+    pub(crate) panels: Vec<Panel>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Axis {
+    pub(crate) label: String,
+    pub(crate) log: bool,
+    /// Exactly this range, in place of one that fits the data.
+    pub(crate) range: Option<(f64, f64)>,
+    /// These ticks, in place of round numbers.
+    pub(crate) ticks: Vec<(f64, String)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Panel {
+    pub(crate) y: Axis,
+    pub(crate) series: Vec<Series>,
+    pub(crate) tiles: Vec<Tile>,
+    /// Dotted lines at these heights, and at these places along the horizontal axis.
+    pub(crate) levels: Vec<f64>,
+    pub(crate) moments: Vec<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Series {
+    /// Its entry in the legend, if not empty. Entries with one label are merged.
+    pub(crate) label: String,
+    pub(crate) style: usize,
+    pub(crate) mark: Mark,
+    /// A place and a value. A value that is NaN leaves a gap.
+    pub(crate) points: Vec<(f64, Estimate)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mark {
+    /// A line, in a band if its values have intervals.
+    Line,
+    Dashed,
+    /// Markers with error bars.
+    Points,
+    /// Likewise, with the value along the horizontal axis.
+    Across,
+}
+
+/// A filled rectangle.
+#[derive(Clone, Debug)]
+pub(crate) struct Tile {
+    pub(crate) x: (f64, f64),
+    pub(crate) y: (f64, f64),
+    pub(crate) fill: RGBColor,
+    /// Written on it.
+    pub(crate) text: String,
+    /// Its entry in the legend, if not empty.
+    pub(crate) label: &'static str,
+}
+
+/// A value without an interval.
+pub(crate) fn plain(mean: f64) -> Estimate {
+    Estimate { mean, low: None, high: None }
+}
+
+impl Figure {
+    pub(crate) fn new(name: impl Into<String>, caption: impl Into<String>, x: Axis, panels: Vec<Panel>) -> Self {
+        let panels =
+            panels.into_iter().filter(|panel| !panel.tiles.is_empty() || panel.values().next().is_some()).collect();
+        Self { name: name.into(), caption: caption.into(), x, panels }
+    }
+
+    pub(super) fn has_content(&self) -> bool {
+        !self.panels.is_empty()
+    }
+}
+
+impl Axis {
+    pub(crate) fn new(label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..Self::default() }
+    }
+
+    /// Named as the metric is in a paper, with its unit.
+    pub(crate) fn of(metric: Metric) -> Self {
+        let name = metric.name().replace('_', " ");
+        Self::new(if metric.unit().is_empty() { name } else { format!("{name} ({})", metric.unit()) })
+    }
+
+    /// A row or column for each name, at 0, 1, 2, …; `downwards` puts the first at the top.
+    pub(crate) fn categories(label: &str, names: impl IntoIterator<Item = String>, downwards: bool) -> Self {
+        let ticks: Vec<_> = (0..).map(f64::from).zip(names).collect();
+        let (first, last) = (-0.5, ticks.len() as f64 - 0.5);
+        Self { range: Some(if downwards { (last, first) } else { (first, last) }), ticks, ..Self::new(label) }
+    }
+
+    pub(crate) fn log(self) -> Self {
+        Self { log: true, ..self }
+    }
+
+    /// Logarithmic if the positive `values` span more than a linear axis can show.
+    pub(crate) fn log_if_wide(self, values: impl Iterator<Item = f64>) -> Self {
+        let (least, most) = values
+            .filter(|&value| value > 0.0)
+            .fold((f64::INFINITY, 0.0_f64), |span, x| (span.0.min(x), span.1.max(x)));
+        Self { log: most / least >= 40.0, ..self }
+    }
+}
+
+impl Panel {
+    pub(crate) fn new(y: Axis, series: Vec<Series>) -> Self {
+        Self { y, series, ..Self::default() }
+    }
+
+    /// With a logarithmic axis if its values need one.
+    pub(crate) fn fitted(y: Axis, series: Vec<Series>) -> Self {
+        let panel = Self::new(y, series);
+        Self { y: panel.y.clone().log_if_wide(panel.values()), ..panel }
+    }
+
+    fn values(&self) -> impl Iterator<Item = f64> {
+        self.series.iter().flat_map(|series| &series.points).map(|point| point.1.mean).filter(|value| value.is_finite())
+    }
+}
+
+impl Series {
+    pub(crate) fn new(
+        label: impl Into<String>,
+        style: usize,
+        mark: Mark,
+        points: impl IntoIterator<Item = (f64, Estimate)>,
+    ) -> Self {
+        Self { label: label.into(), style, mark, points: points.into_iter().collect() }
+    }
+}

@@ -1,0 +1,78 @@
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+use sim_mapreduce::theory::FailedNodes;
+
+use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
+use super::{Page, Report};
+use crate::output::format::number;
+use crate::study::Solved;
+
+impl Report for Solved {
+    fn page(&self) -> Page {
+        let models = &self.solutions.models;
+        let has_jobs = models.iter().any(|model| model.metrics.contains_key(&Metric::ResponseTime));
+        let metric = if has_jobs { Metric::ResponseTime } else { Metric::NodesUp };
+        let values: Vec<_> =
+            models.iter().filter_map(|model| Some((model.model, model.exact, *model.metrics.get(&metric)?))).collect();
+        let answer = values.first().map_or("No model has an answer.".to_owned(), |&(model, exact, value)| {
+            let standing = if exact { "which is exact here" } else { "the nearest approximation" };
+            format!("By {model}, {standing}, the mean {} is {}.", Axis::of(metric).label, number(value))
+        });
+        let figures = vec![by_model(metric, None, values), self.by_failed_nodes()];
+        Page::new(
+            format!("{}: the long run, in theory", self.name),
+            self,
+            vec![answer],
+            figures,
+            vec![self.scenario.clone()],
+        )
+    }
+}
+
+/// One metric as the simulation and each (model, whether it is exact, value) have it.
+pub(super) fn by_model(metric: Metric, simulated: Option<Estimate>, predicted: Vec<(&str, bool, f64)>) -> Figure {
+    let simulated = simulated.map(|estimate| ("simulation", 0, estimate));
+    let rows: Vec<_> = simulated
+        .into_iter()
+        .chain(predicted.into_iter().map(|(model, exact, value)| (model, if exact { 2 } else { 1 }, plain(value))))
+        .collect();
+    let series = [(0, "simulated"), (2, "exact"), (1, "approximate")].map(|(style, label)| {
+        Series::new(
+            label,
+            style,
+            Mark::Across,
+            (0..).map(f64::from).zip(&rows).filter(|row| row.1.1 == style).map(|(place, row)| (place, row.2)),
+        )
+    });
+    let y = Axis::categories("", rows.iter().map(|row| row.0.to_owned()), true);
+    let panel = Panel { moments: simulated.iter().map(|row| row.2.mean).collect(), ..Panel::new(y, series.into()) };
+    let x = Axis::of(metric).log_if_wide(rows.iter().map(|row| row.2.mean));
+    Figure::new("models", format!("The mean {} by each model.", metric.name().replace('_', " ")), x, vec![panel])
+}
+
+impl Solved {
+    fn by_failed_nodes(&self) -> Figure {
+        let panel = |name: &str, value: fn(&FailedNodes) -> Option<f64>| {
+            let models = self.solutions.models.iter().filter(|model| model.by_failed_nodes.len() > 1);
+            let series = models.enumerate().flat_map(|(style, model)| {
+                let points =
+                    model.by_failed_nodes.iter().map(|row| (row.failed.into(), plain(value(row).unwrap_or(f64::NAN))));
+                [if model.exact { Mark::Line } else { Mark::Dashed }, Mark::Points]
+                    .map(|mark| Series::new(model.model, style, mark, points.clone()))
+            });
+            Panel::fitted(Axis::new(name), series.collect())
+        };
+        let panels = vec![
+            panel("share of time", |row| Some(row.probability)),
+            panel("throughput (jobs/s)", |row| Some(row.throughput)),
+            panel("jobs in system", |row| Some(row.jobs_in_system)),
+            panel("turnaround (s)", |row| row.turnaround),
+        ];
+        Figure::new(
+            "by-failed-nodes",
+            "The cluster while each number of nodes is down.",
+            Axis::new("failed nodes"),
+            panels,
+        )
+    }
+}

@@ -1,0 +1,193 @@
+//! Draws a figure.
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::figure::{Figure, Mark, Panel, Series, colour};
+use super::legend::Legend;
+use super::scale::Scale;
+use crate::output::printable;
+
+/// Plotters rounds to whole units, so a pixel is several, which keeps curves smooth in print.
+pub(super) const PX: i32 = 4;
+const WIDTH: i32 = 720 * PX;
+const RIGHT: i32 = 20 * PX;
+const BOTTOM: i32 = 46 * PX;
+const GAP: i32 = 9 * PX;
+const LONGEST_LABEL: usize = 56;
+
+pub(super) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>;
+
+pub(super) fn font() -> TextStyle<'static> {
+    ("Helvetica, Arial, sans-serif", 16 * PX).into_font().color(&RGBColor(30, 30, 30))
+}
+
+/// A guess, since the reader's fonts are unknown.
+pub(super) fn text_width(text: &str) -> i32 {
+    text.chars().count() as i32 * 13 * PX / 2
+}
+
+/// Users' text as a label: printable, and short enough to fit.
+pub(super) fn shortened(text: &str) -> String {
+    let text: Vec<_> = printable(text).chars().collect();
+    match text.len().checked_sub(LONGEST_LABEL) {
+        Some(over @ 1..) => {
+            text[..LONGEST_LABEL / 2].iter().chain(&['…']).chain(&text[LONGEST_LABEL / 2 + over + 1..]).collect()
+        }
+        _ => text.into_iter().collect(),
+    }
+}
+
+/// Each style has a shape as well as a colour, for print in grey.
+pub(super) fn marker(area: &Area<'_>, (x, y): (i32, i32), style: usize) -> Drawn {
+    let shape: &[(i32, i32)] = match style % 5 {
+        0 => return area.draw(&Circle::new((x, y), 7 * PX / 2, colour(style).filled())),
+        1 => &[(-3, -3), (3, -3), (3, 3), (-3, 3)],
+        2 => &[(0, -5), (4, 3), (-4, 3)],
+        3 => &[(0, -5), (4, 0), (0, 5), (-4, 0)],
+        _ => &[(0, 5), (4, -3), (-4, -3)],
+    };
+    area.draw(&Polygon::new(shape.iter().map(|(dx, dy)| (x + dx * PX, y + dy * PX)).collect::<Vec<_>>(), colour(style)))
+}
+
+impl Panel {
+    /// Every coordinate along one axis that should be in view.
+    fn extent(&self, horizontal: bool) -> impl Iterator<Item = f64> {
+        let of_series =
+            self.series.iter().flat_map(move |series| {
+                let is_value = (series.mark == Mark::Across) == horizontal;
+                let shown = series.points.iter().filter(|point| point.1.mean.is_finite());
+                shown.flat_map(move |&(place, value)| {
+                    if is_value { [Some(value.mean), value.low, value.high] } else { [Some(place), None, None] }
+                })
+            });
+        of_series.flatten().chain(if horizontal { &self.moments } else { &self.levels }.iter().copied())
+    }
+}
+
+impl Figure {
+    pub(crate) fn svg(&self) -> String {
+        let usual = if self.panels.len() > 1 { 135 * PX } else { 330 * PX };
+        let heights: Vec<_> = self
+            .panels
+            .iter()
+            .map(|panel| {
+                if panel.y.ticks.is_empty() {
+                    usual
+                } else {
+                    (panel.y.ticks.len() as i32 * 17 + 70).max(if panel.tiles.is_empty() { 0 } else { 280 }) * PX
+                }
+            })
+            .collect();
+        let scales: Vec<_> = self
+            .panels
+            .iter()
+            .map(|panel| Scale::fit(&panel.y, panel.extent(false), if self.panels.len() > 1 { 5 } else { 9 }))
+            .collect();
+        let widest = scales.iter().flat_map(|scale| &scale.ticks).map(|tick| text_width(&shortened(&tick.1))).max();
+        let left = widest.unwrap_or(0) + 40 * PX;
+        let legend = Legend::of(self, left.min(80 * PX), WIDTH - RIGHT);
+        let height = legend.height() + heights.iter().sum::<i32>() + BOTTOM;
+        let mut svg = String::new();
+        let draw = |root: Area<'_>| {
+            root.fill(&WHITE)?;
+            legend.draw(&root)?;
+            let x = Scale::fit(&self.x, self.panels.iter().flat_map(|panel| panel.extent(true)), 10);
+            let mut rest = root.split_vertically(legend.height()).1;
+            for (index, ((panel, y), height)) in self.panels.iter().zip(scales).zip(heights).enumerate() {
+                let bottom = if index + 1 == self.panels.len() { BOTTOM } else { 0 };
+                let area;
+                (area, rest) = rest.split_vertically(height + bottom);
+                let mut builder = ChartBuilder::on(&area);
+                builder
+                    .margin_top(GAP)
+                    .margin_right(RIGHT)
+                    .margin_left(4 * PX)
+                    .y_label_area_size(left)
+                    .x_label_area_size(bottom);
+                let mut chart = builder.build_cartesian_2d(x.clone(), y)?;
+                draw_frame(&mut chart, &self.x.label, panel)?;
+                draw_data(&mut chart, &root, panel)?;
+            }
+            root.present()
+        };
+        draw(SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area())
+            .expect("drawing to a string cannot fail");
+        let size = |scale: i32| format!("width=\"{}\" height=\"{}\"", WIDTH / scale, height / scale);
+        svg.replacen(&size(1), &size(PX), 1).replace(" opacity=\"1\"", "")
+    }
+}
+
+fn draw_frame(chart: &mut Chart<'_, '_>, x_label: &str, panel: &Panel) -> Drawn {
+    let mut mesh = chart.configure_mesh();
+    if !panel.tiles.is_empty() {
+        mesh.disable_mesh();
+    }
+    mesh.bold_line_style(RGBColor(230, 230, 230).stroke_width(PX as u32))
+        .axis_style(RGBColor(90, 90, 90).stroke_width(PX as u32))
+        .set_all_tick_mark_size(4 * PX)
+        .label_style(font())
+        .axis_desc_style(font())
+        .x_desc(shortened(x_label))
+        .y_desc(shortened(&panel.y.label))
+        .draw()
+}
+
+fn draw_data(chart: &mut Chart<'_, '_>, root: &Area<'_>, panel: &Panel) -> Drawn {
+    for tile in &panel.tiles {
+        let corners = [(tile.x.0, tile.y.0), (tile.x.1, tile.y.1)].map(|corner| chart.backend_coord(&corner));
+        let [(left, right), (top, bottom)] =
+            [(corners[0].0, corners[1].0), (corners[0].1, corners[1].1)].map(|(a, b)| (a.min(b), a.max(b)));
+        // A hairline of white parts it from its neighbours.
+        root.draw(&Rectangle::new(
+            [(left, top + PX / 2), ((right - PX / 2).max(left + 1), bottom - PX / 2)],
+            tile.fill.filled(),
+        ))?;
+        let ink = if u32::from(tile.fill.0) + u32::from(tile.fill.1) < 250 { &WHITE } else { &BLACK };
+        if !tile.text.is_empty() {
+            let centre = (left.midpoint(right), top.midpoint(bottom));
+            root.draw(&Text::new(
+                tile.text.as_str(),
+                centre,
+                font().color(ink).pos(Pos::new(HPos::Center, VPos::Center)),
+            ))?;
+        }
+    }
+    let (x, y) = (chart.x_range(), chart.y_range());
+    let levels = panel.levels.iter().map(|&level| [(x.start, level), (x.end, level)]);
+    for ends in levels.chain(panel.moments.iter().map(|&moment| [(moment, y.start), (moment, y.end)])) {
+        chart.draw_series(DashedLineSeries::new(ends, 4 * PX, 5 * PX, RGBColor(60, 60, 60).stroke_width(PX as u32)))?;
+    }
+    panel.series.iter().try_for_each(|series| draw_series(chart, root, series))
+}
+
+fn draw_series(chart: &mut Chart<'_, '_>, root: &Area<'_>, series: &Series) -> Drawn {
+    let (ink, axes) = (colour(series.style), chart.as_coord_spec().clone());
+    let at = |place: f64, value: f64| if series.mark == Mark::Across { (value, place) } else { (place, value) };
+    let can_show = |(x, y)| axes.x_spec().can_show(x) && axes.y_spec().can_show(y);
+    for stretch in series.points.split(|&(place, value)| !can_show(at(place, value.mean))) {
+        let line = stretch.iter().map(|&(place, value)| at(place, value.mean));
+        let bars = stretch
+            .iter()
+            .filter_map(|&(place, value)| value.interval().map(|(low, high)| [at(place, low), at(place, high)]));
+        let stroke = ink.stroke_width(7 * PX as u32 / 4);
+        match series.mark {
+            Mark::Line | Mark::Dashed if stretch.len() > 1 => {
+                let band: Vec<_> = bars.clone().map(|bar| bar[0]).chain(bars.rev().map(|bar| bar[1])).collect();
+                chart.draw_series((!band.is_empty()).then(|| Polygon::new(band, ink.mix(0.2))))?;
+                match series.mark {
+                    Mark::Line => chart.draw_series(LineSeries::new(line, stroke))?,
+                    _ => chart.draw_series(DashedLineSeries::new(line, 7 * PX, 5 * PX, stroke))?,
+                };
+            }
+            _ => {
+                chart.draw_series(bars.map(|bar| PathElement::new(bar, stroke)))?;
+                line.into_iter().try_for_each(|point| marker(root, chart.backend_coord(&point), series.style))?;
+            }
+        }
+    }
+    Ok(())
+}

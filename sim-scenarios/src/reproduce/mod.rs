@@ -1,0 +1,144 @@
+//! The studies behind `results/`. Each fills a folder of its own from built-in scenarios.
+
+mod error_map;
+mod grid;
+mod ke_figures;
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use sim_mapreduce::Metric;
+use sim_mapreduce::experiment::Progress;
+
+use crate::output::file;
+use crate::report::figure::Figure;
+use crate::study::{self, Axis, Header, Mode, Outcome, Plan, Sweep, SweepOptions};
+use crate::{Error, Result, Scenario, Setting};
+
+type Study = fn(&Bench<'_>) -> Result<Folder>;
+
+const STUDIES: &[(&str, Study)] =
+    &[("ke-figures", ke_figures::study), ("product-form-error", error_map::study), ("validation-grid", grid::study)];
+
+/// A quick run divides the jobs of every simulation by this.
+const QUICK_DIVISOR: u64 = 200;
+
+/// What [`reproduce`] wrote.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reproduced {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// Whether the runs were cut short.
+    pub quick: bool,
+    /// The files.
+    pub files: Vec<PathBuf>,
+}
+
+/// Rebuilds the study called `only`, or all of them, in a folder each under `root`.
+pub fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: &dyn Progress) -> Result<Reproduced> {
+    if let Some(name) = only.filter(|name| STUDIES.iter().all(|study| study.0 != *name)) {
+        return Err(
+            Error::input(format_args!("there is no study `{name}`")).suggest(name, STUDIES.iter().map(|study| study.0))
+        );
+    }
+    file::create_folder(root)?;
+    let mut written = Vec::new();
+    for (name, study) in STUDIES.iter().filter(|study| only.is_none_or(|name| name == study.0)) {
+        let Folder { title, mut text, mut files } = study(&Bench { quick, progress })?;
+        let banner = if quick { "**This is a quick run, too short to draw conclusions from.** " } else { "" };
+        text = format!("# {title}\n\n{banner}Made by `mrsim reproduce --only {name}`.\n\n{}\n", text.trim_end());
+        files.push(("README.md".to_owned(), text.into_bytes()));
+        file::create_folder(&root.join(name))?;
+        for (file, content) in files {
+            file::write(written.push_mut(root.join(name).join(file)), &content)?;
+        }
+    }
+    Ok(Reproduced { header: Header::CURRENT, quick, files: written })
+}
+
+impl Outcome for Reproduced {}
+
+impl Display for Reproduced {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.files.iter().map(|path| format!("wrote {}", path.display())).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// What a study simulates with.
+struct Bench<'a> {
+    quick: bool,
+    progress: &'a dyn Progress,
+}
+
+impl Bench<'_> {
+    /// The setting for so many jobs a replication in a full run.
+    fn jobs(&self, jobs: u64) -> String {
+        format!("run.until=Jobs({})", if self.quick { jobs / QUICK_DIVISOR } else { jobs })
+    }
+
+    fn scenario(&self, example: &str, settings: &[&str]) -> Result<Scenario> {
+        Scenario::built_in(example, &settings.iter().map(|setting| setting.parse()).collect::<Result<Vec<Setting>>>()?)
+    }
+
+    /// A sweep over a grid, in which every point must succeed.
+    fn sweep(&self, scenario: &Scenario, axes: &[&str], mode: Mode) -> Result<Sweep> {
+        let axes = axes.iter().map(|axis| axis.parse()).collect::<Result<Vec<Axis>>>()?;
+        let plans: Vec<_> = Axis::grid(&axes)?.into_iter().map(Plan::from).collect();
+        let sweep = study::sweep(scenario, &plans, &SweepOptions { mode, ..SweepOptions::default() }, self.progress)?;
+        match sweep.points.iter().find_map(|point| point.error.as_ref()) {
+            Some(error) => Err(Error::run(error)),
+            None if sweep.partial => Err(interrupted()),
+            None => Ok(sweep),
+        }
+    }
+}
+
+fn interrupted() -> Error {
+    Error::run("interrupted").help("finished studies were written; --only does the others one by one")
+}
+
+/// A study's page in Markdown, and its other files.
+struct Folder {
+    title: &'static str,
+    text: String,
+    files: Vec<(String, Vec<u8>)>,
+}
+
+impl Folder {
+    fn new(title: &'static str) -> Self {
+        Self { title, text: String::new(), files: Vec::new() }
+    }
+
+    fn say(&mut self, paragraph: impl Display) {
+        self.text += &format!("{paragraph}\n\n");
+    }
+
+    fn show(&mut self, figure: &Figure) {
+        self.say(format_args!("![{}]({}.svg)\n\n{}", figure.name, figure.name, figure.caption));
+        self.files.push((format!("{}.svg", figure.name), figure.svg().into_bytes()));
+    }
+
+    fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+        let line = |cells: &[String]| format!("| {} |", cells.join(" | "));
+        let head = [header.iter().map(|&title| title.to_owned()).collect(), vec!["---".to_owned(); header.len()]];
+        self.say(head.into_iter().chain(rows).map(|cells: Vec<_>| line(&cells)).collect::<Vec<_>>().join("\n"));
+    }
+
+    /// Keeps a sweep's tidy table, cut down to some metrics so that it stays small.
+    fn keep(&mut self, name: &str, mut sweep: Sweep, metrics: &[Metric]) {
+        for point in &mut sweep.points {
+            point.metrics.retain(|metric, _| metrics.contains(metric));
+            point.models.iter_mut().for_each(|model| model.metrics.retain(|metric, _| metrics.contains(metric)));
+        }
+        self.files.push((name.to_owned(), sweep.csv()));
+    }
+}
+
+/// What a model predicts at a point; NaN if it does not.
+fn predicted(point: &study::Point, model: &str, metric: Metric) -> f64 {
+    let model = point.models.iter().find(|found| found.model == model);
+    model.and_then(|model| model.metrics.get(&metric).copied()).unwrap_or(f64::NAN)
+}
