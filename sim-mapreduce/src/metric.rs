@@ -34,6 +34,8 @@ pub enum Metric {
     NodeHours,
     /// Changes of the ordered size in one replication.
     Reconfigurations,
+    /// Seconds of one replication during which the latest sensor reading broke the SLO.
+    SloViolationTime,
 }
 
 const NAMES: &[(Metric, &str)] = &[
@@ -51,6 +53,7 @@ const NAMES: &[(Metric, &str)] = &[
     (Metric::CpuUtilization, "cpu_utilization"),
     (Metric::NodeHours, "node_hours"),
     (Metric::Reconfigurations, "reconfigurations"),
+    (Metric::SloViolationTime, "slo_violation_time"),
 ];
 
 impl Metric {
@@ -97,7 +100,7 @@ impl Metric {
     /// The unit's symbol; empty for counts and shares.
     pub fn unit(self) -> &'static str {
         match self {
-            Self::ResponseTime | Self::WaitingTime => "s",
+            Self::ResponseTime | Self::WaitingTime | Self::SloViolationTime => "s",
             _ if self.quantile().is_some() => "s",
             Self::Throughput => "jobs/s",
             Self::NodeHours => "h",

@@ -150,6 +150,6 @@ impl std::error::Error for Error {}
 
 impl From<Halt> for Error {
     fn from(halt: Halt) -> Self {
-        Self::run(halt).help(halt.cause.help())
+        Self::run(&halt).help(halt.cause.help())
     }
 }

@@ -13,6 +13,8 @@ pub(super) enum Timer {
     OutageEnd(usize),
     BootEnd(usize),
     Step(Setting),
+    WindowStart,
+    Reading,
 }
 
 /// What a level can set.
@@ -95,6 +97,8 @@ impl Simulation {
                 Timer::OutageEnd(node) => self.end_outage(node),
                 Timer::BootEnd(node) => self.bring_up(node),
                 Timer::Step(setting) => self.step(setting),
+                Timer::WindowStart => self.start_window(),
+                Timer::Reading => self.take_reading(),
             }
         }
         self.end_if_drained();

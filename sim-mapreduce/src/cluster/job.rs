@@ -82,6 +82,11 @@ impl Jobs {
         JobId(self.stored.len() as u32 - 1)
     }
 
+    /// Whether the job with this number, once stored at `id`, is still in the cluster.
+    pub(super) fn holds(&self, id: JobId, number: u64) -> bool {
+        self[id].number == number && self[id].running + self[id].waiting > 0
+    }
+
     #[inline]
     pub(super) fn remove(&mut self, id: JobId) {
         self.vacant.push(id);

@@ -54,6 +54,10 @@ pub struct Totals {
     pub breakdowns: u64,
     /// Changes of the ordered size.
     pub reconfigurations: u64,
+    /// Time during which the latest sensor reading broke the SLO.
+    pub slo_violation_seconds: f64,
+    /// Times that a reading broke the SLO and the one before had not.
+    pub slo_violations: u64,
 }
 
 /// What one or more replications measured after their warm-up.
@@ -143,6 +147,8 @@ impl Simulation {
             blackouts: self.roster.blackouts,
             breakdowns: self.health.breakdowns,
             reconfigurations: meter.reconfigurations,
+            slo_violation_seconds: self.sensors.as_ref().map_or(0.0, |sensors| sensors.violation.until(now)),
+            slo_violations: self.sensors.as_ref().map_or(0, |sensors| sensors.violations),
         }
     }
 

@@ -6,7 +6,10 @@
 //!    │          │                  └── reduces, and tasks ─┤  └── size, failures
 //!    └─ clients ┴──────────────────────── of failed nodes ─┘
 //! ```
+//!
+//! If they are asked for, `sensors` read the meter, and `actuators` let a controller set the size and the proxy.
 
+mod actuators;
 mod arrivals;
 mod clients;
 mod event;
@@ -19,6 +22,7 @@ mod placement;
 mod proxy;
 mod roster;
 mod scheduler;
+mod sensors;
 mod simulation;
 mod size;
 mod snapshot;

@@ -71,6 +71,9 @@ impl Simulation {
             displaced: 0,
             running: 0,
         });
+        if let Some(sensors) = &mut self.sensors {
+            sensors.note_admission(id, &self.jobs);
+        }
         match shape.setup > 0.0 {
             true => self.timers.schedule(Timer::SetupEnd(id), now + shape.setup),
             false => self.make_ready(id),

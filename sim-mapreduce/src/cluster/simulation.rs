@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use sim_core::{Level, LevelCursor, Seed, Timers};
 
+use super::actuators::Actuators;
 use super::arrivals::OpenArrivals;
 use super::clients::Clients;
 use super::event::Log;
@@ -12,6 +13,7 @@ use super::meter::Meter;
 use super::nodes::Nodes;
 use super::roster::Roster;
 use super::scheduler::ReadyJobs;
+use super::sensors::Sensors;
 use super::size::Boots;
 use super::streams::{Owner, Purpose};
 use super::watchdog::Watchdog;
@@ -72,6 +74,9 @@ pub struct Simulation {
     pub(super) boots: Boots,
     pub(super) health: Health,
 
+    pub(super) sensors: Option<Box<Sensors>>,
+    pub(super) actuators: Option<Box<Actuators>>,
+
     pub(super) meter: Meter,
     pub(super) log: Log,
     pub(super) watchdog: Watchdog,
@@ -117,6 +122,8 @@ impl Simulation {
             roster: Roster::new(),
             boots: Boots::new(seed),
             health: Health::new(seed),
+            sensors: model.active_sensors().map(Sensors::new).map(Box::new),
+            actuators: Actuators::of(model).map(Box::new),
             meter: Meter::new(model.workload.class_names().len()),
             log: Log::default(),
             watchdog: Watchdog::default(),
@@ -128,6 +135,7 @@ impl Simulation {
     fn start(&mut self) {
         self.start_nodes(self.size.value() as usize);
         self.schedule_outages();
+        self.start_sensors();
         Setting::ALL.into_iter().for_each(|setting| self.schedule_step(setting));
         match self.warmup {
             Warmup::Jobs(jobs) if jobs > 0 => self.milestone = jobs,
@@ -195,7 +203,7 @@ impl Simulation {
         } else if !self.is_over() {
             self.watch(all_done);
         }
-        self.outcome.transpose().map(|ended| ended.is_some() || (arrived && stop >= time))
+        self.outcome.clone().transpose().map(|ended| ended.is_some() || (arrived && stop >= time))
     }
 
     /// Ends the warm-up, or after that the run.

@@ -95,6 +95,9 @@ impl Simulation {
         }
         self.meter.count_completion(now, job);
         self.log.note(now, || EventKind::Completed { job: job.number, arrival: job.arrival, phase: job.phase });
+        if let Some(sensors) = &mut self.sensors {
+            sensors.note_completion(now - job.arrival);
+        }
         if let Some(clients) = &mut self.clients {
             clients.on_completion(job.client, now);
         }

@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use super::instant::Setting;
+use crate::control::ControlError;
 use crate::model::{Recovery, Until, limits};
 
 /// A run is given up after this many events without a finished task.
@@ -10,8 +11,11 @@ const STUCK_EVENTS: u64 = 10_000_000;
 /// A run is given up after this many events in one instant: more than the largest job has tasks.
 pub(super) const STALL_EVENTS: u64 = 3 * limits::TASKS as u64;
 
+/// A controller is taken to have settled after this many readings without a finished task.
+const IDLE_READINGS: u64 = 100_000;
+
 /// Why and when a replication stopped short of its end.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("the run stopped at {time:.3} s, after {completed} completed jobs: {cause}")]
 #[non_exhaustive]
 pub struct Halt {
@@ -24,7 +28,7 @@ pub struct Halt {
 }
 
 /// Why a replication cannot go on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages describe the variants")]
 pub enum HaltCause {
@@ -42,11 +46,15 @@ pub enum HaltCause {
     Stuck,
     #[error("{STALL_EVENTS} events passed in one instant, so it would never end")]
     Stalled,
+    #[error("the controller kept every job from running for {IDLE_READINGS} readings, so it would never end")]
+    Starved,
+    #[error("the controller failed: {0}")]
+    Controller(ControlError),
 }
 
 impl HaltCause {
     /// What to try.
-    pub fn help(self) -> &'static str {
+    pub fn help(&self) -> &'static str {
         match self {
             Self::Backlog => "add nodes, lower the load, set `admission.max_jobs`, or end the run sooner",
             Self::TooManyTasks => "give `tasks` a distribution with a lighter tail",
@@ -58,6 +66,8 @@ impl HaltCause {
                  or use `until: Time(t)`"
             }
             Self::Stalled => "give the jobs some work, or the clients a `think` time",
+            Self::Starved => "raise `control.min_nodes`, change the law, or use `until: Time(t)`",
+            Self::Controller(_) => "check the law and its settings",
         }
     }
 }
@@ -68,6 +78,7 @@ pub(super) struct Watchdog {
     events_when_time_moved: u64,
     tasks: u64,
     events_at_progress: u64,
+    readings_at_progress: u64,
 }
 
 impl Simulation {
@@ -79,6 +90,7 @@ impl Simulation {
         }
         if tasks > self.watchdog.tasks || self.progress_is_certain() {
             (self.watchdog.tasks, self.watchdog.events_at_progress) = (tasks, events);
+            self.watchdog.readings_at_progress = self.readings();
         }
         if events - self.watchdog.events_when_time_moved > STALL_EVENTS {
             self.halt(HaltCause::Stalled);
@@ -90,21 +102,31 @@ impl Simulation {
         }
     }
 
+    fn readings(&self) -> u64 {
+        self.sensors.as_ref().map_or(0, |sensors| sensors.readings)
+    }
+
     fn progress_is_certain(&self) -> bool {
         let failures = &self.model.failures;
         let work_is_kept = failures.breakdowns.is_none() || failures.recovery == Recovery::Resume;
-        let awaits_a_job = self.jobs.count() == 0 && self.arrivals.next_time().is_finite() && self.max_jobs != Some(0);
+        // Readings pile up during a client's long pause, and must not pass for a lack of progress.
+        let next_job = if self.sensors.is_some() { self.next_arrival() } else { self.arrivals.next_time() };
+        let awaits_a_job = self.jobs.count() == 0 && next_job.is_finite() && self.max_jobs != Some(0);
         awaits_a_job || (work_is_kept && self.nodes.next_finish().is_finite())
     }
 
     fn dead_end(&self) -> Option<HaltCause> {
         let (empty, wants_jobs) = (self.jobs.count() == 0, matches!(self.until, Until::Jobs(_)));
         let settled = |setting| self.next_step(setting).is_none();
+        let lacks_nodes = (wants_jobs || !empty) && self.roster.paid.value() == 0.0;
+        let is_closed = wants_jobs && empty && self.max_jobs == Some(0);
         if wants_jobs && empty && self.arrivals_are_over() {
             Some(HaltCause::ArrivalsOver)
-        } else if (wants_jobs || !empty) && self.roster.paid.value() == 0.0 && settled(Setting::Size) {
+        } else if (lacks_nodes && self.model.control.is_some()) || (is_closed && self.model.limit_is_controlled()) {
+            (self.readings() - self.watchdog.readings_at_progress > IDLE_READINGS).then_some(HaltCause::Starved)
+        } else if lacks_nodes && settled(Setting::Size) {
             Some(HaltCause::NoNodes)
-        } else if wants_jobs && empty && self.max_jobs == Some(0) && settled(Setting::MaxJobs) {
+        } else if is_closed && settled(Setting::MaxJobs) {
             Some(HaltCause::ProxyClosed)
         } else {
             None

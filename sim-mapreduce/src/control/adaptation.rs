@@ -130,10 +130,11 @@ impl AdaptiveModel {
         let noise = NOISE * self.reference * (self.setup.window / self.setup.period).max(1.0).sqrt();
         let forgetting = (-self.setup.period / self.settings.memory).exp();
         self.estimate.update(regressors / noise, measured / noise, forgetting);
-        // While the inputs are still, forgetting alone would raise the covariance without bound.
-        let mut axes = self.estimate.covariance.symmetric_eigen();
-        axes.eigenvalues.apply(|variance| *variance = variance.clamp(0.0, 1.0));
-        self.estimate.covariance = axes.recompose();
+        // What is forgotten is replaced by the original model. While the inputs are still, forgetting
+        // alone would raise the covariance without bound.
+        for parameter in 0..3 {
+            self.estimate.update(Vector3::ith(parameter, (1.0 - forgetting).sqrt()), 0.0, 1.0);
+        }
     }
 
     fn judge(&mut self, relative_error: f64, time: f64, journal: &mut Journal) {

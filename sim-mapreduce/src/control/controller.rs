@@ -67,7 +67,7 @@ impl Setup {
         ((nodes + 0.5).floor() as u32).min(self.max_nodes).max(self.min_nodes)
     }
 
-    pub(super) fn check(&self) -> Checked {
+    pub(crate) fn check(&self) -> Checked {
         within("sensors.period", self.period, MIN_PERIOD, HUGE)?;
         within("sensors.window", self.window, TINY, HUGE)?;
         within("slo.response_time", self.slo_response_time, TINY, HUGE)?;

@@ -23,9 +23,15 @@ pub struct Mark {
 }
 
 impl Journal {
-    /// A journal that keeps its marks.
-    pub fn with_marks() -> Self {
-        Self { marks: Some(Vec::new()), ..Self::default() }
+    /// Keeps the marks from here on.
+    pub fn keep_marks(&mut self) {
+        self.marks.get_or_insert_default();
+    }
+
+    /// Adds the counters and the warnings of another run.
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        other.counters.iter().for_each(|(name, count)| *self.counters.entry(name.clone()).or_default() += count);
+        other.warnings.iter().for_each(|warning| self.warn(warning));
     }
 
     /// Adds one to a counter.

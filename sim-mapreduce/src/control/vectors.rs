@@ -120,7 +120,8 @@ fn event_pi_matches() {
             timeout: case["h_max"].as_f64(),
             ..EventPi::default()
         };
-        let (mut law, mut journal) = (law.build(&unbounded()).unwrap(), Journal::with_marks());
+        let (mut law, mut journal) = (law.build(&unbounded()).unwrap(), Journal::default());
+        journal.keep_marks();
         check_loop(name, case, &file["abs_tol"], |seen| law.demand(seen, &mut journal));
         let events: Vec<_> = journal.marks()[1..].iter().map(|mark| mark.time / 30.0).collect();
         assert_eq!(events, numbers(&case["events"]), "{name}");

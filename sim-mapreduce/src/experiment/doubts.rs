@@ -5,7 +5,7 @@ use sim_core::stats::Estimate;
 use super::{OfferedLoad, Results};
 use crate::Metric;
 use crate::cluster::Totals;
-use crate::model::{Arrivals, Breakdowns, Model, Until};
+use crate::model::{Arrivals, Breakdowns, Model, Sensors, Until};
 
 /// An event that was never seen is expected at most this often, with 95% confidence: the rule of
 /// three (Hanley and Lippman-Hand, 1983).
@@ -35,7 +35,7 @@ fn random_breakdowns(model: &Model) -> Option<&Breakdowns> {
 /// False only where it is certain that every job finds a slot at once.
 fn jobs_can_wait(model: &Model) -> bool {
     let (others, _) = most_tasks(model);
-    let slots = f64::from(model.cluster.nodes.min()) * f64::from(model.cluster.slots.for_maps());
+    let slots = f64::from(model.size_range().0) * f64::from(model.cluster.slots.for_maps());
     random_breakdowns(model).is_some() || (model.is_random() && others >= slots)
 }
 
@@ -43,13 +43,13 @@ fn jobs_can_wait(model: &Model) -> bool {
 fn jobs_can_interfere(model: &Model) -> bool {
     let ((others, own), cluster) = (most_tasks(model), &model.cluster);
     let unshared = cluster.cores.min(cluster.slots.for_maps()).min(cluster.slots.for_reduces().max(1));
-    model.is_random() && others > 0.0 && others + own > f64::from(cluster.nodes.min()) * f64::from(unshared)
+    model.is_random() && others > 0.0 && others + own > f64::from(model.size_range().0) * f64::from(unshared)
 }
 
 /// The most tasks that a job can find in the cluster, and the most that it can bring.
 fn most_tasks(model: &Model) -> (f64, f64) {
     let clients = if let Arrivals::Clients { count, .. } = &model.workload.arrivals { Some(count.max()) } else { None };
-    let limit = model.admission.max_jobs.as_ref().map(|limit| limit.max());
+    let limit = model.admission.max_jobs.as_ref().filter(|_| !model.limit_is_controlled()).map(|limit| limit.max());
     let most_jobs = clients.into_iter().chain(limit).min().map_or(f64::INFINITY, f64::from);
     let phases = model
         .workload
@@ -83,6 +83,12 @@ impl Results {
             (Metric::ServiceAvailability, _) if jobs.rejected == 0 && self.rejection_is_random() => {
                 up_to(UNSEEN_BOUND / jobs.arrived as f64)
             }
+            (Metric::SloViolationTime, _) if model.is_random() => {
+                // What breaks the SLO stays in the readings for about a window.
+                let Sensors { period, window, .. } = model.sensors.unwrap_or_default();
+                let bound = UNSEEN_BOUND * period.max(window) / f64::from(self.replications());
+                Estimate { low: Some(plain.mean - bound), ..up_to(bound) }
+            }
             (Metric::ClusterAvailability, Some(share)) => up_to(share),
             (Metric::NodesUp, Some(share)) => Estimate { low: Some(plain.mean - share), ..plain },
             (Metric::WaitingTime, _) if jobs_can_wait(model) => {
@@ -107,13 +113,19 @@ impl Results {
         self.model.can_reject() && self.model.is_random()
     }
 
+    /// Whether chance can break the SLO, and did so in few replications.
+    fn violations_are_rare(&self) -> bool {
+        let share = self.sample.share_that_saw(|seen| u64::from(seen.slo_violation_seconds > 0.0));
+        self.model.slo.is_some() && self.model.is_random() && share < 0.5
+    }
+
     /// Whether chance can change a response time, and yet never did.
     fn responses_vary_unseen(&self, class: Option<usize>) -> bool {
         let classes = &self.model.workload.jobs;
         let random_jobs = class
             .and_then(|class| classes.get(class))
             .map_or(self.model.workload.has_random_jobs(), |class| class.is_random());
-        let mean = self.sample.ratio(Metric::ResponseTime, class, &self.model.cluster);
+        let mean = self.sample.ratio(Metric::ResponseTime, class, &self.model);
         (random_jobs || random_breakdowns(&self.model).is_some() || jobs_can_interfere(&self.model))
             && mean.is_some_and(|mean| has_no_width(mean.estimate()))
     }
@@ -128,6 +140,7 @@ impl Results {
         let rough = match metric {
             Metric::ServiceAvailability => self.rejection_is_random() && self.saw_too_few(|seen| seen.jobs.rejected),
             Metric::ClusterAvailability => breaks && self.saw_too_few(|seen| seen.blackouts),
+            Metric::SloViolationTime => self.violations_are_rare(),
             Metric::WaitingTime => {
                 jobs_can_wait(&self.model)
                     && self.sample.share_that_saw(|seen| u64::from(seen.jobs.waiting_seconds > 0.0)) < 1.0
@@ -153,15 +166,17 @@ impl Results {
             return interrupted.into_iter().collect();
         }
         let general = [interrupted, self.unsteady(), self.unmeasured(), self.imprecise()];
-        general.into_iter().chain(self.rare_events()).flatten().collect()
+        let doubts = general.into_iter().chain(self.rare_events()).flatten();
+        doubts.chain(self.journal().warnings().iter().cloned()).collect()
     }
 
     fn unsteady(&self) -> Option<String> {
         let (whole, seen) = (&self.sample.whole, &self.sample.measured);
         let backlog =
             (whole.jobs.arrived - whole.jobs.rejected - whole.jobs.completed) as f64 / f64::from(self.replications());
-        let bounded =
-            self.model.admission.max_jobs.is_some() || matches!(self.model.workload.arrivals, Arrivals::Clients { .. });
+        let bounded = self.model.admission.max_jobs.is_some()
+            || self.model.limit_is_controlled()
+            || matches!(self.model.workload.arrivals, Arrivals::Clients { .. });
         // A backlog that grows steadily ends at twice its average, and at a fixed share of the arrivals.
         let grew = backlog > 100.0_f64.max(1.3 * whole.jobs.job_seconds / whole.seconds)
             && backlog > 0.02 * whole.jobs.arrived as f64 / f64::from(self.replications());
@@ -220,7 +235,7 @@ impl Results {
         })
     }
 
-    fn rare_events(&self) -> [Option<String>; 5] {
+    fn rare_events(&self) -> [Option<String>; 6] {
         let seen = &self.sample.measured;
         let breaks = random_breakdowns(&self.model).is_some() && seen.seconds > 0.0;
         let rare = |possible: bool, event: &str, metric: &str, count: fn(&Totals) -> u64| match count(seen) {
@@ -240,6 +255,7 @@ impl Results {
             rare(self.rejection_is_random(), "rejection", "service_availability", |seen| seen.jobs.rejected),
             rare(breaks, "node failure", "nodes_up", |seen| seen.breakdowns),
             rare(breaks && seen.breakdowns > 0, "whole-cluster outage", "cluster_availability", |seen| seen.blackouts),
+            rare(self.violations_are_rare(), "SLO violation", "slo_violation_time", |seen| seen.slo_violations),
             thin_tail.then(|| format!("too few jobs completed ({completed}) to trust the interval of response_time_p99; {LONGER}")),
             self.responses_vary_unseen(None).then(|| {
                 format!("every replication had the same response times, though chance could change them, so they have no interval; {LONGER}")

@@ -5,7 +5,8 @@ use super::sample::Sample;
 use super::warmup::Choice;
 use crate::Metric;
 use crate::cluster::Totals;
-use crate::model::{Model, Warmup};
+use crate::control::Journal;
+use crate::model::{Model, Until, Warmup};
 
 /// What an [`Experiment`](super::Experiment) found.
 #[derive(Clone, Debug)]
@@ -48,6 +49,11 @@ impl Results {
         self.sample.measured
     }
 
+    /// The controller's counters, summed over the replications with their warm-up, and its warnings.
+    pub fn journal(&self) -> &Journal {
+        &self.sample.journal
+    }
+
     /// A metric with its 95% interval, unless it is undefined.
     pub fn estimate(&self, metric: Metric) -> Option<Estimate> {
         self.estimate_of(metric, None)
@@ -69,7 +75,7 @@ impl Results {
         match metric.quantile() {
             Some(share) => Some(self.sample.quantile(share, None)?.0),
             None => {
-                let ratio = self.sample.ratio(metric, None, &self.model.cluster)?;
+                let ratio = self.sample.ratio(metric, None, &self.model)?;
                 Some(if metric.is_availability() { ratio.map(|lost| 1.0 - lost) } else { ratio })
             }
         }
@@ -80,12 +86,17 @@ impl Results {
             return self.quantile_of(share, class);
         }
         let ceiling = match metric {
-            Metric::NodesUp => self.model.cluster.nodes.max().into(),
+            Metric::NodesUp => self.model.size_range().1.into(),
+            Metric::SloViolationTime
+                if matches!((self.model.run.until, self.warmup()), (Until::Time(_), Warmup::Off | Warmup::Time(_))) =>
+            {
+                self.sample.measured.seconds / f64::from(self.replications())
+            }
             Metric::SlotUtilization | Metric::CpuUtilization => 1.0,
             _ if metric.is_availability() => 1.0,
             _ => f64::INFINITY,
         };
-        let plain = self.sample.ratio(metric, class, &self.model.cluster)?.estimate();
+        let plain = self.sample.ratio(metric, class, &self.model)?.estimate();
         let estimate = self.allow_for_the_unseen(metric, class, plain).map(|value| value.clamp(0.0, ceiling));
         Some(if metric.is_availability() { estimate.complement() } else { estimate })
     }

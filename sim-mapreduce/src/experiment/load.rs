@@ -16,7 +16,7 @@ pub struct OfferedLoad {
     pub tasks_per_job: f64,
     /// Core-seconds in a job.
     pub work_per_job: f64,
-    /// Nodes ordered.
+    /// Nodes ordered, or the most that a control law can order.
     pub nodes: f64,
     /// Nodes up, given their failures and repairs.
     pub nodes_up: f64,
@@ -53,13 +53,15 @@ impl OfferedLoad {
             Arrivals::Clients { .. } => None,
         };
         let (demand, scale) = (demand(model), model.workload.scale.mean(horizon));
-        let nodes = model.cluster.nodes.mean(horizon);
+        let nodes =
+            model.control.as_ref().map_or(model.cluster.nodes.mean(horizon), |control| control.max_nodes.into());
         let nodes_up = nodes_up(model, nodes);
         let (node_seconds, bottleneck) = node_seconds(model, &demand);
         let capacity = (node_seconds * scale > 0.0).then(|| nodes_up / (node_seconds * scale));
         let offered_load =
             arrival_rate.zip(capacity).map(|(rate, capacity)| rate / capacity).filter(|load| !load.is_nan());
-        let unbounded = model.admission.max_jobs.is_none() && !model.workload.arrivals.are_finite();
+        let unbounded =
+            model.admission.max_jobs.is_none() && !model.limit_is_controlled() && !model.workload.arrivals.are_finite();
         // Only without chance is a load of exactly 1 served as it comes.
         let most = if model.is_random() { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
         Self {

@@ -4,7 +4,8 @@ use sim_core::stats::{Histogram, Jackknife, Quantile};
 
 use crate::Metric;
 use crate::cluster::{JobTotals, Measurement, Simulation, Totals};
-use crate::model::Cluster;
+use crate::control::Journal;
+use crate::model::Model;
 
 /// Beyond this many, replications are pooled in turn, which bounds memory and the jackknife's work.
 const GROUPS: usize = 64;
@@ -13,11 +14,17 @@ pub(super) struct Replication {
     whole: Totals,
     warmed_up: bool,
     measured: Measurement,
+    journal: Journal,
 }
 
 impl Replication {
     pub(super) fn of(simulation: &Simulation) -> Self {
-        Self { whole: simulation.totals(), warmed_up: simulation.is_warm(), measured: simulation.measurement() }
+        Self {
+            whole: simulation.totals(),
+            warmed_up: simulation.is_warm(),
+            measured: simulation.measurement(),
+            journal: simulation.journal().cloned().unwrap_or_default(),
+        }
     }
 }
 
@@ -51,6 +58,8 @@ pub(super) struct Sample {
     pub(super) measured: Totals,
     /// Replications that ended within their warm-up.
     pub(super) unmeasured: u32,
+    /// The controllers' counters and warnings, from time 0.
+    pub(super) journal: Journal,
     groups: Vec<Group>,
 }
 
@@ -67,6 +76,7 @@ impl Sample {
                 }
             }
         }
+        self.journal.absorb(&replication.journal);
         self.replications += 1;
         self.unmeasured += 1 - warmed_up;
         (self.whole, self.measured) = (self.whole + replication.whole, self.measured + new.totals);
@@ -83,7 +93,11 @@ impl Sample {
     }
 
     /// A metric that is a ratio of totals. An availability comes as its distance from 1.
-    pub(super) fn ratio(&self, metric: Metric, class: Option<usize>, cluster: &Cluster) -> Option<Jackknife> {
+    pub(super) fn ratio(&self, metric: Metric, class: Option<usize>, model: &Model) -> Option<Jackknife> {
+        if metric == Metric::SloViolationTime && model.slo.is_none() {
+            return None;
+        }
+        let cluster = &model.cluster;
         Jackknife::ratio(self.groups.iter().map(|group| {
             let (totals, jobs) = (&group.measured.totals, group.jobs(class));
             let replications = f64::from(group.replications);
@@ -100,6 +114,7 @@ impl Sample {
                 Metric::CpuUtilization => (totals.busy_core_seconds, up(cluster.cores)),
                 Metric::NodeHours => (totals.paid_node_seconds / 3600.0, replications),
                 Metric::Reconfigurations => (totals.reconfigurations as f64, replications),
+                Metric::SloViolationTime => (totals.slo_violation_seconds, replications),
                 Metric::ResponseTimeP50 | Metric::ResponseTimeP95 | Metric::ResponseTimeP99 => {
                     unreachable!("a quantile is no ratio")
                 }

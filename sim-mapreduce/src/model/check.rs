@@ -3,7 +3,11 @@ use std::fmt::Display;
 
 use sim_core::{Distribution, Level, MAX_TIME, RESOLUTION};
 
-use super::{Arrivals, Cluster, Failures, JobClass, JobList, Run, Slots, Spec, TaskList, Until, Warmup, limits};
+use super::{
+    Arrivals, Cluster, Control, Failures, JobClass, JobList, Run, Sensors, Slo, Slots, Spec, Statistic, TaskList,
+    Until, Warmup, limits,
+};
+use crate::control::SettingError;
 
 /// Why a [`Spec`] is not a valid model.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -16,6 +20,12 @@ pub struct ModelError {
     pub reason: String,
     /// What to try.
     pub help: String,
+}
+
+impl From<SettingError> for ModelError {
+    fn from(SettingError { path, reason, help }: SettingError) -> Self {
+        Self { path, reason, help }
+    }
 }
 
 type Checked = Result<(), ModelError>;
@@ -52,7 +62,12 @@ pub(super) fn spec(spec: &Spec) -> Checked {
     level_within("workload.scale", &spec.workload.scale, limits::FACTOR)?;
     cluster(&spec.cluster, has_reduces(spec))?;
     failures(&spec.failures)?;
-    run(&spec.run, &spec.workload.arrivals)
+    run(&spec.run, &spec.workload.arrivals)?;
+    let help = "give it a `response_time`, an `availability` or both";
+    require(spec.slo != Some(Slo::default()), "slo", "it promises nothing", help)?;
+    spec.setup().check()?;
+    spec.active_sensors().map_or(Ok(()), |settings| sensors(settings, spec.run.until))?;
+    spec.control.as_ref().map_or(Ok(()), |settings| control(settings, spec))
 }
 
 pub(super) fn can_reject(spec: &Spec) -> bool {
@@ -61,7 +76,8 @@ pub(super) fn can_reject(spec: &Spec) -> bool {
         Arrivals::Listed(list) => list.jobs.len(),
         _ => usize::MAX,
     };
-    spec.admission.max_jobs.as_ref().is_some_and(|limit| (limit.min() as usize) < most_jobs)
+    spec.limit_is_controlled()
+        || spec.admission.max_jobs.as_ref().is_some_and(|limit| (limit.min() as usize) < most_jobs)
 }
 
 fn has_reduces(spec: &Spec) -> bool {
@@ -187,6 +203,53 @@ fn failures(failures: &Failures) -> Checked {
         within(format_args!("failures.outages[{index}].at"), outage.at, 0.0, MAX_TIME)?;
         within(format_args!("failures.outages[{index}].down"), outage.down, 0.0, MAX_TIME)
     })
+}
+
+fn sensors(Sensors { period, window, statistic }: Sensors, until: Until) -> Checked {
+    let help = "lengthen `sensors.period`";
+    let reason = format_args!("it spans more than {} periods", limits::PERIODS_PER_WINDOW);
+    require(window / period <= limits::PERIODS_PER_WINDOW, "sensors.window", reason, help)?;
+    let reason = format_args!("a replication would take more than {:e} readings", limits::READINGS);
+    require(!matches!(until, Until::Time(end) if end / period > limits::READINGS), "sensors.period", reason, help)?;
+    match statistic {
+        Statistic::Mean => Ok(()),
+        Statistic::TrimmedMean(share) => require(
+            (0.0..0.5).contains(&share),
+            "sensors.statistic",
+            format_args!("a share of {share} cannot be cut from each end"),
+            "use a fraction from 0 to below 0.5, as in TrimmedMean(0.1)",
+        ),
+        Statistic::Percentile(percent) => require(
+            percent > 1.0 && percent <= 100.0,
+            "sensors.statistic",
+            format_args!("{percent} is not a percentage above 1 and up to 100"),
+            "write the 95th percentile as Percentile(95)",
+        ),
+    }
+}
+
+fn control(control: &Control, spec: &Spec) -> Checked {
+    let most = (limits::SLOTS / u64::from(spec.cluster.slots.total())).min(limits::NODES.into());
+    within("control.max_nodes", control.max_nodes, 1.0, most as f64)?;
+    let levels =
+        [("cluster.nodes", Some(&spec.cluster.nodes)), ("admission.max_jobs", spec.admission.max_jobs.as_ref())];
+    for (path, level) in levels {
+        let is_plain = level.is_none_or(|level| level.constant().is_some());
+        require(
+            is_plain,
+            path,
+            "with a control law, this is only a starting value",
+            "give one number, or remove `control`",
+        )?;
+    }
+    let (nodes, Control { min_nodes, max_nodes, .. }) = (spec.cluster.nodes.initial(), control);
+    require(
+        (min_nodes..=max_nodes).contains(&&nodes),
+        "cluster.nodes",
+        format_args!("the cluster starts with {nodes} nodes, outside the law's range of {min_nodes} to {max_nodes}"),
+        "start within the range, or change `control.min_nodes` or `control.max_nodes`",
+    )?;
+    Ok(control.law.check(&spec.setup())?)
 }
 
 fn run(run: &Run, arrivals: &Arrivals) -> Checked {

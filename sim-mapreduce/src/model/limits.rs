@@ -16,6 +16,10 @@ pub const CLASSES: usize = 1_000;
 pub const BACKLOG: u32 = 5_000_000;
 /// Jobs in one replication.
 pub const JOBS: u64 = 1_000_000_000_000;
+/// Sensor readings in one replication that ends at a given time.
+pub const READINGS: f64 = 1e9;
+/// Sampling periods in the sensors' window.
+pub const PERIODS_PER_WINDOW: f64 = 1e5;
 /// Replications.
 pub const REPLICATIONS: u32 = 1_000_000;
 /// Arrivals a second. Any faster, and most would share an instant.

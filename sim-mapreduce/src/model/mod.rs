@@ -4,6 +4,7 @@
 
 mod check;
 mod cluster;
+mod control;
 pub mod limits;
 mod run;
 mod workload;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub use check::ModelError;
 pub use cluster::{Admission, Breakdowns, Cluster, Failures, Outage, Recovery, Scheduler, Slots};
+pub use control::{Control, Sensors, Slo, Statistic};
 pub use run::{Run, Until, Warmup};
 use sim_core::Level;
 pub use workload::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
@@ -29,6 +31,12 @@ pub struct Spec {
     pub failures: Failures,
     /// The proxy in front of the cluster.
     pub admission: Admission,
+    /// What the service promises.
+    pub slo: Option<Slo>,
+    /// How the cluster is measured. An SLO or a law gets the default sensors if none are given.
+    pub sensors: Option<Sensors>,
+    /// The feedback loop. With one, the size and the proxy's limit above are plain starting values.
+    pub control: Option<Control>,
     /// How long and how often to simulate.
     pub run: Run,
 }
@@ -42,6 +50,9 @@ impl Spec {
             cluster: Cluster::new(nodes),
             failures: Failures::default(),
             admission: Admission::default(),
+            slo: None,
+            sensors: None,
+            control: None,
             run: Run::new(until),
         }
     }
@@ -71,7 +82,8 @@ impl Model {
 
     /// Whether chance plays any part. If not, all replications are alike.
     pub fn is_random(&self) -> bool {
-        let boots = self.cluster.nodes.constant().is_none() && self.cluster.boot.constant().is_none();
+        let (least, most) = self.size_range();
+        let boots = least < most && self.cluster.boot.constant().is_none();
         let breaks = self.failures.breakdowns.as_ref().is_some_and(Breakdowns::is_random);
         boots || breaks || self.workload.arrivals.is_random() || self.workload.has_random_jobs()
     }

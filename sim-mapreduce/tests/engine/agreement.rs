@@ -51,7 +51,7 @@ fn assert_agreement(spec: &Spec) {
 
     for (job, (a, e)) in actual.iter().zip(&expected).enumerate() {
         // After a halt, the reference goes on alone.
-        let seen = |time: Option<f64>| time.filter(|&time| halt.is_none_or(|halt| time < halt.time - 1e-6));
+        let seen = |time: Option<f64>| time.filter(|&time| halt.as_ref().is_none_or(|halt| time < halt.time - 1e-6));
         let times = [(Some(a.arrival), Some(e.arrival)), (a.start, e.start), (a.finish, e.finish)];
         let same_times =
             times.into_iter().all(|(a, e)| alike(a, e, 0.0) || (a.is_none() && seen(e).is_none() && halt.is_some()));

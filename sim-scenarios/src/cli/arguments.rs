@@ -51,7 +51,9 @@ pub(super) struct Changes {
 impl Changes {
     pub(super) fn load(&self, scenario: &Path) -> Result<Scenario> {
         let seed = self.seed.map(|seed| Setting::new("run.seed", seed));
-        Scenario::load(scenario, &self.settings.iter().cloned().chain(seed).collect::<Vec<_>>())
+        let scenario = Scenario::load(scenario, &self.settings.iter().cloned().chain(seed).collect::<Vec<_>>())?;
+        scenario.model().instability().inspect(|instability| super::terminal::forewarn(instability.to_string()));
+        Ok(scenario)
     }
 }
 

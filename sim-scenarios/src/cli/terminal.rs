@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use sim_scenarios::study::Outcome;
 use sim_scenarios::{Error, ErrorKind, Result};
@@ -25,6 +26,16 @@ fn tell(message: std::fmt::Arguments<'_>) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
+static FOREWARNING: OnceLock<String> = OnceLock::new();
+
+/// Gives one of the outcome's warnings before the work starts, and not again after it.
+pub(super) fn forewarn(warning: String) {
+    FOREWARNING.get_or_init(|| {
+        tell(format_args!("warning: {warning}"));
+        warning
+    });
+}
+
 pub(super) fn show(outcome: &impl Outcome, json: bool) -> Result<Exit> {
     let text = if json {
         serde_json::to_string_pretty(outcome).expect("outcomes have text keys")
@@ -37,7 +48,11 @@ pub(super) fn show(outcome: &impl Outcome, json: bool) -> Result<Exit> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             return Err(Error::run(format_args!("cannot write the output: {error}")));
         }
-        _ => outcome.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}"))),
+        _ => outcome
+            .warnings()
+            .iter()
+            .filter(|warning| FOREWARNING.get() != Some(warning))
+            .for_each(|warning| tell(format_args!("warning: {warning}"))),
     }
     Ok(match (outcome.is_partial(), outcome.has_failed()) {
         (true, _) => Exit::Unfinished,

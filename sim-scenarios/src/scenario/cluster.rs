@@ -59,7 +59,7 @@ pub(super) fn admission(value: Value<'_>) -> Result<Admission> {
 
 /// Points out an outage that can never happen.
 pub(super) fn notes(model: &Model) -> Option<String> {
-    let size = model.cluster.nodes.max();
+    let size = model.size_range().1;
     let outage = model.failures.outages.iter().find(|outage| outage.node >= size)?;
     Some(format!("the outage of node {} is ignored: nodes count from 0, and there are at most {size}", outage.node))
 }

@@ -1,9 +1,12 @@
 //! Scenario files: found, changed by settings, read once, and turned into a model.
 
 mod cluster;
+mod control;
 mod document;
 mod examples;
+mod law;
 mod outline;
+mod plant_model;
 mod quantities;
 mod run;
 mod setting;
@@ -16,6 +19,7 @@ use bytesize::ByteSize;
 use document::Document;
 pub use examples::Example;
 pub use setting::Setting;
+use sim_mapreduce::control::Law;
 use sim_mapreduce::model::{Model, Spec};
 use value::Value;
 
@@ -88,22 +92,52 @@ impl Scenario {
         Ok(scenario)
     }
 
+    /// This scenario under another law, such as one's own, within the bounds of its `control` section.
+    ///
+    /// Its text still names the law that it was read with, and [`Self::with`] goes back to that one.
+    pub fn with_law(&self, law: Law) -> Result<Self> {
+        let mut spec = self.model.to_spec();
+        let control = spec.control.as_mut().ok_or_else(|| {
+            Error::input("the scenario gives a law no bounds").help("add `control: (law: Hpa, max_nodes: …)`")
+        })?;
+        control.law = law;
+        let mut scenario = Self { model: checked(spec, self.document.root())?, ..self.clone() };
+        let [old, new] = [self, &scenario].map(|of| of.model.instability().as_ref().map(ToString::to_string));
+        scenario.context.notes.retain(|note| Some(note) != old.as_ref());
+        scenario.context.notes.extend(new);
+        Ok(scenario)
+    }
+
     fn read(mut document: Document, mut context: Context, settings: &[Setting]) -> Result<Self> {
         settings.iter().try_for_each(|setting| document.apply(setting))?;
         let root = document.root();
         check_format(root)?;
-        let [_, name, workload, cluster, failures, admission, run] =
-            root.fields(["format", "name", "workload", "cluster", "failures", "admission", "run"])?;
+        let [_, name, workload, cluster, failures, admission, slo, sensors, control, run] = root.fields([
+            "format",
+            "name",
+            "workload",
+            "cluster",
+            "failures",
+            "admission",
+            "slo",
+            "sensors",
+            "control",
+            "run",
+        ])?;
         let (arrivals, jobs, scale) = workload::read(workload.required()?, &mut context)?;
         let mut spec = Spec::new(arrivals, jobs, sim_core::Level::fixed(0));
         spec.workload.scale = scale;
         cluster::read(cluster.required()?, &mut spec.cluster)?;
         failures.read_into(&mut spec.failures, cluster::failures)?;
         admission.read_into(&mut spec.admission, cluster::admission)?;
+        spec.slo = slo.optional(control::slo)?;
+        spec.sensors = sensors.optional(control::sensors)?;
+        spec.control =
+            control.optional(|value| control::read(value, spec.sensors.unwrap_or_default(), &mut context))?;
         spec.run = run.or(spec.run, |value| run::read(value, spec.run.until))?;
-        let model = Model::new(spec)
-            .map_err(|error| root.nearest(&error.path).error_in(&error.path, error.reason).help(error.help))?;
+        let model = checked(spec, root)?;
         context.notes.extend(cluster::notes(&model));
+        context.notes.extend(model.instability().as_ref().map(ToString::to_string));
         let stem = Path::new(document.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self { name: name.or(stem, Value::string)?, model, document, context, sources: Vec::new() })
     }
@@ -143,6 +177,10 @@ impl Scenario {
     pub(crate) fn data_files(&self) -> &[PathBuf] {
         &self.context.files
     }
+}
+
+fn checked(spec: Spec, root: Value<'_>) -> Result<Model> {
+    Model::new(spec).map_err(|error| root.nearest(&error.path).error_in(&error.path, error.reason).help(error.help))
 }
 
 /// Comes before all other checks, since a newer format may have fields that are unknown here.

@@ -20,6 +20,12 @@ impl Value<'_> {
         number.map(|number| number + 0.0).ok_or_else(|| self.expected("a finite number", "12, 0.5 or 1e6"))
     }
 
+    /// A share of a whole.
+    pub(super) fn fraction(self) -> Result<f64> {
+        let share = self.number().ok().filter(|share| (0.0..=1.0).contains(share));
+        share.ok_or_else(|| self.expected("a fraction from 0 to 1", "0.95 for 95%"))
+    }
+
     /// A whole number of at least 0, which may be written as `1e6`.
     pub(super) fn count<T: TryFrom<u64>>(self) -> Result<T> {
         let count = match (ron::from_str::<u64>(self.text()), self.number()) {

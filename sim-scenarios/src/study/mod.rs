@@ -19,7 +19,7 @@ mod verdict;
 pub use check::{Check, check};
 pub use compare::{CompareOptions, Compared, Difference, compare};
 pub use examples::{Examples, examples};
-pub use run::{Class, JobCounts, Metrics, Run, RunOptions, TaskCounts, run};
+pub use run::{Class, JobCounts, LawCounts, Metrics, Run, RunOptions, TaskCounts, run};
 use serde::Serialize;
 pub use size::{Finding, Resource, SizeOptions, Sizing, Target, Trial, size};
 pub use solve::{Solved, solve};

@@ -68,6 +68,9 @@ pub struct Run {
     pub metrics: Metrics,
     /// The estimates for each job class.
     pub classes: Vec<Class>,
+    /// The control law, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<LawCounts>,
     /// Reasons for doubt.
     pub warnings: Vec<String>,
     /// The scenario's text.
@@ -103,6 +106,16 @@ pub struct TaskCounts {
     pub map: u64,
     /// Reduce tasks.
     pub reduce: u64,
+}
+
+/// What a control law counted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct LawCounts {
+    /// The law's name.
+    pub law: &'static str,
+    /// Its counters that are above 0, over all replications, warm-up included.
+    pub counters: BTreeMap<String, u64>,
 }
 
 /// The estimates for one job class.
@@ -164,6 +177,10 @@ impl Run {
             },
             metrics: Metric::all().map(|metric| (metric, results.estimate(metric))).collect(),
             classes: model.workload.class_names().into_iter().enumerate().map(class).collect(),
+            control: model
+                .control
+                .as_ref()
+                .map(|control| LawCounts { law: control.law.name(), counters: results.journal().counters().clone() }),
             warnings: scenario.warnings().iter().cloned().chain(results.warnings()).collect(),
             scenario: scenario.text().to_owned(),
             results,
@@ -204,7 +221,9 @@ impl Outcome for Run {
 
 impl Display for Run {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = self.metrics.iter().map(|(metric, &estimate)| {
+        let applies =
+            |(metric, estimate): &(&Metric, &Option<_>)| **metric != Metric::SloViolationTime || estimate.is_some();
+        let rows = self.metrics.iter().filter(applies).map(|(metric, &estimate)| {
             let [mean, interval] = format::estimate(estimate);
             [metric.to_string(), mean, metric.unit().to_owned(), interval]
         });
@@ -214,6 +233,10 @@ impl Display for Run {
             self.summary(),
             format::table(&["metric", "estimate", "", "95% interval"], "lrll", rows)
         )?;
+        if let Some(LawCounts { law, counters }) = self.control.as_ref().filter(|law| !law.counters.is_empty()) {
+            let counts: Vec<_> = counters.iter().map(|(name, &total)| format!("{} {name}", count(total))).collect();
+            write!(out, "\n\n{law}, in all replications: {}", counts.join(", "))?;
+        }
         if self.classes.len() > 1 {
             let others = [Metric::ResponseTimeP50, Metric::ResponseTimeP99, Metric::WaitingTime, Metric::Throughput];
             let rows = self.classes.iter().map(|class| {

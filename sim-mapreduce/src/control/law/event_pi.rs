@@ -65,8 +65,9 @@ impl Detection {
 }
 
 impl Default for EventPi {
+    /// The gains of [`Pi::swapped`]. Forgetting weakens the integral, which leaves the smooth ones sluggish.
     fn default() -> Self {
-        Pi::default().into()
+        Pi::swapped().into()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The built-in laws: for each, its settings as plain data and the controller made from them.
 
+mod custom;
 mod event_pi;
 mod feedforward;
 mod hpa;
@@ -10,6 +11,7 @@ mod threshold;
 
 use std::fmt;
 
+pub use custom::Custom;
 pub use event_pi::{Detection, EventPi};
 pub use feedforward::Feedforward;
 pub use hpa::Hpa;
@@ -36,6 +38,8 @@ pub enum Law {
     Threshold(Threshold),
     /// The rule of the Kubernetes Horizontal Pod Autoscaler.
     Hpa(Hpa),
+    /// A law of one's own.
+    Custom(Custom),
 }
 
 impl Law {
@@ -47,12 +51,13 @@ impl Law {
             Self::MrCtrl(_) => "MrCtrl",
             Self::Threshold(_) => "Threshold",
             Self::Hpa(_) => "Hpa",
+            Self::Custom(law) => law.name,
         }
     }
 
     /// Whether the law sets the proxy's limit, and so can have jobs rejected.
     pub fn sets_limit(&self) -> bool {
-        matches!(self, Self::MrCtrl(_))
+        matches!(self, Self::MrCtrl(_) | Self::Custom(Custom { sets_limit: true, .. }))
     }
 
     /// Finds the first setting, of the law or of the setup, that [`build`](Self::build) would refuse.
@@ -72,6 +77,7 @@ impl Law {
             Self::MrCtrl(law) => law.build(setup).map(boxed),
             Self::Threshold(law) => law.build(setup).map(boxed),
             Self::Hpa(law) => law.build(setup).map(boxed),
+            Self::Custom(law) => Ok((law.make)(setup)),
         };
         built.map_err(|error| error.under("control.law"))
     }
@@ -85,7 +91,7 @@ impl Law {
             Self::Pi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
             Self::EventPi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
             Self::MrCtrl(law) => law.build(setup).ok()?.spectral_radius().filter(|&radius| radius > 1.0 + 1e-6),
-            Self::Threshold(_) | Self::Hpa(_) => None,
+            Self::Threshold(_) | Self::Hpa(_) | Self::Custom(_) => None,
         }?;
         let help = match self {
             Self::MrCtrl(_) => "lengthen `horizon`, or raise `resize_weight` and `limit_weight`",
@@ -133,9 +139,13 @@ fn adaptive_model(
 }
 
 /// Feeds an adaptive model, if there is one, and returns its factors on the gains of nodes and clients.
+///
+/// Their ratio is the estimate's, but nodes never count as weaker than in the model. A loop that
+/// works hides their effect, and believing that would raise its gain until it oscillates.
 fn gain_factors(model: &mut Option<AdaptiveModel>, seen: &Observation, journal: &mut Journal) -> [f64; 2] {
     model.as_mut().map_or([1.0; 2], |model| {
         model.update(seen, journal);
-        model.gain_factors()
+        let [nodes, clients] = model.gain_factors();
+        [nodes.max(1.0), clients * nodes.max(1.0) / nodes]
     })
 }

@@ -69,6 +69,7 @@ impl Reference<'_> {
             Metric::CpuUtilization => (areas.busy_cores, areas.nodes_up * f64::from(cluster.cores)),
             Metric::NodeHours => (areas.nodes_paid / 3600.0, f64::from(self.warm)),
             Metric::Reconfigurations => (areas.reconfigurations, f64::from(self.warm)),
+            Metric::SloViolationTime => return None,
             other => unreachable!("the reference does not know {other}"),
         };
         (bottom > 0.0).then(|| top / bottom)

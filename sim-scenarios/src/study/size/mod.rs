@@ -105,6 +105,10 @@ pub fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress)
         return Err(Error::input("crews have nothing to repair in this scenario")
             .help("add `failures: (uptime: …, repair: …)`"));
     }
+    if scenario.model().control.is_some() {
+        return Err(Error::input("a control law sizes this cluster")
+            .help("use --set control=None for a fixed size, or sweep `control.max_nodes`"));
+    }
     let mut search = Search { scenario, options, progress, trials: Vec::new() };
     let answer = search.beyond_reach().map_or_else(|| search.run(), |why| Ok(Answer::Impossible(why)))?;
     let Search { mut trials, .. } = search;

@@ -1,0 +1,169 @@
+//! Periodic readings over a sliding window, and the time for which they break the SLO.
+//!
+//! A window's activity is the difference of the running totals at its two ends, so most events cost
+//! the sensors nothing.
+
+use std::collections::VecDeque;
+
+use sim_core::stats::TimeIntegral;
+
+use super::instant::Timer;
+use super::job::{JobId, Jobs};
+use super::{Simulation, Totals};
+use crate::control::{Activity, Observation};
+use crate::model::{self, Statistic};
+
+pub(super) struct Sensors {
+    settings: model::Sensors,
+    /// Readings taken, and windows begun.
+    pub(super) readings: u64,
+    windows: u64,
+    /// The totals at the start of each window that is still open, and at the last reading.
+    window_starts: VecDeque<Totals>,
+    period_start: Totals,
+    /// The latest response times, oldest first. The mean needs none.
+    responses: VecDeque<f64>,
+    /// Jobs and their numbers in order of admission, among them some that have left.
+    admitted: VecDeque<(JobId, u64)>,
+    latest: Option<Observation>,
+    /// 1 while the latest reading breaks the SLO.
+    pub(super) violation: TimeIntegral,
+    pub(super) violations: u64,
+}
+
+impl Sensors {
+    pub(super) fn new(settings: model::Sensors) -> Self {
+        Self {
+            settings,
+            readings: 0,
+            windows: 0,
+            window_starts: VecDeque::new(),
+            period_start: Totals::default(),
+            responses: VecDeque::new(),
+            admitted: VecDeque::new(),
+            latest: None,
+            violation: TimeIntegral::default(),
+            violations: 0,
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn note_admission(&mut self, id: JobId, jobs: &Jobs) {
+        if self.admitted.len() > 2 * jobs.count() as usize + 64 {
+            self.admitted.retain(|&(id, number)| jobs.holds(id, number));
+        }
+        self.admitted.push_back((id, jobs[id].number));
+    }
+
+    #[inline(never)]
+    pub(super) fn note_completion(&mut self, response: f64) {
+        if self.settings.statistic != Statistic::Mean {
+            self.responses.push_back(response);
+        }
+    }
+
+    /// Instants are counted, not added up, so that rounding does not accumulate.
+    fn next_reading(&self) -> f64 {
+        (self.readings + 1) as f64 * self.settings.period
+    }
+
+    fn next_window(&self) -> f64 {
+        (self.windows + 1) as f64 * self.settings.period - self.settings.window
+    }
+
+    fn begin_window(&mut self, totals: Totals) {
+        self.window_starts.push_back(totals);
+        self.windows += 1;
+    }
+
+    fn oldest_arrival(&mut self, jobs: &Jobs) -> Option<f64> {
+        while self.admitted.pop_front_if(|&mut (id, number)| !jobs.holds(id, number)).is_some() {}
+        self.admitted.front().map(|&(id, _)| jobs[id].arrival)
+    }
+
+    fn response_time(&mut self, window: &Totals) -> Option<f64> {
+        let count = window.jobs.completed as usize;
+        self.responses.drain(..self.responses.len().saturating_sub(count));
+        let mut responses = Vec::from(self.responses.clone());
+        (count > 0).then(|| match self.settings.statistic {
+            Statistic::Mean => window.jobs.response_seconds / count as f64,
+            Statistic::TrimmedMean(share) => {
+                let cut = ((share * count as f64 + 1e-9) as usize).min((count - 1) / 2);
+                responses.select_nth_unstable_by(cut, f64::total_cmp);
+                let (rest, kept) = (&mut responses[cut..], count - 2 * cut);
+                rest.select_nth_unstable_by(kept - 1, f64::total_cmp);
+                rest[..kept].iter().sum::<f64>() / kept as f64
+            }
+            Statistic::Percentile(percent) => {
+                let rank = (percent * count as f64 / 100.0 - 1e-9).ceil() as usize;
+                *responses.select_nth_unstable_by(rank.clamp(1, count) - 1, f64::total_cmp).1
+            }
+        })
+    }
+}
+
+fn activity(span: &Totals, cores: u32) -> Activity {
+    Activity {
+        duration: span.seconds,
+        arrivals: span.jobs.arrived,
+        rejections: span.jobs.rejected,
+        completions: span.jobs.completed,
+        busy_core_seconds: span.busy_core_seconds,
+        up_core_seconds: span.up_node_seconds * f64::from(cores),
+    }
+}
+
+impl Simulation {
+    /// The sensors' latest reading, as the controller saw it. None before the first, or without sensors.
+    pub fn reading(&self) -> Option<&Observation> {
+        self.sensors.as_ref()?.latest.as_ref()
+    }
+
+    pub(super) fn start_sensors(&mut self) {
+        let Some(sensors) = &mut self.sensors else { return };
+        while sensors.next_window() < 0.0 {
+            sensors.begin_window(Totals::default());
+        }
+        self.timers.schedule(Timer::WindowStart, sensors.next_window());
+        self.timers.schedule(Timer::Reading, sensors.next_reading());
+    }
+
+    pub(super) fn start_window(&mut self) {
+        let totals = self.totals();
+        let sensors = self.sensors.as_mut().expect("only sensors set this timer");
+        sensors.begin_window(totals);
+        self.timers.schedule(Timer::WindowStart, sensors.next_window());
+    }
+
+    pub(super) fn take_reading(&mut self) {
+        let (totals, state, cores) = (self.totals(), self.snapshot(), self.model.cluster.cores);
+        let sensors = self.sensors.as_mut().expect("only sensors set this timer");
+        let window = totals - sensors.window_starts.pop_front().unwrap_or(totals);
+        let period = totals - std::mem::replace(&mut sensors.period_start, totals);
+        let (arrived, rejected) = (window.jobs.arrived, window.jobs.rejected);
+        let reading = Observation {
+            time: sensors.next_reading(),
+            response_time: sensors.response_time(&window),
+            availability: (arrived > 0).then(|| (arrived - rejected) as f64 / arrived as f64),
+            clients: state.clients,
+            jobs: state.jobs,
+            queue: state.queued_jobs,
+            oldest_job_age: sensors.oldest_arrival(&self.jobs).map(|arrival| self.now - arrival),
+            nodes: state.size,
+            nodes_up: state.nodes_up,
+            nodes_booting: state.nodes_booting,
+            nodes_draining: state.nodes_draining,
+            nodes_down: state.nodes_down,
+            max_jobs: state.max_jobs,
+            period: activity(&period, cores),
+            window: activity(&window, cores),
+        };
+        let is_broken = self.model.slo.is_some_and(|slo| slo.is_broken_by(&reading));
+        sensors.violations += u64::from(is_broken && sensors.violation.value() == 0.0);
+        sensors.violation.set(self.now, is_broken.into());
+        sensors.latest = Some(reading.clone());
+        sensors.readings += 1;
+        self.timers.schedule(Timer::Reading, sensors.next_reading());
+        self.actuate(&reading);
+    }
+}

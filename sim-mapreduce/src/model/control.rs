@@ -1,0 +1,114 @@
+use super::Spec;
+use crate::control::{Instability, Law, Observation, Setup};
+
+/// What the service promises. Either part may be left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Slo {
+    /// The most that the sensors' response time may be.
+    pub response_time: Option<f64>,
+    /// The least share of the window's jobs that must be admitted.
+    pub availability: Option<f64>,
+}
+
+impl Slo {
+    /// Whether a reading breaks the promise. A window with no completion breaks it if a job in the
+    /// cluster is already older than the target.
+    pub fn is_broken_by(&self, reading: &Observation) -> bool {
+        // A reading that is on the target but for rounding keeps the promise.
+        let exceeds = |value: Option<f64>, bound: Option<f64>| {
+            value.zip(bound).is_some_and(|(value, bound)| value > bound * (1.0 + 1e-9))
+        };
+        exceeds(reading.response_time.or(reading.oldest_job_age), self.response_time)
+            || exceeds(self.availability, reading.availability)
+    }
+}
+
+/// How the cluster is measured for the SLO and the controller.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sensors {
+    /// The time between readings. The first is taken one period after the start.
+    pub period: f64,
+    /// How far back a reading looks.
+    pub window: f64,
+    /// How the window's response times become one number.
+    pub statistic: Statistic,
+}
+
+impl Default for Sensors {
+    fn default() -> Self {
+        let Setup { period, window, .. } = Setup::new(1, 1);
+        Self { period, window, statistic: Statistic::Mean }
+    }
+}
+
+/// How several response times become one number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Statistic {
+    /// Their mean.
+    Mean,
+    /// Their mean without this share, rounded down to whole jobs, at each end.
+    TrimmedMean(f64),
+    /// The least of them that this many percent do not exceed.
+    Percentile(f64),
+}
+
+/// A law that sets the cluster's size, and perhaps the proxy's limit, after each reading.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Control {
+    /// The law and its settings.
+    pub law: Law,
+    /// The smallest size it can order.
+    pub min_nodes: u32,
+    /// The largest size it can order.
+    pub max_nodes: u32,
+}
+
+impl Control {
+    /// A law that can order from 1 to `max_nodes` nodes.
+    pub fn new(law: Law, max_nodes: u32) -> Self {
+        Self { law, min_nodes: 1, max_nodes }
+    }
+}
+
+impl Spec {
+    /// The sensors that run: those given, or the default ones if an SLO or a law needs any.
+    pub fn active_sensors(&self) -> Option<Sensors> {
+        self.sensors.or_else(|| (self.slo.is_some() || self.control.is_some()).then(Sensors::default))
+    }
+
+    /// The smallest and the largest size that can be ordered.
+    pub fn size_range(&self) -> (u32, u32) {
+        let given = || (self.cluster.nodes.min(), self.cluster.nodes.max());
+        self.control.as_ref().map_or_else(given, |control| (control.min_nodes, control.max_nodes))
+    }
+
+    /// What a controller of this cluster is told before its first reading.
+    pub fn setup(&self) -> Setup {
+        let (Sensors { period, window, .. }, slo) = (self.sensors.unwrap_or_default(), self.slo.unwrap_or_default());
+        let (min_nodes, max_nodes) = self.size_range();
+        Setup {
+            period,
+            window,
+            min_nodes,
+            max_nodes,
+            nodes: self.cluster.nodes.initial(),
+            max_jobs: self.admission.max_jobs.as_ref().map(|limit| limit.initial()),
+            slo_response_time: slo.response_time,
+            slo_availability: slo.availability,
+        }
+    }
+
+    /// Whether the loop is unstable on the law's own model.
+    pub fn instability(&self) -> Option<Instability> {
+        self.control.as_ref()?.law.instability(&self.setup())
+    }
+
+    /// Whether a law sets the proxy's limit.
+    pub(crate) fn limit_is_controlled(&self) -> bool {
+        self.control.as_ref().is_some_and(|control| control.law.sets_limit())
+    }
+}
