@@ -1,20 +1,25 @@
 use std::sync::Arc;
 
-use crate::parameter::within;
-use crate::{MAX_TIME, ParameterError};
+use rand::RngExt;
+use rand_distr::Exp1;
 
-/// A value that steps at given times, once or in a cycle. Cheap to clone.
+use crate::parameter::within;
+use crate::{MAX_TIME, ParameterError, Seed, Stream};
+
+/// A value that steps at given times, once or in a cycle, or at random. Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Level<T> {
     /// Never empty; starts at time 0; times rise strictly and stay below the period.
     steps: Arc<[(f64, T)]>,
     period: Option<f64>,
+    /// If so, the steps and the period lay the mean stays end to end, which has the same long-run mean.
+    is_random: bool,
 }
 
 impl<T: Copy + PartialOrd> Level<T> {
     /// The same value for ever.
     pub fn fixed(value: T) -> Self {
-        Self { steps: Arc::new([(0.0, value)]), period: None }
+        Self { steps: Arc::new([(0.0, value)]), period: None, is_random: false }
     }
 
     /// Each value from its time on. The first time is 0 and the others rise.
@@ -37,7 +42,7 @@ impl<T: Copy + PartialOrd> Level<T> {
                 return Err(ParameterError::new(index, reason, format!("make the times rise, up to {MAX_TIME:e} s")));
             }
         }
-        Ok(Self { steps: steps.into(), period: None })
+        Ok(Self { steps: steps.into(), period: None, is_random: false })
     }
 
     /// The steps, begun again every `period`.
@@ -49,6 +54,32 @@ impl<T: Copy + PartialOrd> Level<T> {
             return Err(ParameterError::new(late, reason, "count times from the start of the cycle"));
         }
         Ok(level.constant().map_or(Self { period: Some(period), ..level }, Self::fixed))
+    }
+
+    /// A Markov chain over `states`, each a mean stay and a value. It starts in the first, stays for an
+    /// exponential time, and moves to any of the others with equal chance.
+    pub fn markov(states: &[(f64, T)]) -> Result<Self, ParameterError> {
+        let (mut steps, mut period) = (Vec::new(), 0.0);
+        for (index, &(stay, value)) in states.iter().enumerate() {
+            within(index, stay, 1e-3, 1e9)?;
+            steps.push((period, value));
+            period += stay;
+        }
+        if states.len() < 2 {
+            return Err(ParameterError::new("", "there is nothing to switch between", "give two states or more"));
+        }
+        let level = Self::cycle(period, steps)?;
+        Ok(Self { is_random: level.period.is_some(), ..level })
+    }
+
+    /// Whether chance decides its steps.
+    pub fn is_random(&self) -> bool {
+        self.is_random
+    }
+
+    /// The mean time between its steps, if chance decides them.
+    pub fn mean_stay(&self) -> Option<f64> {
+        self.period.filter(|_| self.is_random).map(|period| period / self.steps.len() as f64)
     }
 
     /// Every value it can take.
@@ -88,20 +119,20 @@ impl<T: Copy + PartialOrd> Level<T> {
 
     /// The length of the cycle, if it is one.
     pub fn period(&self) -> Option<f64> {
-        self.period
+        self.period.filter(|_| !self.is_random)
     }
 
-    /// A cursor at time 0.
-    pub fn cursor(&self) -> LevelCursor<T> {
-        let mut cursor =
-            LevelCursor { level: self.clone(), step: 0, cycle: 0.0, value: self.initial(), next_time: 0.0 };
+    /// A cursor at time 0. Only a random level draws on `seed`.
+    pub fn cursor(&self, seed: Seed) -> LevelCursor<T> {
+        let (level, stream) = (self.clone(), seed.stream());
+        let mut cursor = LevelCursor { level, stream, step: 0, cycle: 0.0, value: self.initial(), next_time: 0.0 };
         cursor.look_ahead();
         cursor
     }
 }
 
 impl<T: Copy + PartialOrd + Into<f64>> Level<T> {
-    /// The time average over `0..horizon`, or in the long run if `horizon` is infinite.
+    /// The time average over `0..horizon`, or in the long run if that is infinite or the level random.
     pub fn mean(&self, horizon: f64) -> f64 {
         let area = |end: f64| -> f64 {
             let ends = self.steps.iter().skip(1).map(|step| step.0).chain([end]);
@@ -109,7 +140,7 @@ impl<T: Copy + PartialOrd + Into<f64>> Level<T> {
         };
         match self.period {
             _ if horizon == 0.0 => self.initial().into(),
-            Some(period) if horizon.is_infinite() => area(period) / period,
+            Some(period) if horizon.is_infinite() || self.is_random => area(period) / period,
             Some(period) => ((horizon / period).floor() * area(period) + area(horizon % period)) / horizon,
             None if horizon.is_infinite() => self.steps[self.steps.len() - 1].1.into(),
             None => area(horizon) / horizon,
@@ -121,6 +152,7 @@ impl<T: Copy + PartialOrd + Into<f64>> Level<T> {
 #[derive(Clone, Debug)]
 pub struct LevelCursor<T> {
     level: Level<T>,
+    stream: Stream,
     step: usize,
     /// Cycles are counted, not added up, so that rounding does not accumulate.
     cycle: f64,
@@ -143,7 +175,10 @@ impl<T: Copy> LevelCursor<T> {
 
     /// Moves to the next step, if there is one.
     pub fn advance(&mut self) {
-        if self.step + 1 < self.level.steps.len() {
+        let steps = self.level.steps.len();
+        if self.level.is_random {
+            self.step = (self.step + self.stream.random_range(1..steps)) % steps;
+        } else if self.step + 1 < steps {
             self.step += 1;
         } else if self.level.period.is_some() {
             (self.step, self.cycle) = (0, self.cycle + 1.0);
@@ -160,6 +195,10 @@ impl<T: Copy> LevelCursor<T> {
 
     fn look_ahead(&mut self) {
         self.next_time = match (self.level.steps.get(self.step + 1), self.level.period) {
+            (next, Some(period)) if self.level.is_random => {
+                let mean_stay = next.map_or(period, |next| next.0) - self.level.steps[self.step].0;
+                self.next_time + mean_stay * self.stream.sample::<f64, _>(Exp1)
+            }
             (Some(next), period) => self.cycle * period.unwrap_or(0.0) + next.0,
             (None, Some(period)) => (self.cycle + 1.0) * period,
             (None, None) => f64::INFINITY,
@@ -174,12 +213,26 @@ mod tests {
     #[test]
     fn a_cycle_repeats_its_steps() {
         let level = Level::cycle(10.0, vec![(0.0, 1u32), (4.0, 6)]).unwrap();
-        let mut cursor = level.cursor();
+        let mut cursor = level.cursor(Seed::new(1));
         for expected in [(1, 4.0), (6, 10.0), (1, 14.0), (6, 20.0)] {
             assert_eq!((cursor.value(), cursor.next_time()), expected);
             cursor.advance();
         }
         assert_eq!((level.mean(f64::INFINITY), level.mean(25.0), level.last()), (4.0, 3.6, None));
+    }
+
+    #[test]
+    fn a_markov_level_shares_its_time_by_the_mean_stays() {
+        let level = Level::markov(&[(1.0, 0u32), (3.0, 1), (6.0, 2)]).unwrap();
+        let (mut cursor, mut now, mut times) = (level.cursor(Seed::new(1)), 0.0, [0.0; 3]);
+        for _ in 0..300_000 {
+            times[cursor.value() as usize] += cursor.next_time() - now;
+            now = cursor.next_time();
+            cursor.advance();
+        }
+        // Each state has 100,000 stays, so a share's standard error is under 0.4% of it.
+        assert!(times.iter().zip([0.1, 0.3, 0.6]).all(|(time, share)| (time / now / share - 1.0).abs() < 0.015));
+        assert_eq!((level.mean(5.0), level.period(), level.last()), (1.5, None, None));
     }
 
     #[test]

@@ -41,9 +41,11 @@ impl Simulation {
             }
             self.max_jobs = limit.jobs();
         }
-        if let Some(nodes) = action.nodes {
-            let (least, most) = self.model.size_range();
-            self.resize(nodes.clamp(least, most));
+        let (least, most) = self.model.size_range();
+        if let Some(nodes) = action.nodes.map(|nodes| nodes.clamp(least, most)).filter(|&nodes| nodes != reading.nodes)
+        {
+            journal.note("resizes", reading.time);
+            self.resize(nodes);
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Open arrivals: those that do not depend on the cluster.
+//! Open arrivals: the jobs, or the sessions, that come whatever the cluster does.
 
 use std::sync::Arc;
 
 use sim_core::{Distribution, LevelCursor, Seed, Stream};
 
-use super::streams::{Draw, Owner};
+use super::streams::{Dial, Draw, Owner};
 use crate::model::{Arrivals, JobList};
 
 pub(super) struct OpenArrivals {
@@ -31,8 +31,8 @@ enum Process {
 impl OpenArrivals {
     pub(super) fn new(arrivals: &Arrivals, replication: Seed) -> Self {
         let process = match arrivals {
-            Arrivals::Poisson { rate } => Process::Poisson(Poisson {
-                rate: rate.cursor(),
+            Arrivals::Poisson { rate } | Arrivals::Sessions { rate, .. } => Process::Poisson(Poisson {
+                rate: Dial::Load.cursor(rate, replication),
                 unit: Distribution::exponential(1.0).expect("1 is a valid mean"),
                 cycle: rate.period().map(|period| (period, period * rate.mean(f64::INFINITY))),
             }),

@@ -1,8 +1,10 @@
-//! Closed arrivals: each client thinks, submits, and waits for its job.
+//! Clients think, submit, and wait for their job. Either a level counts them, or each stays for a session.
 
 use sim_core::{Calendar, Distribution, Level, LevelCursor, Seed, Stream};
 
-use super::streams::{Draw, Owner};
+use super::streams::{Dial, Draw, Owner};
+use super::workload::whole_count;
+use crate::model::Arrivals;
 
 pub(super) struct Clients {
     pub(super) count: LevelCursor<u32>,
@@ -11,12 +13,20 @@ pub(super) struct Clients {
     /// The parents of each client's own streams, and of its jobs' streams.
     seeds: [Seed; 2],
     clients: Vec<Client>,
-    /// Clients below this number are present.
+    /// Without sessions, the clients below this number are present.
     present: u32,
+    sessions: Option<Sessions>,
     /// When each pausing client submits.
     pauses: Calendar,
     /// Empty between instants; kept for its allocation.
     due: Vec<usize>,
+}
+
+struct Sessions {
+    jobs: Distribution,
+    started: u64,
+    /// Places in `clients` whose session has ended.
+    vacant: Vec<usize>,
 }
 
 struct Client {
@@ -25,12 +35,31 @@ struct Client {
     jobs: Seed,
     submissions: u64,
     has_job: bool,
+    /// Jobs still to complete in its session.
+    jobs_left: u32,
+}
+
+impl Client {
+    fn new(parents: [Seed; 2], number: u64) -> Self {
+        let [own, jobs] = parents.map(|parent| parent.child(number));
+        let (think, retry) = (Draw::Think.stream(own), Draw::Retry.stream(own));
+        Self { think, retry, jobs, submissions: 0, has_job: false, jobs_left: 0 }
+    }
 }
 
 impl Clients {
-    pub(super) fn new(count: &Level<u32>, think: &Distribution, retry: &Distribution, replication: Seed) -> Self {
+    /// None if the arrivals have no clients.
+    pub(super) fn of(arrivals: &Arrivals, replication: Seed) -> Option<Self> {
+        let (count, sessions, think, retry) = match arrivals {
+            Arrivals::Clients { count, think, retry } => (count, None, think, retry),
+            Arrivals::Sessions { jobs, think, retry, .. } => {
+                (&Level::fixed(0), Some(Sessions { jobs: jobs.clone(), started: 0, vacant: Vec::new() }), think, retry)
+            }
+            _ => return None,
+        };
         let mut clients = Self {
-            count: count.cursor(),
+            count: Dial::Load.cursor(count, replication),
+            sessions,
             think: think.clone(),
             retry: retry.clone(),
             seeds: [Owner::Clients.seed(replication), Owner::Jobs.seed(replication)],
@@ -40,7 +69,7 @@ impl Clients {
             due: Vec::new(),
         };
         clients.follow_count(0.0);
-        clients
+        Some(clients)
     }
 
     pub(super) fn present(&self) -> u32 {
@@ -63,22 +92,29 @@ impl Clients {
         let (before, after) = (self.present, self.count.value());
         self.present = after;
         self.pauses.grow(after as usize);
-        self.clients.extend((self.clients.len() as u64..after.into()).map(|number| {
-            let [own, jobs] = self.seeds.map(|parent| parent.child(number));
-            Client {
-                think: Draw::Think.stream(own),
-                retry: Draw::Retry.stream(own),
-                jobs,
-                submissions: 0,
-                has_job: false,
-            }
-        }));
+        self.clients.extend((self.clients.len() as u64..after.into()).map(|number| Client::new(self.seeds, number)));
         (after..before).for_each(|client| self.pauses.clear(client as usize));
         for client in before..after {
             if !self.clients[client as usize].has_job {
                 self.on_completion(client, now);
             }
         }
+    }
+
+    /// Lets in a client who submits at once. Its streams follow its session's number, not its place.
+    pub(super) fn start_session(&mut self, now: f64) {
+        let sessions = self.sessions.as_mut().expect("only sessions arrive");
+        let jobs = sessions.jobs.sample(&mut Draw::SessionJobs.stream(self.seeds[0].child(sessions.started)));
+        let client = Client { jobs_left: whole_count(jobs), ..Client::new(self.seeds, sessions.started) };
+        let place = sessions.vacant.pop().unwrap_or(self.clients.len());
+        match self.clients.get_mut(place) {
+            Some(vacant) => *vacant = client,
+            None => self.clients.push(client),
+        }
+        sessions.started += 1;
+        self.present += 1;
+        self.pauses.grow(place + 1);
+        self.pauses.set(place, now);
     }
 
     /// Offers a job from each client whose pause ends in this instant, lowest number first.
@@ -102,7 +138,14 @@ impl Clients {
     pub(super) fn on_completion(&mut self, number: u32, now: f64) {
         let client = &mut self.clients[number as usize];
         client.has_job = false;
-        if number < self.present {
+        if let Some(sessions) = &mut self.sessions {
+            client.jobs_left -= 1;
+            if client.jobs_left == 0 {
+                self.present -= 1;
+                return sessions.vacant.push(number as usize);
+            }
+        }
+        if self.sessions.is_some() || number < self.present {
             self.pauses.set(number as usize, now + self.think.sample(&mut client.think));
         }
     }

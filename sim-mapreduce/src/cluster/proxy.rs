@@ -12,12 +12,13 @@ impl Simulation {
     /// When the next job is submitted, or infinity.
     #[inline]
     pub(super) fn next_arrival(&self) -> f64 {
-        self.clients.as_ref().map_or(self.arrivals.next_time(), |clients| clients.next_time())
+        let open = self.arrivals.next_time();
+        self.clients.as_ref().map_or(open, |clients| clients.next_time().min(open))
     }
 
     /// Whether no job will ever be submitted again.
     pub(super) fn arrivals_are_over(&self) -> bool {
-        self.clients.as_ref().map_or(self.arrivals.next_time().is_infinite(), |clients| clients.are_gone())
+        self.arrivals.next_time().is_infinite() && self.clients.as_ref().is_none_or(|clients| clients.are_gone())
     }
 
     /// Submits the jobs that are due in this instant.
@@ -39,6 +40,13 @@ impl Simulation {
     #[inline(never)]
     fn take_submissions(&mut self) {
         let Some(mut clients) = self.clients.take() else { return };
+        while self.arrivals.next_time() <= self.instant_end && self.outcome.is_none() {
+            clients.start_session(self.now);
+            self.arrivals.advance();
+            if clients.present() > limits::CLIENTS {
+                self.halt(HaltCause::Crowd);
+            }
+        }
         clients.submit_due(self.now, self.instant_end, |client, seed| self.submit(seed, client));
         self.clients = Some(clients);
     }

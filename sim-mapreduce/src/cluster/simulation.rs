@@ -15,7 +15,7 @@ use super::roster::Roster;
 use super::scheduler::ReadyJobs;
 use super::sensors::Sensors;
 use super::size::Boots;
-use super::streams::{Owner, Purpose};
+use super::streams::{Dial, Owner, Purpose};
 use super::watchdog::Watchdog;
 use super::workload::JobSource;
 use super::{Detail, Event, Halt};
@@ -93,10 +93,6 @@ impl Simulation {
     /// Like [`Self::new`], with `run` in place of the model's own.
     pub(crate) fn planned(model: &Model, run: Run, purpose: Purpose, replication: u32) -> Self {
         let seed = purpose.seed(run.seed, replication);
-        let clients = match &model.workload.arrivals {
-            Arrivals::Clients { count, think, retry } => Some(Box::new(Clients::new(count, think, retry, seed))),
-            _ => None,
-        };
         let mut simulation = Self {
             model: model.clone(),
             until: run.until,
@@ -108,16 +104,16 @@ impl Simulation {
             outcome: None,
             timers: Timers::default(),
             arrivals: OpenArrivals::new(&model.workload.arrivals, seed),
-            clients,
+            clients: Clients::of(&model.workload.arrivals, seed).map(Box::new),
             job_seeds: Owner::Jobs.seed(seed),
             source: JobSource::new(&model.workload),
-            scale: model.workload.scale.cursor(),
-            limit: model.admission.max_jobs.as_ref().map(Level::cursor),
+            scale: Dial::Scale.cursor(&model.workload.scale, seed),
+            limit: model.admission.max_jobs.as_ref().map(|limit| Dial::MaxJobs.cursor(limit, seed)),
             max_jobs: model.admission.max_jobs.as_ref().map(Level::initial),
             jobs: Jobs::default(),
             ready: ReadyJobs::new(model.cluster.scheduler),
             displaced: BTreeMap::new(),
-            size: model.cluster.nodes.cursor(),
+            size: Dial::Size.cursor(&model.cluster.nodes, seed),
             nodes: Nodes::new(&model.cluster),
             roster: Roster::new(),
             boots: Boots::new(seed),

@@ -2,7 +2,7 @@
 //!
 //! The numbers here decide every draw. Add to them, but never renumber.
 
-use sim_core::{Seed, Stream};
+use sim_core::{Level, LevelCursor, Seed, Stream};
 
 /// Why a replication is run. Pilots have streams of their own.
 #[derive(Clone, Copy)]
@@ -17,6 +17,7 @@ pub(super) enum Owner {
     Nodes = 1,
     Jobs = 2,
     Clients = 3,
+    Levels = 40,
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +36,22 @@ pub(super) enum Draw {
     MapWork = 11,
     ShuffleWork = 12,
     ReduceWork = 13,
+    SessionJobs = 40,
+}
+
+/// The levels, each of which may switch at random.
+#[derive(Clone, Copy)]
+pub(super) enum Dial {
+    Load = 0,
+    Scale = 1,
+    Size = 2,
+    MaxJobs = 3,
+}
+
+impl Dial {
+    pub(super) fn cursor<T: Copy + PartialOrd>(self, level: &Level<T>, replication: Seed) -> LevelCursor<T> {
+        level.cursor(Owner::Levels.seed(replication).child(self as u64))
+    }
 }
 
 impl Purpose {

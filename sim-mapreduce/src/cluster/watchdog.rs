@@ -34,6 +34,8 @@ pub struct Halt {
 pub enum HaltCause {
     #[error("the backlog passed the limit of {} jobs, so the cluster is overloaded", limits::BACKLOG)]
     Backlog,
+    #[error("the clients in session passed the limit of {}, so the cluster is overloaded", limits::CLIENTS)]
+    Crowd,
     #[error("a job drew more tasks than the limit of {}", limits::TASKS)]
     TooManyTasks,
     #[error("no more jobs will arrive, so it can never end")]
@@ -57,6 +59,7 @@ impl HaltCause {
     pub fn help(&self) -> &'static str {
         match self {
             Self::Backlog => "add nodes, lower the load, set `admission.max_jobs`, or end the run sooner",
+            Self::Crowd => "add nodes, lower the load, or end the run sooner",
             Self::TooManyTasks => "give `tasks` a distribution with a lighter tail",
             Self::ArrivalsOver => "use `until: Drained` or `until: Time(t)`, or ask for fewer jobs",
             Self::NoNodes => "raise `cluster.nodes`, or use `until: Time(t)`",

@@ -22,6 +22,12 @@ pub(super) struct Shape {
     pub(super) reduces: u32,
 }
 
+/// A draw, rounded to the nearest count of at least 1.
+#[inline]
+pub(super) fn whole_count(draw: f64) -> u32 {
+    ((draw + 0.5) as u32).max(1)
+}
+
 impl JobSource {
     pub(super) fn new(workload: &Workload) -> Self {
         if let Arrivals::Listed(list) = &workload.arrivals {
@@ -51,12 +57,14 @@ impl JobSource {
             Self::Drawn { classes, .. } => {
                 let class = &classes[class as usize];
                 let draw = |from: &Distribution, purpose: Draw| from.sample_once(|| purpose.stream(seed));
-                let count = |tasks: f64| ((tasks + 0.5) as u32).max(1);
                 Shape {
                     setup: draw(&class.setup, Draw::Setup),
                     size: draw(&class.size, Draw::Size),
-                    maps: count(draw(&class.map.tasks, Draw::MapTasks)),
-                    reduces: class.reduce.as_ref().map_or(0, |reduce| count(draw(&reduce.tasks, Draw::ReduceTasks))),
+                    maps: whole_count(draw(&class.map.tasks, Draw::MapTasks)),
+                    reduces: class
+                        .reduce
+                        .as_ref()
+                        .map_or(0, |reduce| whole_count(draw(&reduce.tasks, Draw::ReduceTasks))),
                 }
             }
             Self::Listed(list) => {

@@ -18,7 +18,7 @@ pub struct Journal {
 pub struct Mark {
     /// Seconds since the start.
     pub time: f64,
-    /// The counter that went up then.
+    /// The counter that went up then, or `resizes` for a change of the size.
     pub name: String,
 }
 
@@ -45,6 +45,11 @@ impl Journal {
     /// Adds one to a counter, and marks the instant.
     pub fn mark(&mut self, name: &str, time: f64) {
         self.count(name);
+        self.note(name, time);
+    }
+
+    /// Marks an instant without counting it.
+    pub(crate) fn note(&mut self, name: &str, time: f64) {
         if let Some(marks) = &mut self.marks {
             marks.push(Mark { time, name: name.to_owned() });
         }

@@ -49,6 +49,11 @@ impl Results {
         self.sample.measured
     }
 
+    /// What was simulated.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// The controller's counters, summed over the replications with their warm-up, and its warnings.
     pub fn journal(&self) -> &Journal {
         &self.sample.journal

@@ -48,6 +48,7 @@ impl OfferedLoad {
         };
         let arrival_rate = match &model.workload.arrivals {
             Arrivals::Poisson { rate } => Some(rate.mean(horizon)),
+            Arrivals::Sessions { rate, jobs, .. } => Some(rate.mean(horizon) * mean_count(jobs)),
             Arrivals::Renewal { gap } => Some(1.0 / gap.mean()),
             Arrivals::Listed(list) => (horizon > 0.0).then(|| list.jobs.len() as f64 / horizon),
             Arrivals::Clients { .. } => None,
@@ -60,8 +61,10 @@ impl OfferedLoad {
         let capacity = (node_seconds * scale > 0.0).then(|| nodes_up / (node_seconds * scale));
         let offered_load =
             arrival_rate.zip(capacity).map(|(rate, capacity)| rate / capacity).filter(|load| !load.is_nan());
-        let unbounded =
-            model.admission.max_jobs.is_none() && !model.limit_is_controlled() && !model.workload.arrivals.are_finite();
+        // The proxy sheds no load from sessions, whose clients try again.
+        let sheds = (model.admission.max_jobs.is_some() || model.limit_is_controlled())
+            && !matches!(model.workload.arrivals, Arrivals::Sessions { .. });
+        let unbounded = !sheds && !model.workload.arrivals.are_finite();
         // Only without chance is a load of exactly 1 served as it comes.
         let most = if model.is_random() { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
         Self {

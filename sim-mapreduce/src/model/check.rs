@@ -90,7 +90,7 @@ fn has_reduces(spec: &Spec) -> bool {
 fn arrivals(spec: &Spec) -> Checked {
     let no_classes = spec.workload.jobs.is_empty();
     match &spec.workload.arrivals {
-        Arrivals::Poisson { rate } => level_within("workload.arrivals.rate", rate, limits::RATE)?,
+        Arrivals::Poisson { rate } => arrival_rate(rate)?,
         Arrivals::Renewal { gap } => require(
             gap.mean() >= 1.0 / limits::RATE,
             "workload.arrivals.gap",
@@ -99,12 +99,12 @@ fn arrivals(spec: &Spec) -> Checked {
         )?,
         Arrivals::Clients { count, retry, .. } => {
             level_within("workload.arrivals.count", count, limits::CLIENTS)?;
-            require(
-                retry.mean() > RESOLUTION || !can_reject(spec),
-                "workload.arrivals.retry",
-                "a rejected client with a zero `retry` would submit for ever in one instant",
-                "give the clients a pause, such as `retry: 30`; without one they pause for `think`",
-            )?;
+            retry_pause(retry, spec)?;
+        }
+        Arrivals::Sessions { rate, jobs, retry, .. } => {
+            arrival_rate(rate)?;
+            within("workload.arrivals.jobs", jobs.mean(), 0.5, 1e9)?;
+            retry_pause(retry, spec)?;
         }
         Arrivals::Listed(list) => {
             let reason = "listed and traced jobs bring their own tasks, so these classes would be ignored";
@@ -114,6 +114,25 @@ fn arrivals(spec: &Spec) -> Checked {
     }
     let help = "add a class, such as `jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]`";
     require(!no_classes, "workload.jobs", "these arrivals need `jobs`, to say what each job does", help)
+}
+
+fn arrival_rate(rate: &Level<f64>) -> Checked {
+    level_within("workload.arrivals.rate", rate, limits::RATE)?;
+    require(
+        rate.mean_stay().is_none_or(|stay| stay * rate.mean(f64::INFINITY) >= 1e-4),
+        "workload.arrivals.rate",
+        "it switches over 10,000 times between two arrivals, which only its mean could show",
+        "lengthen the stays, or give the mean rate",
+    )
+}
+
+fn retry_pause(retry: &Distribution, spec: &Spec) -> Checked {
+    require(
+        retry.mean() > RESOLUTION || !can_reject(spec),
+        "workload.arrivals.retry",
+        "a rejected client with a zero `retry` would submit for ever in one instant",
+        "give the clients a pause, such as `retry: 30`; without one they pause for `think`",
+    )
 }
 
 fn listed(list: &JobList) -> Checked {

@@ -85,7 +85,8 @@ impl Model {
         let (least, most) = self.size_range();
         let boots = least < most && self.cluster.boot.constant().is_none();
         let breaks = self.failures.breakdowns.as_ref().is_some_and(Breakdowns::is_random);
-        boots || breaks || self.workload.arrivals.is_random() || self.workload.has_random_jobs()
+        let switches = self.cluster.nodes.is_random() || self.admission.max_jobs.as_ref().is_some_and(Level::is_random);
+        boots || breaks || switches || self.workload.arrivals.is_random() || self.workload.has_random_jobs()
     }
 
     /// Whether the proxy can ever turn a job away.

@@ -25,7 +25,7 @@ impl Workload {
 
     /// Whether chance decides what a job holds.
     pub fn has_random_jobs(&self) -> bool {
-        self.jobs.len() > 1 || self.jobs.iter().any(JobClass::is_random)
+        self.scale.is_random() || self.jobs.len() > 1 || self.jobs.iter().any(JobClass::is_random)
     }
 }
 
@@ -52,6 +52,17 @@ pub enum Arrivals {
         /// The pause after a rejection.
         retry: Distribution,
     },
+    /// Partly open (Berekmeri, 5.2.1): clients come at random, complete some jobs one by one, and leave.
+    Sessions {
+        /// New clients a second. Each submits its first job at once.
+        rate: Level<f64>,
+        /// How many jobs a client completes; a draw is rounded to the nearest count of at least 1.
+        jobs: Distribution,
+        /// The pause between a client's jobs.
+        think: Distribution,
+        /// The pause after a rejection.
+        retry: Distribution,
+    },
     /// Jobs given one by one, as from a trace.
     Listed(Arc<JobList>),
 }
@@ -59,9 +70,11 @@ pub enum Arrivals {
 impl Arrivals {
     pub(super) fn is_random(&self) -> bool {
         match self {
-            Self::Poisson { .. } => true,
+            Self::Poisson { .. } | Self::Sessions { .. } => true,
             Self::Renewal { gap } => gap.constant().is_none(),
-            Self::Clients { think, retry, .. } => think.constant().and(retry.constant()).is_none(),
+            Self::Clients { count, think, retry } => {
+                count.is_random() || think.constant().and(retry.constant()).is_none()
+            }
             Self::Listed(_) => false,
         }
     }
@@ -69,7 +82,7 @@ impl Arrivals {
     /// Whether a last job comes.
     pub fn are_finite(&self) -> bool {
         match self {
-            Self::Poisson { rate } => rate.last() == Some(0.0),
+            Self::Poisson { rate } | Self::Sessions { rate, .. } => rate.last() == Some(0.0),
             Self::Renewal { .. } => false,
             Self::Clients { count, .. } => count.last() == Some(0),
             Self::Listed(_) => true,

@@ -144,7 +144,7 @@ pub(super) struct System<'a> {
 }
 
 impl<'a> System<'a> {
-    /// `None` if jobs are listed one by one, or no work ever enters.
+    /// `None` if jobs are listed one by one or come in sessions, or no work ever enters.
     pub(super) fn of(model: &'a Model, nodes: &'a Nodes<'a>) -> Option<Self> {
         let (Workload { arrivals, jobs, scale }, Admission { max_jobs }) = (&model.workload, &model.admission);
         let mut broken = nodes.broken.clone();
@@ -164,7 +164,7 @@ impl<'a> System<'a> {
                 limit = limit.filter(|&limit| limit < count);
                 Source::Clients { count, think, retry }
             }
-            Arrivals::Listed(_) => return None,
+            Arrivals::Listed(_) | Arrivals::Sessions { .. } => return None,
         };
         let jobs = Jobs::new(jobs, settle(model, "workload.scale", scale, &mut broken));
         let is_silent = matches!(source, Source::Open { rate: 0.0, .. } | Source::Clients { count: 0, .. });

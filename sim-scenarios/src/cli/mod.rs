@@ -1,6 +1,7 @@
 //! The command line: arguments in, one study, and its outcome out.
 
 mod arguments;
+mod design;
 mod progress;
 mod studies;
 mod terminal;
@@ -60,6 +61,10 @@ enum Command {
     Compare(studies::Compare),
     /// Find the fewest nodes or repair crews that meet some targets
     Size(studies::Size),
+    /// Fit a linear model to a scenario's step responses, or to measurements, and design a PI law on it
+    Identify(design::Identify),
+    /// Run a scenario's law on the linear plant, and give its poles and margins
+    Linear(design::Linear),
     /// Read a scenario and state its offered load, without running it
     Check {
         #[command(flatten)]
@@ -120,6 +125,8 @@ impl Cli {
                 )
             }
             Command::Validate { source, validate } => validate.execute(source.load()?, json),
+            Command::Identify(identify) => identify.execute(json),
+            Command::Linear(linear) => linear.execute(json),
             Command::Sweep(sweep) => sweep.execute(json),
             Command::Compare(compare) => compare.execute(json),
             Command::Size(size) => size.execute(json),

@@ -4,4 +4,5 @@ mod dates;
 mod numbers;
 pub(crate) mod table;
 pub(crate) mod text;
+pub(crate) mod time_series;
 pub(crate) mod units;

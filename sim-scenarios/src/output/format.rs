@@ -59,6 +59,13 @@ pub(crate) fn estimate(estimate: Option<Estimate>) -> [String; 2] {
     }
 }
 
+/// `1.69 s (1.66 to 1.73)`.
+pub(crate) fn quote(estimate: Option<Estimate>, unit: &str) -> String {
+    let [mean, interval] = self::estimate(estimate);
+    let unit = if unit.is_empty() || estimate.is_none() { String::new() } else { format!(" {unit}") };
+    if interval.contains("to") { format!("{mean}{unit} ({interval})") } else { format!("{mean}{unit}") }
+}
+
 /// Rows under a header, without rules. `align` has an `l` or an `r` for each column.
 pub(crate) fn table<R: IntoIterator<Item = String>>(
     header: &[&str],

@@ -1,9 +1,11 @@
 use sim_mapreduce::Metric;
 
 use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series};
-use super::run::{over_time, percentiles, quote};
+use super::over_time::over_time;
+use super::run::percentiles;
 use super::{Page, Report};
-use crate::study::{Compared, Difference};
+use crate::output::format::quote;
+use crate::study::{Compared, Difference, Standing};
 
 impl Report for Compared {
     fn page(&self) -> Page {
@@ -12,15 +14,37 @@ impl Report for Compared {
             let change = quote(difference.metrics[&Metric::ResponseTime], "s");
             format!("Against {}, {} changes the mean response time by {change}.", difference.baseline, difference.name)
         });
-        let figures = vec![self.changes(), percentiles(&runs, &[]), over_time(&runs)];
+        let answer = match self.ranking.is_empty() {
+            true => answer.collect(),
+            false => self.ranking.iter().zip(1..).map(|(standing, place)| format!("{place}. {standing}")).collect(),
+        };
+        let first = if self.ranking.is_empty() { self.changes() } else { trade_off("ranking", &self.ranking) };
+        let figures = vec![first, over_time(&runs), percentiles(&runs, &[])];
         Page::new(
             "A comparison".to_owned(),
             self,
-            answer.collect(),
+            answer,
             figures,
             runs.iter().map(|run| run.scenario.clone()).collect(),
         )
     }
+}
+
+/// What each contender pays for keeping the SLO as well as it does.
+pub(crate) fn trade_off(name: &str, standings: &[Standing]) -> Figure {
+    let panel = |label: &str, metric: Metric, unit: f64| {
+        let series = standings.iter().take(STYLES).enumerate().map(|(style, standing)| {
+            let point = standing.metrics[&Metric::NodeHours].zip(standing.metrics[&metric]);
+            let point = point.map(|(cost, value)| (cost.mean, value.map(|value| value / unit)));
+            Series::new(&standing.name, style, Mark::Points, point)
+        });
+        Panel::new(Axis::new(label), series.collect())
+    };
+    let panels = vec![
+        panel("over the SLO (min)", Metric::SloViolationTime, 60.0),
+        panel("reconfigurations", Metric::Reconfigurations, 1.0),
+    ];
+    Figure::new(name, "Lower and further left is better.", Axis::new("node-hours"), panels)
 }
 
 impl Compared {

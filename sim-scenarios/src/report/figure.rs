@@ -72,6 +72,8 @@ pub(crate) enum Mark {
     Points,
     /// Likewise, with the value along the horizontal axis.
     Across,
+    /// Short upright strokes, for instants.
+    Ticks,
 }
 
 /// A filled rectangle.

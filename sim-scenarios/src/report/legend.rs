@@ -60,7 +60,7 @@ impl Legend {
                     Sample::Tile(fill) => {
                         area.draw(&Rectangle::new([(x + 6 * PX, y - 5 * PX), (x + SAMPLE, y + 5 * PX)], fill.filled()))?
                     }
-                    Sample::Series(Mark::Line, style) => dash(0, SAMPLE, style)?,
+                    Sample::Series(Mark::Line | Mark::Ticks, style) => dash(0, SAMPLE, style)?,
                     Sample::Series(Mark::Dashed, style) => {
                         [0, 10, 20].into_iter().try_for_each(|at| dash(at * PX, (at + 6) * PX, style))?
                     }

@@ -1,9 +1,13 @@
 //! Pictures of a study: one offline page, and its figures as SVG files.
 
-mod compare;
+pub(crate) mod closed_loop;
+pub(crate) mod compare;
 pub(crate) mod figure;
 mod gantt;
+pub(crate) mod identify;
 mod legend;
+mod linear;
+pub(crate) mod over_time;
 mod page;
 mod run;
 mod scale;

@@ -70,7 +70,7 @@ impl Page {
                     pre { (self.numbers) }
                     h2 { "Scenario" }
                     @for scenario in &self.scenarios { pre { (scenario) } }
-                    footer { "Made by mrsim " (env!("CARGO_PKG_VERSION")) ". Bands and bars are 95% confidence intervals." }
+                    footer { "Made by mrsim " (env!("CARGO_PKG_VERSION")) ". Bands and bars are 95% confidence intervals, unless a caption says otherwise." }
                 }
             }
         };

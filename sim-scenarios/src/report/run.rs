@@ -1,12 +1,11 @@
 //! The pictures of one or more simulations.
 
-use sim_core::stats::{Estimate, Jackknife};
 use sim_mapreduce::Metric;
 
 use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
+use super::over_time::over_time;
 use super::{Page, Report, gantt};
-use crate::output::format::{self, number};
-use crate::study::series::SeriesRow;
+use crate::output::format::{number, quote};
 use crate::study::{Prediction, Run};
 
 /// A percentile is drawn only if at least this many jobs lie beyond it.
@@ -16,13 +15,6 @@ impl Report for Run {
     fn page(&self) -> Page {
         Page::new(self.name.clone(), self, answer(self), figures(self, &[]), vec![self.scenario.clone()])
     }
-}
-
-/// `1.69 s (1.66 to 1.73)`.
-pub(super) fn quote(estimate: Option<Estimate>, unit: &str) -> String {
-    let [mean, interval] = format::estimate(estimate);
-    let unit = if unit.is_empty() || estimate.is_none() { String::new() } else { format!(" {unit}") };
-    if interval.contains("to") { format!("{mean}{unit} ({interval})") } else { format!("{mean}{unit}") }
 }
 
 pub(super) fn answer(run: &Run) -> Vec<String> {
@@ -49,17 +41,26 @@ pub(super) fn answer(run: &Run) -> Vec<String> {
                 .map(|share| format!("{}% {what}.", number((1e6 * (1.0 - share)).round().max(1.0) / 1e4))),
         );
     }
-    vec![sentences.join(" ")]
+    let promise = mean(Metric::SloViolationTime).map(|_| {
+        let minutes = run.metrics[&Metric::SloViolationTime].map(|time| time.map(|seconds| seconds / 60.0));
+        format!(
+            "The SLO is broken for {}, at a cost of {} and {}.",
+            self::quote(minutes, "minutes"),
+            self::quote(run.metrics[&Metric::NodeHours], "node-hours"),
+            self::quote(run.metrics[&Metric::Reconfigurations], "reconfigurations")
+        )
+    });
+    promise.into_iter().chain([sentences.join(" ")]).collect()
 }
 
 pub(super) fn figures(run: &Run, models: &[Prediction]) -> Vec<Figure> {
-    [percentiles(&[run], models), over_time(&[run])]
+    [over_time(&[run]), percentiles(&[run], models)]
         .into_iter()
         .chain(run.pictures.gantt.as_ref().map(gantt::figure))
         .collect()
 }
 
-fn label(run: &Run, runs: &[&Run]) -> String {
+pub(super) fn label(run: &Run, runs: &[&Run]) -> String {
     if runs.len() > 1 { run.name.clone() } else { String::new() }
 }
 
@@ -87,61 +88,4 @@ pub(super) fn percentiles(runs: &[&Run], models: &[Prediction]) -> Figure {
     let x = Axis { ticks: ticks.into(), ..Axis::new("share of the jobs").log() };
     let panel = Panel::fitted(Axis::of(Metric::ResponseTime), curves.chain(theory).collect());
     Figure::new("response-distribution", "The time within which each share of the jobs finishes.", x, vec![panel])
-}
-
-/// One column of the series, averaged over the replications as far as all of them got.
-fn average(run: &Run, value: fn(&SeriesRow) -> Option<f64>, time_unit: f64) -> Vec<(f64, Estimate)> {
-    let replications = &run.pictures.series;
-    let at = |step: usize| {
-        let mean =
-            Jackknife::ratio(replications.iter().filter_map(|rows| value(&rows[step])).map(|value| (value, 1.0)));
-        (
-            replications[0][step].time / time_unit,
-            mean.map_or(plain(f64::NAN), |mean| mean.estimate().map(|value| value.max(0.0))),
-        )
-    };
-    let steps = 0..replications.iter().map(Vec::len).min().unwrap_or(0);
-    // A replication's last step is cut short, at a time of its own.
-    steps
-        .filter(|&step| replications.iter().all(|rows| rows[step].time == replications[0][step].time))
-        .map(at)
-        .collect()
-}
-
-pub(super) fn over_time(runs: &[&Run]) -> Figure {
-    let rows = || runs.iter().flat_map(|run| &run.pictures.series).flatten();
-    let end = rows().map(|row| row.time).fold(0.0, f64::max);
-    let units = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
-    let (unit, unit_name) = units.into_iter().find(|unit| end > 3.0 * unit.0).unwrap_or((1.0, "seconds"));
-    let panel = |name: &str, value: fn(&SeriesRow) -> Option<f64>| {
-        let series = runs
-            .iter()
-            .take(STYLES)
-            .enumerate()
-            .map(|(style, run)| Series::new(label(run, runs), style, Mark::Line, average(run, value, unit)));
-        Panel::new(Axis::new(name), series.collect())
-    };
-    let varies = |value: fn(&SeriesRow) -> u32| rows().map(value).min() != rows().map(value).max();
-    let panels = [
-        Some(match rows().any(|row| row.clients.is_some()) {
-            true => panel("clients", |row| row.clients.map(f64::from)),
-            false => panel("arrivals (jobs/s)", |row| Some(row.arrival_rate)),
-        }),
-        Some(panel("response (s)", |row| row.response_time)),
-        Some(panel("jobs in system", |row| Some(row.jobs_in_system.into()))),
-        rows().any(|row| row.rejection_rate > 0.0).then(|| {
-            panel("share admitted", |row| (row.arrival_rate > 0.0).then(|| 1.0 - row.rejection_rate / row.arrival_rate))
-        }),
-        varies(|row| row.max_jobs.unwrap_or(0)).then(|| panel("proxy's limit", |row| row.max_jobs.map(f64::from))),
-        varies(|row| row.nodes_up).then(|| panel("nodes up", |row| Some(row.nodes_up.into()))),
-        Some(panel("slots busy", |row| row.slot_utilization)),
-    ];
-    let caption =
-        "The mean over the replications, from time 0. Rates, shares and response cover the step before each point.";
-    Figure::new(
-        "time-series",
-        caption,
-        Axis::new(format!("time ({unit_name})")),
-        panels.into_iter().flatten().collect(),
-    )
 }

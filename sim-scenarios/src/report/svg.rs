@@ -77,6 +77,8 @@ impl Figure {
             .map(|panel| {
                 if panel.y.ticks.is_empty() {
                     usual
+                } else if self.panels.len() > 1 {
+                    (panel.y.ticks.len() as i32 * 24 + 10) * PX
                 } else {
                     (panel.y.ticks.len() as i32 * 17 + 70).max(if panel.tiles.is_empty() { 0 } else { 280 }) * PX
                 }
@@ -164,6 +166,18 @@ fn draw_data(chart: &mut Chart<'_, '_>, root: &Area<'_>, panel: &Panel) -> Drawn
     panel.series.iter().try_for_each(|series| draw_series(chart, root, series))
 }
 
+/// A line without the points inside its level stretches, which only make the file larger.
+fn corners(line: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+    let mut kept: Vec<(f64, f64)> = Vec::new();
+    for point in line {
+        if matches!(kept[..], [.., before, last] if before.1 == point.1 && last.1 == point.1) {
+            kept.pop();
+        }
+        kept.push(point);
+    }
+    kept
+}
+
 fn draw_series(chart: &mut Chart<'_, '_>, root: &Area<'_>, series: &Series) -> Drawn {
     let (ink, axes) = (colour(series.style), chart.as_coord_spec().clone());
     let at = |place: f64, value: f64| if series.mark == Mark::Across { (value, place) } else { (place, value) };
@@ -176,12 +190,20 @@ fn draw_series(chart: &mut Chart<'_, '_>, root: &Area<'_>, series: &Series) -> D
         let stroke = ink.stroke_width(7 * PX as u32 / 4);
         match series.mark {
             Mark::Line | Mark::Dashed if stretch.len() > 1 => {
-                let band: Vec<_> = bars.clone().map(|bar| bar[0]).chain(bars.rev().map(|bar| bar[1])).collect();
-                chart.draw_series((!band.is_empty()).then(|| Polygon::new(band, ink.mix(0.2))))?;
+                let band = corners(bars.clone().map(|bar| bar[0]).chain(bars.clone().rev().map(|bar| bar[1])));
+                chart.draw_series(
+                    bars.into_iter().any(|bar| bar[0] != bar[1]).then(|| Polygon::new(band, ink.mix(0.2))),
+                )?;
+                let line = corners(line);
                 match series.mark {
                     Mark::Line => chart.draw_series(LineSeries::new(line, stroke))?,
                     _ => chart.draw_series(DashedLineSeries::new(line, 7 * PX, 5 * PX, stroke))?,
                 };
+            }
+            Mark::Ticks => {
+                for (x, y) in line.map(|point| chart.backend_coord(&point)) {
+                    root.draw(&PathElement::new([(x, y - 4 * PX), (x, y + 4 * PX)], ink.stroke_width(PX as u32)))?;
+                }
             }
             _ => {
                 chart.draw_series(bars.map(|bar| PathElement::new(bar, stroke)))?;

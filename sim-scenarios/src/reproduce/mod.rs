@@ -1,5 +1,7 @@
 //! The studies behind `results/`. Each fills a folder of its own from built-in scenarios.
 
+mod control_claims;
+mod control_figures;
 mod error_map;
 mod grid;
 mod ke_figures;
@@ -13,13 +15,18 @@ use sim_mapreduce::experiment::Progress;
 
 use crate::output::file;
 use crate::report::figure::Figure;
-use crate::study::{self, Axis, Header, Mode, Outcome, Plan, Sweep, SweepOptions};
+use crate::study::{self, Axis, Header, Mode, Outcome, Plan, Run, RunOptions, Sweep, SweepOptions};
 use crate::{Error, Result, Scenario, Setting};
 
 type Study = fn(&Bench<'_>) -> Result<Folder>;
 
-const STUDIES: &[(&str, Study)] =
-    &[("ke-figures", ke_figures::study), ("product-form-error", error_map::study), ("validation-grid", grid::study)];
+const STUDIES: &[(&str, Study)] = &[
+    ("ke-figures", ke_figures::study),
+    ("product-form-error", error_map::study),
+    ("validation-grid", grid::study),
+    ("berekmeri-figures", control_figures::study),
+    ("berekmeri-claims", control_claims::study),
+];
 
 /// A quick run divides the jobs of every simulation by this.
 const QUICK_DIVISOR: u64 = 200;
@@ -81,6 +88,18 @@ impl Bench<'_> {
 
     fn scenario(&self, example: &str, settings: &[&str]) -> Result<Scenario> {
         Scenario::built_in(example, &settings.iter().map(|setting| setting.parse()).collect::<Result<Vec<Setting>>>()?)
+    }
+
+    /// A built-in scenario with two replications in a quick run.
+    fn day(&self, example: &str, settings: &[&str]) -> Result<Scenario> {
+        self.scenario(example, &[settings, if self.quick { &["run.replications=2"] } else { &[] }].concat())
+    }
+
+    /// Simulates such a scenario, and keeps its time series.
+    fn run(&self, example: &str, settings: &[&str]) -> Result<Run> {
+        let options = RunOptions { pictures: true, ..RunOptions::default() };
+        let run = study::run(&self.day(example, settings)?, &options, self.progress)?;
+        if run.partial { Err(interrupted()) } else { Ok(run) }
     }
 
     /// A sweep over a grid, in which every point must succeed.

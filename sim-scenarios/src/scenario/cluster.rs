@@ -2,14 +2,16 @@
 
 use sim_mapreduce::model::{Admission, Breakdowns, Cluster, Failures, Model, Outage, Recovery, Scheduler, Slots};
 
+use super::Context;
+use super::level::Count;
 use super::value::Value;
 use crate::Result;
 
-pub(super) fn read(value: Value<'_>, cluster: &mut Cluster) -> Result<()> {
+pub(super) fn read(value: Value<'_>, cluster: &mut Cluster, context: &mut Context) -> Result<()> {
     let [nodes, cores, slots, scheduler, contention, boot] =
         value.section(["nodes", "cores", "slots", "scheduler", "contention", "boot"])?;
     let schedulers = [("Fifo", Scheduler::Fifo), ("Fair", Scheduler::Fair), ("ReduceFirst", Scheduler::ReduceFirst)];
-    cluster.nodes = nodes.required()?.level(Value::count)?;
+    cluster.nodes = nodes.required()?.level::<Count>(context)?;
     cores.read_into(&mut cluster.cores, Value::count)?;
     slots.read_into(&mut cluster.slots, read_slots)?;
     scheduler.read_into(&mut cluster.scheduler, |value| value.choice("scheduler", &schedulers))?;
@@ -50,10 +52,10 @@ fn outage(value: Value<'_>) -> Result<Outage> {
     Ok(Outage { node: node.required()?.count()?, at: at.required()?.time()?, down: down.required()?.time()? })
 }
 
-pub(super) fn admission(value: Value<'_>) -> Result<Admission> {
+pub(super) fn admission(value: Value<'_>, context: &mut Context) -> Result<Admission> {
     let [max_jobs] = value.section(["max_jobs"])?;
     let mut admission = Admission::default();
-    admission.max_jobs = max_jobs.optional(|limit| limit.level(Value::count))?;
+    admission.max_jobs = max_jobs.optional(|limit| limit.level::<Count>(context))?;
     Ok(admission)
 }
 

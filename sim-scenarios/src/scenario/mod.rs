@@ -5,8 +5,9 @@ mod control;
 mod document;
 mod examples;
 mod law;
+mod level;
 mod outline;
-mod plant_model;
+pub(crate) mod plant_model;
 mod quantities;
 mod run;
 mod setting;
@@ -127,9 +128,9 @@ impl Scenario {
         let (arrivals, jobs, scale) = workload::read(workload.required()?, &mut context)?;
         let mut spec = Spec::new(arrivals, jobs, sim_core::Level::fixed(0));
         spec.workload.scale = scale;
-        cluster::read(cluster.required()?, &mut spec.cluster)?;
+        cluster::read(cluster.required()?, &mut spec.cluster, &mut context)?;
         failures.read_into(&mut spec.failures, cluster::failures)?;
-        admission.read_into(&mut spec.admission, cluster::admission)?;
+        admission.read_into(&mut spec.admission, |value| cluster::admission(value, &mut context))?;
         spec.slo = slo.optional(control::slo)?;
         spec.sensors = sensors.optional(control::sensors)?;
         spec.control =

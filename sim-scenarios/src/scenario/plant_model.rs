@@ -1,10 +1,12 @@
 //! A linear model of a cluster, in a file of its own or written in place.
 
+use std::path::Path;
+
 use sim_mapreduce::control::linear::{OperatingPoint, PlantModel, TransferFunction};
 
 use super::document::Document;
 use super::value::Value;
-use super::{Context, MAX_SIZE, check_format};
+use super::{Context, FORMAT, MAX_SIZE, check_format};
 use crate::Result;
 use crate::input::text::TextFile;
 
@@ -12,7 +14,27 @@ pub(super) fn read(value: Value<'_>, context: &mut Context) -> Result<PlantModel
     if value.text().ends_with(')') {
         return model(value);
     }
-    model(Document::new(TextFile::read(&context.file(value)?, MAX_SIZE)?)?.root())
+    load(&context.file(value)?)
+}
+
+pub(crate) fn load(path: &Path) -> Result<PlantModel> {
+    model(Document::new(TextFile::read(path, MAX_SIZE)?)?.root())
+}
+
+/// The text of a model's file.
+pub(crate) fn text(model: &PlantModel) -> String {
+    let OperatingPoint { nodes, clients, response_time } = model.operating_point;
+    let channels = [("nodes", &model.nodes), ("clients", &model.clients), ("availability", &model.availability)];
+    let lines = channels.map(|(name, TransferFunction { delay, numerator, denominator })| {
+        format!("    {name}: (delay: {delay}, numerator: {numerator:?}, denominator: {denominator:?}),\n")
+    });
+    format!(
+        "// A linear model of a cluster. A law names it as in `Pi(model: \"FILE\", phase_margin: 60)`.\n(\n    \
+         format: {FORMAT},\n    period: {},\n    \
+         operating_point: (nodes: {nodes}, clients: {clients}, response_time: {response_time}),\n{})\n",
+        model.period,
+        lines.concat()
+    )
 }
 
 fn model(value: Value<'_>) -> Result<PlantModel> {

@@ -1,6 +1,6 @@
-//! Numbers, times, rates, distributions and levels.
+//! Numbers, times, rates and distributions.
 
-use sim_core::{Distribution, Family, Level, ParameterError};
+use sim_core::{Distribution, Family, ParameterError};
 
 use super::value::Value;
 use crate::Result;
@@ -67,7 +67,7 @@ impl Value<'_> {
         }
     }
 
-    fn refuse(self, error: &ParameterError) -> crate::Error {
+    pub(super) fn refuse(self, error: &ParameterError) -> crate::Error {
         let place = self.child(&error.parameter).unwrap_or(self);
         place.error(&error.reason).help(&error.help)
     }
@@ -123,24 +123,5 @@ impl Value<'_> {
                 parts.list(part).map(Family::Mix)
             }
         }
-    }
-
-    /// A value that `read` reads, or steps of such values.
-    pub(super) fn level<T: Copy + PartialOrd>(self, read: fn(Self) -> Result<T>) -> Result<Level<T>> {
-        if self.name().is_empty() || self.is("inf") || self.is("nan") {
-            return read(self).map(Level::fixed);
-        }
-        let step = |step: Self| {
-            let [time, value] = step.tuple("(0, 5): a time, then a value")?;
-            Ok((time.time()?, read(value)?))
-        };
-        if self.variant("level", &["Steps", "Cycle"])? == "Steps" {
-            let [steps] = self.tuple("Steps([(0, 5), (\"1h\", 10)])")?;
-            return Level::steps(steps.list(step)?).map_err(|error| steps.refuse(&error));
-        }
-        let [period, steps] = self.fields(["period", "steps"])?;
-        let steps = steps.required()?;
-        Level::cycle(period.required()?.time()?, steps.list(step)?)
-            .map_err(|error| if error.parameter == "period" { self } else { steps }.refuse(&error))
     }
 }

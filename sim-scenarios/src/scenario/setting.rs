@@ -35,7 +35,8 @@ impl Setting {
 
     /// The value as RON. A shell drops quotes, so plain text gets them back.
     pub(super) fn ron(&self) -> Result<String> {
-        let takes_text = segments(&self.path).last().is_some_and(|field| ["name", "path", "class"].contains(&field));
+        let takes_text =
+            segments(&self.path).last().is_some_and(|field| ["name", "path", "class", "column"].contains(&field));
         match RawValue::from_ron(&self.value) {
             Ok(value) if !takes_text || self.value.starts_with('"') => Ok(value.trim().get_ron().to_owned()),
             Err(error) if !takes_text && (self.value.is_empty() || self.value.contains(['(', '[', '"'])) => {

@@ -7,6 +7,7 @@ use sim_core::{Distribution, Level};
 use sim_mapreduce::model::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, limits};
 
 use super::Context;
+use super::level::{Count, Factor, Rate};
 use super::value::Value;
 use crate::Result;
 use crate::input::units::{parse_byte_rate, parse_bytes};
@@ -19,15 +20,15 @@ pub(super) fn read(value: Value<'_>, context: &mut Context) -> Result<(Arrivals,
     for (number, class) in classes.iter_mut().enumerate().filter(|(_, class)| class.name.is_empty()) {
         class.name = if several { format!("job{number}") } else { "job".to_owned() };
     }
-    let scale = scale.or(Level::fixed(1.0), |scale| scale.level(Value::number))?;
+    let scale = scale.or(Level::fixed(1.0), |scale| scale.level::<Factor>(context))?;
     Ok((read_arrivals(arrivals.required()?, context)?, classes, scale))
 }
 
 fn read_arrivals(value: Value<'_>, context: &mut Context) -> Result<Arrivals> {
-    Ok(match value.variant("kind of arrivals", &["Poisson", "Renewal", "Clients", "Listed", "Trace"])? {
+    Ok(match value.variant("kind of arrivals", &["Poisson", "Renewal", "Clients", "Sessions", "Listed", "Trace"])? {
         "Poisson" => {
             let [rate] = value.fields(["rate"])?;
-            Arrivals::Poisson { rate: rate.required()?.level(Value::rate)? }
+            Arrivals::Poisson { rate: rate.required()?.level::<Rate>(context)? }
         }
         "Renewal" => {
             let [gap] = value.fields(["gap"])?;
@@ -37,7 +38,17 @@ fn read_arrivals(value: Value<'_>, context: &mut Context) -> Result<Arrivals> {
             let [count, think, retry] = value.fields(["count", "think", "retry"])?;
             let think = think.or(Distribution::zero(), Value::duration)?;
             Arrivals::Clients {
-                count: count.required()?.level(Value::count)?,
+                count: count.required()?.level::<Count>(context)?,
+                retry: retry.or(think.clone(), Value::duration)?,
+                think,
+            }
+        }
+        "Sessions" => {
+            let [rate, jobs, think, retry] = value.fields(["rate", "jobs", "think", "retry"])?;
+            let think = think.or(Distribution::zero(), Value::duration)?;
+            Arrivals::Sessions {
+                rate: rate.required()?.level::<Rate>(context)?,
+                jobs: task_count(jobs.required()?)?,
                 retry: retry.or(think.clone(), Value::duration)?,
                 think,
             }

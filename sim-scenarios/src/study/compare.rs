@@ -6,6 +6,7 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress, Results, Trust};
 
+use super::ranking::{self, Standing};
 use super::{Header, Metrics, Outcome, Run, RunOptions};
 use crate::output::format::{self, counted, percent, table};
 use crate::output::printable;
@@ -26,6 +27,9 @@ pub struct Compared {
     pub runs: Vec<Run>,
     /// Each later scenario minus the first.
     pub differences: Vec<Difference>,
+    /// The scenarios from best to worst, if all have an SLO.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ranking: Vec<Standing>,
     /// Reasons for doubt.
     pub warnings: Vec<String>,
 }
@@ -65,6 +69,7 @@ pub fn compare(scenarios: &[(String, Scenario)], options: CompareOptions, progre
         partial: false,
         runs: Vec::new(),
         differences: Vec::new(),
+        ranking: Vec::new(),
         warnings: Vec::new(),
     };
     for (label, scenario) in scenarios {
@@ -102,10 +107,13 @@ pub fn compare(scenarios: &[(String, Scenario)], options: CompareOptions, progre
             break;
         }
     }
+    if !compared.partial {
+        compared.ranking = ranking::rank(&compared.runs, &mut compared.warnings);
+    }
     Ok(compared)
 }
 
-fn difference(other: &Results, baseline: &Results, metric: Metric) -> Option<Estimate> {
+pub(crate) fn difference(other: &Results, baseline: &Results, metric: Metric) -> Option<Estimate> {
     let paired = other.jackknife(metric)?.zip(&baseline.jackknife(metric)?, |a, b| a - b)?.estimate();
     let unseen = [other, baseline].iter().any(|results| results.trust(metric) != Trust::Sound);
     if unseen && paired.half_width() == Some(0.0) {
@@ -171,6 +179,9 @@ impl Display for Compared {
             });
             let header = ["metric", &baseline.name, &run.name, "difference", "95% interval", "", ""];
             write!(out, "\n\n{}", table(&header, "lrrrlrl", rows))?;
+        }
+        if !self.ranking.is_empty() {
+            write!(out, "\n\n{}", ranking::table(&self.ranking))?;
         }
         Ok(())
     }

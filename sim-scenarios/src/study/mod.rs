@@ -2,10 +2,13 @@
 //! displays as its table.
 
 mod check;
-mod compare;
+pub(crate) mod compare;
 mod examples;
 pub(crate) mod gantt;
+pub(crate) mod identify;
 mod jobs_csv;
+pub(crate) mod linear;
+mod ranking;
 mod recording;
 mod run;
 pub(crate) mod series;
@@ -19,6 +22,9 @@ mod verdict;
 pub use check::{Check, check};
 pub use compare::{CompareOptions, Compared, Difference, compare};
 pub use examples::{Examples, examples};
+pub use identify::{Identified, IdentifyOptions, identify, identify_from_csv};
+pub use linear::{LinearLoop, linear};
+pub use ranking::Standing;
 pub use run::{Class, JobCounts, LawCounts, Metrics, Run, RunOptions, TaskCounts, run};
 use serde::Serialize;
 pub use size::{Finding, Resource, SizeOptions, Sizing, Target, Trial, size};

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use sim_mapreduce::cluster::{Detail, Simulation};
+use sim_mapreduce::control::Mark;
 use sim_mapreduce::experiment::{Experiment, Probe, Results};
 use sim_mapreduce::model::Model;
 
@@ -22,6 +23,8 @@ const PICTURED: u32 = 64;
 pub(crate) struct Pictures {
     pub(crate) series: Vec<Vec<SeriesRow>>,
     pub(crate) gantt: Option<Stretch>,
+    /// The controller's events in the first replication.
+    pub(crate) marks: Vec<Mark>,
 }
 
 /// The files and pictures of one run.
@@ -41,6 +44,7 @@ struct Recorders<'a> {
     states: Option<StateClock>,
     sketch: Option<(Sampler<'a>, Vec<SeriesRow>)>,
     gantt: Option<GanttRecorder>,
+    marks: Vec<Mark>,
     time: f64,
 }
 
@@ -77,8 +81,12 @@ impl<'a> Recording<'a> {
                 states: options.states_csv.is_some().then(|| StateClock::new(simulation)),
                 sketch: is_among_first(PICTURED).then(|| (Sampler::new(model, replication, sketch_step), Vec::new())),
                 gantt: is_among_first(1).then(|| GanttRecorder::new(model, simulation)),
+                marks: Vec::new(),
                 time: 0.0,
             };
+            if is_among_first(1) {
+                simulation.keep_marks();
+            }
             simulation.record(recorders.detail());
             Ok(recorders)
         };
@@ -98,6 +106,7 @@ impl<'a> Recording<'a> {
         if let Some(gantt) = recorders.gantt {
             self.pictures.gantt = gantt.finish(recorders.time);
         }
+        self.pictures.marks.extend(recorders.marks);
         self.pictures.series.extend(recorders.sketch.map(|(_, rows)| rows));
         Ok(())
     }
@@ -142,6 +151,9 @@ impl Probe<Error> for Recorders<'_> {
         }
         simulation.record(self.detail());
         self.time = simulation.time();
+        if let Some(journal) = simulation.journal().filter(|_| simulation.is_over()) {
+            self.marks = journal.marks().to_vec();
+        }
         if let Some(states) = self.states.as_mut().filter(|_| simulation.is_over()) {
             states.advance(self.time)?;
         }

@@ -8,7 +8,8 @@ use sim_mapreduce::model::{Arrivals, Model, Until};
 use crate::{Error, Result};
 
 pub(super) const HEADER: &str = "replication,time,arrival_rate,throughput,rejection_rate,clients,jobs_in_system,\
-queued_jobs,running_tasks,max_jobs,nodes,nodes_up,slot_utilization,cpu_utilization,response_time\n";
+queued_jobs,running_tasks,max_jobs,nodes,nodes_up,slot_utilization,cpu_utilization,response_time,\
+sensed_response_time,sensed_availability\n";
 
 const USUAL_ROWS: f64 = 200.0;
 pub(super) const MOST_PICTURED_ROWS: usize = 2000;
@@ -32,6 +33,9 @@ pub(crate) struct SeriesRow {
     pub(crate) slot_utilization: Option<f64>,
     pub(crate) cpu_utilization: Option<f64>,
     pub(crate) response_time: Option<f64>,
+    /// The sensors' latest reading, if they run.
+    pub(crate) sensed_response_time: Option<f64>,
+    pub(crate) sensed_availability: Option<f64>,
 }
 
 /// Roughly how long a replication lasts.
@@ -53,7 +57,7 @@ fn expected_length(model: &Model) -> f64 {
             let longest = list.jobs.iter().map(|job| job.at + job.setup + job.map.work(0) + job.reduce.work(0));
             longest.fold(list.jobs.len() as f64 / capacity, f64::max)
         }
-        (_, Arrivals::Poisson { rate }) => rate.last_change(),
+        (_, Arrivals::Poisson { rate } | Arrivals::Sessions { rate, .. }) => rate.last_change(),
         (_, Arrivals::Clients { count, .. }) => count.last_change(),
         _ => 0.0,
     }
@@ -133,6 +137,8 @@ impl<'a> Sampler<'a> {
             slot_utilization: share(step.busy_slot_seconds, self.model.cluster.slots.total()),
             cpu_utilization: share(step.busy_core_seconds, self.model.cluster.cores),
             response_time: ratio(step.jobs.response_seconds, step.jobs.completed as f64),
+            sensed_response_time: simulation.reading().and_then(|reading| reading.response_time),
+            sensed_availability: simulation.reading().and_then(|reading| reading.availability),
         }))
     }
 }

@@ -60,6 +60,16 @@ impl Law {
         matches!(self, Self::MrCtrl(_) | Self::Custom(Custom { sets_limit: true, .. }))
     }
 
+    /// The model that the law is designed on, if it has one.
+    pub fn model(&self) -> Option<&PlantModel> {
+        match self {
+            Self::Pi(Pi { model, .. }) | Self::EventPi(EventPi { model, .. }) | Self::MrCtrl(MrCtrl { model, .. }) => {
+                Some(model)
+            }
+            _ => None,
+        }
+    }
+
     /// Finds the first setting, of the law or of the setup, that [`build`](Self::build) would refuse.
     pub fn check(&self, setup: &Setup) -> Result<(), SettingError> {
         self.build(setup).map(drop)

@@ -89,6 +89,9 @@ impl LinearPlant {
         let sample = |clients| {
             let seen = self.observe(clients);
             self.advance(controller.decide(&seen, journal)?);
+            if self.nodes != seen.nodes {
+                journal.note("resizes", seen.time);
+            }
             Ok(seen)
         };
         clients.into_iter().map(sample).collect()

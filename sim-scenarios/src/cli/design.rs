@@ -1,0 +1,82 @@
+//! The arguments of the commands that work on linear models.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use sim_scenarios::study::{self, IdentifyOptions};
+use sim_scenarios::{Error, Result, parse_share};
+
+use super::arguments::{Changes, Reporting, Source, Threads, by};
+use super::terminal::Exit;
+
+#[derive(Args)]
+pub(super) struct Identify {
+    /// A scenario or a built-in name; or .csv, .tsv or .txt tables of time, nodes, clients and response_time
+    #[arg(required = true)]
+    sources: Vec<PathBuf>,
+    /// Write the model here, for a law to name
+    #[arg(long, value_name = "FILE.ron")]
+    out: Option<PathBuf>,
+    /// Poles for each input in the model that is kept
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..=4))]
+    order: u8,
+    /// The margin that the PI gains are designed for
+    #[arg(long, value_name = "DEGREES", default_value_t = 60, value_parser = value_parser!(u8).range(1..=89))]
+    phase_margin: u8,
+    /// The deviation of the readings that the suggested window allows
+    #[arg(long, value_name = "SHARE", value_parser = by(parse_share), default_value = "5%")]
+    noise: f64,
+    /// Experiment at the suggested size and window, in place of the scenario's own
+    #[arg(long)]
+    adopt: bool,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Identify {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let mut options = IdentifyOptions::default();
+        (options.order, options.phase_margin) = (self.order.into(), self.phase_margin.into());
+        (options.noise, options.adopt, options.out) = (self.noise, self.adopt, self.out);
+        let is_table = |path: &PathBuf| {
+            path.extension()
+                .is_some_and(|end| ["csv", "tsv", "txt"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+        };
+        let mut taken = Vec::from_iter(options.out.clone());
+        match &self.sources[..] {
+            tables if tables.iter().all(is_table) => {
+                taken.extend_from_slice(tables);
+                self.reporting.present(&[], &taken, json, |_| study::identify_from_csv(tables, &options))
+            }
+            [source] => {
+                let scenario = self.changes.load(source)?;
+                self.reporting.present(&[&scenario], &taken, json, |_| {
+                    self.threads.watch(|progress| study::identify(&scenario, &options, progress))
+                })
+            }
+            _ => Err(Error::input("a model describes one cluster").help("name one scenario, or only tables")),
+        }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Linear {
+    #[command(flatten)]
+    source: Source,
+    /// The plant's model, as `identify` writes it [default: the law's own, or the thesis's]
+    #[arg(long, value_name = "FILE.ron")]
+    plant: Option<PathBuf>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Linear {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let (scenario, plant) = (self.source.load()?, self.plant);
+        self.reporting.present(&[&scenario], plant.as_slice(), json, |_| study::linear(&scenario, plant.as_deref()))
+    }
+}

@@ -1,0 +1,113 @@
+//! A control loop over time: load, response against the SLO, availability, nodes, limit and events.
+
+use std::collections::BTreeSet;
+
+use sim_core::stats::Estimate;
+use sim_mapreduce::control::Mark as Event;
+use sim_mapreduce::model::Slo;
+
+use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
+use super::over_time::{column, timeline};
+use crate::study::linear::Sample;
+use crate::study::{LinearLoop, Run};
+
+pub(crate) const CAPTION: &str = "Lines are means over the replications, and bands hold the middle 80% of them. Response and \
+    availability are the sensors' readings, and dotted lines the SLO. Ticks mark the first replication's events.";
+
+/// More events than this would merge into a bar.
+const MOST_TICKS: usize = 1500;
+
+type Line = Vec<(f64, Estimate)>;
+
+/// One loop, on the cluster or on a linear plant.
+pub(crate) struct Trajectory {
+    label: String,
+    mark: Mark,
+    slo: Slo,
+    /// Clients, arrival rate, response, availability in percent, nodes and limit.
+    lines: [Line; 6],
+    events: Vec<Event>,
+}
+
+/// The mean, between the first and the ninth decile.
+pub(crate) fn spread(mut values: Vec<f64>) -> Option<Estimate> {
+    values.sort_by(f64::total_cmp);
+    let cut = values.len() / 10;
+    let (low, high) = (*values.get(cut)?, values[values.len() - 1 - cut]);
+    Some(Estimate { mean: values.iter().sum::<f64>() / values.len() as f64, low: Some(low), high: Some(high) })
+}
+
+impl Trajectory {
+    pub(crate) fn of_run(label: &str, run: &Run) -> Self {
+        let lines = [
+            column(run, |row| row.clients.map(f64::from), spread),
+            column(run, |row| row.clients.is_none().then_some(row.arrival_rate), spread),
+            column(run, |row| row.sensed_response_time, spread),
+            column(run, |row| row.sensed_availability.map(|share| 100.0 * share), spread),
+            column(run, |row| Some(row.nodes.into()), spread),
+            column(run, |row| row.max_jobs.map(f64::from), spread),
+        ];
+        let slo = run.results.model().slo.unwrap_or_default();
+        Self { label: label.to_owned(), mark: Mark::Line, slo, lines, events: run.pictures.marks.clone() }
+    }
+
+    pub(crate) fn of_plant(label: &str, run: &LinearLoop) -> Self {
+        let line = |value: fn(&Sample) -> Option<f64>| {
+            let samples = run.samples.iter().step_by(run.samples.len().div_ceil(2000).max(1));
+            samples.map(|sample| (sample.time, plain(value(sample).unwrap_or(f64::NAN)))).collect()
+        };
+        let lines = [
+            line(|sample| sample.clients.map(f64::from)),
+            Vec::new(),
+            line(|sample| sample.response_time),
+            line(|sample| sample.availability.map(|share| 100.0 * share)),
+            line(|sample| Some(sample.nodes.into())),
+            line(|sample| sample.max_jobs.map(f64::from)),
+        ];
+        Self { label: label.to_owned(), mark: Mark::Line, slo: run.slo, lines, events: run.marks.clone() }
+    }
+
+    pub(crate) fn dashed(self) -> Self {
+        Self { mark: Mark::Dashed, ..self }
+    }
+}
+
+pub(crate) fn figure(name: &str, caption: &str, trajectories: &[Trajectory]) -> Figure {
+    timeline(name, caption, panels(trajectories))
+}
+
+pub(crate) fn panels(trajectories: &[Trajectory]) -> Vec<Panel> {
+    let trajectories = &trajectories[..trajectories.len().min(STYLES)];
+    let slo = trajectories.first().map(|first| first.slo).unwrap_or_default();
+    let panel = |line: usize, label: &str, level: Option<f64>| {
+        let series = trajectories.iter().enumerate();
+        let series = series.map(|(style, one)| Series::new(&one.label, style, one.mark, one.lines[line].clone()));
+        Panel { levels: level.into_iter().collect(), ..Panel::new(Axis::new(label), series.collect()) }
+    };
+    let rejects = trajectories.iter().flat_map(|one| &one.lines[3]).any(|point| point.1.mean < 100.0);
+    let mut panels = vec![
+        panel(0, "clients", None),
+        panel(1, "arrivals (jobs/s)", None),
+        panel(2, "response (s)", slo.response_time),
+    ];
+    if rejects || slo.availability.is_some() {
+        panels.push(panel(3, "availability (%)", slo.availability.map(|share| 100.0 * share)));
+    }
+    panels.extend([panel(4, "nodes", None), panel(5, "proxy's limit", None), events(trajectories)]);
+    panels
+}
+
+/// A row for each kind of event, in which each loop has a line of ticks.
+fn events(trajectories: &[Trajectory]) -> Panel {
+    let kinds: BTreeSet<_> = trajectories.iter().flat_map(|one| &one.events).map(|event| event.name.as_str()).collect();
+    let series = kinds.iter().zip(0..).flat_map(|(&kind, row)| {
+        trajectories.iter().enumerate().map(move |(style, one)| {
+            let height = f64::from(row) + 0.8 * ((style as f64 + 0.5) / trajectories.len() as f64 - 0.5);
+            let times = one.events.iter().filter(|event| event.name == kind).map(|event| event.time);
+            let stride = times.clone().count().div_ceil(MOST_TICKS).max(1);
+            Series::new("", style, Mark::Ticks, times.step_by(stride).map(|time| (time, plain(height))))
+        })
+    });
+    let names = kinds.iter().map(|kind| kind.trim_end_matches("_events").replace('_', " "));
+    Panel::new(Axis::categories("", names, true), series.collect())
+}

@@ -1,0 +1,106 @@
+//! Records from a real cluster.
+
+use std::path::PathBuf;
+
+use super::record::{Record, Signal};
+use super::{Identified, IdentifyOptions};
+use crate::input::table::{self, Cell};
+use crate::input::text::TextFile;
+use crate::input::time_series::TimeSeries;
+use crate::{Error, Result};
+
+const TRAINING_SHARE: f64 = 0.7;
+/// A longer record is averaged over longer steps, which bounds the search.
+const MOST_SAMPLES: f64 = 3000.0;
+const LONGEST_DELAY: usize = 30;
+
+type Read = fn(Cell<'_>, Option<&str>) -> Result<f64>;
+
+/// The headings of nodes, clients, the limit, response and availability, and whether they must be there.
+const COLUMNS: [(&[&str], bool, Read); 5] = [
+    (&["nodes", "cluster_size", "size", "n"], true, |cell, _| cell.number()),
+    (&["clients", "load", "c"], true, |cell, _| cell.number()),
+    (&["max_jobs", "max_clients", "limit", "mc"], false, |cell, _| cell.number()),
+    (&["response_time", "response", "latency", "rt"], true, |cell, unit| cell.time(unit)),
+    (&["availability"], false, |cell, unit| Ok(100.0 * cell.share(unit)?)),
+];
+
+/// Each column's times and values.
+type Columns = Vec<Vec<(f64, f64)>>;
+
+fn read(file: &TextFile) -> Result<Columns> {
+    let table = TimeSeries::find(file)?;
+    let series = TimeSeries::new(&table)?;
+    let values = |&(names, is_required, read): &(&[&str], bool, Read)| {
+        // In mrsim's own series, the windowed reading is the one that a law acts on.
+        let sensed = series.column(&[&format!("sensed_{}", names[0])])?;
+        let sensed = sensed.filter(|&column| series.cells(column).any(|(_, cell)| cell.is_some()));
+        let column = match sensed {
+            None if is_required => Some(series.required(names)?),
+            None => series.column(names)?,
+            found => found,
+        };
+        let Some(column) = column else { return Ok(Vec::new()) };
+        let filled = series.cells(column).filter_map(|(time, cell)| Some((time, cell?)));
+        let values = filled.map(|(time, cell)| Ok((time, read(cell, column.unit)?))).collect::<Result<Vec<_>>>()?;
+        match values.is_empty() && is_required {
+            true => Err(table.first().error(format_args!("`{}` has no value", names[0])).help("fill the column in")),
+            false => Ok(values),
+        }
+    };
+    COLUMNS.iter().map(values).collect()
+}
+
+fn length(columns: &Columns) -> f64 {
+    columns.iter().filter_map(|values| values.last()).map(|last| last.0).fold(0.0, f64::max)
+}
+
+/// The usual time between rows, or a multiple of it for a long record.
+fn period(files: &[Columns]) -> Result<f64> {
+    let gaps = files.iter().flat_map(|columns| columns[3].windows(2)).map(|pair| pair[1].0 - pair[0].0);
+    let mut gaps: Vec<_> = gaps.filter(|&gap| gap > 0.0).collect();
+    gaps.sort_by(f64::total_cmp);
+    let usual = *gaps.get(gaps.len() / 2).ok_or_else(|| {
+        Error::input("the response time was measured only once").help("record it at even steps, through a few changes")
+    })?;
+    // Clocks jitter, and a period of 30.002 s would not match the sensors'.
+    let usual: f64 = format!("{usual:.2e}").parse().unwrap_or(usual);
+    Ok(usual * (files.iter().map(length).sum::<f64>() / usual / MOST_SAMPLES).ceil())
+}
+
+/// The mean of the values nearest to each sample, which also merges repeated runs.
+fn resampled(values: &[(f64, f64)], period: f64, samples: usize) -> Signal {
+    let mut means = vec![(0.0, 0.0); samples];
+    for &(time, value) in values {
+        let (mean, count) = &mut means[(time / period).round() as usize];
+        *count += 1.0;
+        *mean += (value - *mean) / *count;
+    }
+    means.into_iter().map(|(mean, count)| (count > 0.0).then_some(mean)).collect()
+}
+
+/// Fits a model to the first 70% of each table of measurements, and judges it on the rest.
+pub fn identify_from_csv(paths: &[PathBuf], options: &IdentifyOptions) -> Result<Identified> {
+    let destination = Identified::destination(options, paths)?;
+    let files = paths.iter().map(|path| read(&table::read(path)?)).collect::<Result<Vec<_>>>()?;
+    let period = period(&files)?;
+    let record = |(path, columns): (&PathBuf, &Columns)| {
+        let samples = (length(columns) / period).round() as usize + 1;
+        let [nodes, clients, max_jobs, response, availability] =
+            std::array::from_fn(|column| resampled(&columns[column], period, samples));
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Record {
+            name,
+            nodes,
+            clients,
+            max_jobs,
+            response,
+            availability,
+            training_share: TRAINING_SHARE,
+            ..Record::default()
+        }
+    };
+    let records: Vec<_> = paths.iter().zip(&files).map(record).collect();
+    let name = records.iter().map(|record| record.name.as_str()).collect::<Vec<_>>().join(", ");
+    Identified::fit(name, records, (period, LONGEST_DELAY), options)?.saved_to(destination)
+}

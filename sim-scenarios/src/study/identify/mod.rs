@@ -1,0 +1,265 @@
+//! A linear model of a cluster from step experiments or from measurements (Berekmeri, 5.6).
+
+mod experiments;
+mod measurements;
+mod record;
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+pub use experiments::identify;
+pub use measurements::identify_from_csv;
+pub(crate) use record::Record;
+use serde::Serialize;
+use sim_mapreduce::control::identify::{Experiment, Fit, FitError, Search};
+use sim_mapreduce::control::linear::{OperatingPoint, PlantModel};
+use sim_mapreduce::control::{Law, Pi};
+
+use super::linear::{Analysis, Channel};
+use super::{Header, Outcome};
+use crate::output::file::{OutputFile, check_distinct};
+use crate::output::format::{number, table};
+use crate::output::printable;
+use crate::scenario::plant_model;
+use crate::{Error, Result};
+
+/// Below this fit, in percent, a model explains less than three quarters of the variance.
+const POOR_FIT: f64 = 50.0;
+
+/// How to identify, and what to design.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct IdentifyOptions {
+    /// The poles for each input in the model that is kept, from 1 to 4.
+    pub order: usize,
+    /// The phase margin of the PI law, in degrees.
+    pub phase_margin: f64,
+    /// The deviation of the readings, as a share of their mean, that the suggested window allows.
+    pub noise: f64,
+    /// Experiment at the suggested size and window, in place of the scenario's own.
+    pub adopt: bool,
+    /// Write the model here.
+    pub out: Option<PathBuf>,
+}
+
+impl Default for IdentifyOptions {
+    fn default() -> Self {
+        Self { order: 1, phase_margin: 60.0, noise: 0.05, adopt: false, out: None }
+    }
+}
+
+/// A fitted model, how well it predicts, and a PI law for it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Identified {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The scenario's name, or the files'.
+    pub name: String,
+    pub(crate) survey: Option<Survey>,
+    /// The model of the order that was asked for.
+    pub model: PlantModel,
+    pub(crate) channels: [Channel; 3],
+    pub(crate) fits: Vec<Score>,
+    order: usize,
+    pub(crate) pi: Option<Analysis>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+    /// The scenario's text, if there is one.
+    pub scenario: Option<String>,
+    #[serde(skip)]
+    pub(crate) records: Vec<Record>,
+}
+
+/// What the thesis's rules suggest, and the window that was used.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Survey {
+    /// Sizes, and the jobs a second at each.
+    pub(crate) throughputs: Vec<(u32, f64)>,
+    pub(crate) saturation_nodes: Option<u32>,
+    pub(crate) suggested_window: Option<f64>,
+    window: f64,
+}
+
+/// The fit of one order, in percent.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Score {
+    order: usize,
+    pub(crate) training: Option<f64>,
+    pub(crate) held_out: Option<f64>,
+    /// The root of the mean squared error on the held-out data, in seconds.
+    held_out_error: Option<f64>,
+}
+
+fn explain(error: FitError) -> Error {
+    let help = "hold the cluster steady, step one input at a time, and let it settle after each step";
+    match error {
+        FitError::ConstantInput(input) | FitError::EmptyInput(input) => Error::input(format_args!(
+            "the {} never change in the samples that are fitted, so their effect cannot be measured",
+            ["nodes", "clients"][input.min(1)]
+        )),
+        FitError::CollinearInputs(..) => {
+            Error::input("nodes and clients always move together, so their effects cannot be told apart")
+        }
+        other => Error::input(other),
+    }
+    .help(help)
+}
+
+/// The fitting part and the judging part of each record.
+fn divide(records: &[Record], of: impl Fn(&Record) -> Result<Experiment, FitError>) -> Result<[Vec<Experiment>; 2]> {
+    let mut parts = [Vec::new(), Vec::new()];
+    for record in records {
+        let whole = of(record).map_err(explain)?;
+        let (training, held_out) = whole.split(record.training_share);
+        parts[0].extend((record.training_share > 0.0).then_some(training));
+        parts[1].push(if record.training_share > 0.0 { held_out } else { whole });
+    }
+    Ok(parts)
+}
+
+fn search(order: usize, training: &[Experiment], longest_delay: usize, records: &[Record]) -> Result<Fit> {
+    let shortest = records.iter().map(|record| record.response.len()).min().unwrap_or(0);
+    let mut search = Search::default();
+    (search.order, search.delays) = (order, 1..=longest_delay.min(shortest / 3).max(1));
+    search.fit(training).map_err(explain)
+}
+
+impl Identified {
+    /// Makes the output file first, so that a bad path costs no work.
+    fn destination<'a>(
+        options: &'a IdentifyOptions,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Option<OutputFile>> {
+        check_distinct(inputs, &options.out)?;
+        options.out.as_deref().map(OutputFile::create).transpose()
+    }
+
+    /// Fits every order to `records`, which are `period` apart, trying delays up to `longest_delay` samples.
+    fn fit(
+        name: String,
+        mut records: Vec<Record>,
+        (period, longest_delay): (f64, usize),
+        options: &IdentifyOptions,
+    ) -> Result<Self> {
+        let mut warnings = Vec::new();
+        let has_load = records.iter().any(Record::steps_the_load);
+        let [training, held_out] = divide(&records, |record| record.response_experiment(has_load))?;
+        let held_out_samples: usize = records.iter().map(Record::held_out_samples).sum();
+        let orders = (1..=options.order.max(2)).map(|order| search(order, &training, longest_delay, &records));
+        let fits = orders.collect::<Result<Vec<_>>>()?;
+        let scores = fits.iter().zip(1..).map(|(fit, order)| Score {
+            order,
+            training: fit.percent(&training),
+            held_out: fit.percent(&held_out),
+            held_out_error: (held_out_samples > 0)
+                .then(|| (fit.squared_error(&held_out) / held_out_samples as f64).sqrt()),
+        });
+        let (scores, order) = (scores.collect::<Vec<_>>(), options.order.max(1));
+        if scores[order - 1].held_out.is_none_or(|percent| percent < POOR_FIT) {
+            warnings.push(
+                "the model predicts the held-out data poorly; noise may outweigh the steps there, or the cluster is \
+                 far from linear; take larger or later steps, average more runs, or raise --order"
+                    .to_owned(),
+            );
+        }
+        let mut model = response_model(&fits[order - 1], &records[0], period, &mut warnings)?;
+        if records.iter().any(Record::steps_the_excess) {
+            let [training, _] = divide(&records, Record::availability_experiment)?;
+            let mut measured = model.clone();
+            measured.availability = search(1, &training, longest_delay, &records)?.channels.remove(0);
+            model = if measured.check().is_ok() { measured } else { model };
+        }
+        if model.availability == PlantModel::default().at_period(period).availability {
+            warnings.push(
+                "no effect of the proxy's limit was measured, so the model of availability is the thesis's".into(),
+            );
+        }
+        let pi = Pi::for_phase_margin(&model, period, options.phase_margin);
+        warnings.extend(pi.as_ref().err().map(|error| format!("{}; {}", error.reason, error.help)));
+        records.iter_mut().for_each(|record| record.predict(&model));
+        Ok(Self {
+            header: Header::CURRENT,
+            name,
+            survey: None,
+            channels: Channel::all(&model),
+            fits: scores,
+            order,
+            pi: pi.ok().and_then(|law| Analysis::of(&Law::Pi(law), &model)),
+            model,
+            warnings,
+            scenario: None,
+            records,
+        })
+    }
+
+    fn saved_to(self, file: Option<OutputFile>) -> Result<Self> {
+        let Some(mut file) = file else { return Ok(self) };
+        file.write(plant_model::text(&self.model).as_bytes())?;
+        file.commit().map(|()| self)
+    }
+
+    /// The fit of the model that was kept.
+    pub(crate) fn score(&self) -> Score {
+        self.fits[self.order - 1]
+    }
+}
+
+/// Where the load never changed, its effect is that on a saturated cluster, by Little's law.
+fn response_model(fit: &Fit, first: &Record, period: f64, warnings: &mut Vec<String>) -> Result<PlantModel> {
+    let clients = first.admitted().find_map(|clients| clients).unwrap_or(1.0);
+    let point = OperatingPoint { nodes: fit.origin[0], clients, response_time: fit.level };
+    let by_clients = fit.channels.get(1).cloned().unwrap_or_else(|| {
+        warnings.push("the clients never change, so response is taken to be in proportion to them".to_owned());
+        let mut channel = fit.channels[0].clone();
+        let factor = fit.level / clients / channel.gain();
+        channel.numerator.iter_mut().for_each(|term| *term *= factor);
+        channel
+    });
+    let model = PlantModel::new(period, point, fit.channels[0].clone(), by_clients);
+    let checked = model.check().map_err(|error| Error::run(error.reason).within(&error.path).help(error.help));
+    checked.map(|()| model)
+}
+
+impl Outcome for Identified {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Display for Survey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.saturation_nodes, self.throughputs.last()) {
+            (Some(nodes), _) => write!(out, "Throughput starts to saturate at {nodes} nodes. ")?,
+            (None, Some((nodes, _))) => write!(out, "Throughput still grows at {nodes} nodes. ")?,
+            (None, None) => {}
+        }
+        match self.suggested_window {
+            Some(window) => write!(out, "A window of {} s is the shortest that is smooth enough", number(window))?,
+            None => write!(out, "No window that was tried is smooth enough")?,
+        }
+        write!(out, "; the model is for one of {} s.", number(self.window))
+    }
+}
+
+impl Display for Identified {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            out,
+            "{}: a model of order {}, sampled every {} s",
+            printable(&self.name),
+            self.order,
+            self.model.period
+        )?;
+        self.survey.iter().try_for_each(|survey| writeln!(out, "{survey}"))?;
+        let rows = self.fits.iter().map(|score| {
+            let fits = [score.training, score.held_out].map(|fit| fit.map(|fit| format!("{fit:.1}%")));
+            let error = score.held_out_error.map(|error| format!("{} s", number(error)));
+            [Some(score.order.to_string())].into_iter().chain(fits).chain([error]).map(Option::unwrap_or_default)
+        });
+        let fits = table(&["order", "fit", "fit on held-out data", "its RMS error"], "rrrr", rows);
+        write!(out, "\n{}\n\n{fits}", Channel::table(&self.channels, self.model.operating_point))?;
+        self.pi.iter().try_for_each(|analysis| write!(out, "\n\n{analysis}"))
+    }
+}

@@ -1,0 +1,265 @@
+//! A scenario's loop on the linear plant, and what linear theory says of it.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use serde::Serialize;
+use sim_core::{Level, Seed};
+use sim_mapreduce::Metric;
+use sim_mapreduce::control::linear::{Complex, LinearPlant, OperatingPoint, PlantModel, TransferFunction};
+use sim_mapreduce::control::{Action, Journal, Law, Limit, Mark, Observation};
+use sim_mapreduce::model::{Arrivals, Model, Slo, Until, Warmup};
+
+use super::{Header, Outcome};
+use crate::output::format::{number, table};
+use crate::output::printable;
+use crate::scenario::plant_model;
+use crate::{Error, Result, Scenario};
+
+const MAX_SAMPLES: f64 = 100_000.0;
+
+/// A scenario's clients and law, run on a linear model in place of the cluster.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LinearLoop {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The scenario's name.
+    pub name: String,
+    /// The plant, at the sensors' period.
+    pub model: PlantModel,
+    pub(crate) channels: [Channel; 3],
+    state_space: BTreeMap<&'static str, Vec<Vec<f64>>>,
+    #[serde(rename = "loop")]
+    pub(crate) analysis: Option<Analysis>,
+    /// Time over the SLO, node-hours and reconfigurations, after the warm-up.
+    pub metrics: BTreeMap<Metric, f64>,
+    pub(crate) samples: Vec<Sample>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+    /// The scenario's text.
+    pub scenario: String,
+    #[serde(skip)]
+    pub(crate) marks: Vec<Mark>,
+    #[serde(skip)]
+    pub(crate) slo: Slo,
+}
+
+/// One transfer function in the terms of a step response.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Channel {
+    input: &'static str,
+    unit: &'static str,
+    pub(crate) gain: f64,
+    pub(crate) time_constant: f64,
+    pub(crate) dead_time: f64,
+    poles: Vec<[f64; 2]>,
+    #[serde(skip)]
+    function: TransferFunction,
+}
+
+/// A PI law in closed loop with a model, without bounds or rounding.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Analysis {
+    kp: f64,
+    ki: f64,
+    pub(crate) stable: bool,
+    poles: Vec<[f64; 2]>,
+    pub(crate) phase_margin: Option<f64>,
+    gain_margin: Option<f64>,
+    /// In radians a second.
+    crossover: Option<f64>,
+}
+
+/// What the controller saw.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Sample {
+    pub(crate) time: f64,
+    pub(crate) clients: Option<u32>,
+    pub(crate) response_time: Option<f64>,
+    pub(crate) availability: Option<f64>,
+    pub(crate) nodes: u32,
+    pub(crate) max_jobs: Option<u32>,
+}
+
+fn poles(function: &TransferFunction) -> Vec<[f64; 2]> {
+    function.poles().into_iter().flatten().map(|Complex { re, im }| [re, im]).collect()
+}
+
+impl Channel {
+    pub(super) fn all(model: &PlantModel) -> [Self; 3] {
+        let channels = [
+            ("nodes", "s a node", &model.nodes),
+            ("clients", "s a client", &model.clients),
+            ("clients over the limit", "points a client", &model.availability),
+        ];
+        channels.map(|(input, unit, function)| Self {
+            input,
+            unit,
+            gain: function.gain(),
+            time_constant: function.time_constant() * model.period,
+            dead_time: function.delay as f64 * model.period,
+            poles: poles(function),
+            function: function.clone(),
+        })
+    }
+
+    pub(super) fn table(channels: &[Self], OperatingPoint { nodes, clients, response_time }: OperatingPoint) -> String {
+        let polynomial = |terms: &[f64]| terms.iter().map(|&term| number(term)).collect::<Vec<_>>().join(", ");
+        let rows = channels.iter().map(|channel| {
+            let TransferFunction { delay, numerator, denominator } = &channel.function;
+            let function = format!("z^-{delay} [{}] / [{}]", polynomial(numerator), polynomial(denominator));
+            let [lag, dead] = [channel.time_constant, channel.dead_time].map(|time| format!("{} s", number(time)));
+            [channel.input.to_owned(), number(channel.gain), channel.unit.to_owned(), lag, dead, function]
+        });
+        let header = ["input", "gain", "", "time constant", "dead time", "transfer function, in powers of 1/z"];
+        let [nodes, clients, response_time] = [nodes, clients, response_time].map(number);
+        format!("Near {nodes} nodes, {clients} clients and {response_time} s:\n\n{}", table(&header, "lrlrrl", rows))
+    }
+}
+
+impl Analysis {
+    /// For the laws that are a transfer function, on `plant` rather than their own model.
+    pub(super) fn of(law: &Law, plant: &PlantModel) -> Option<Self> {
+        let (kp, ki, open_loop) = match law.clone() {
+            Law::Pi(mut law) => {
+                law.model = plant.clone();
+                (law.kp, law.ki, law.open_loop(plant.period))
+            }
+            Law::EventPi(mut law) => {
+                law.model = plant.clone();
+                (law.kp, law.ki, law.open_loop(plant.period))
+            }
+            _ => return None,
+        };
+        let (closed, margins) = (open_loop.closed(), open_loop.margins());
+        Some(Self {
+            kp,
+            ki,
+            stable: closed.is_stable(),
+            // Each sample of dead time is a pole, and the search for them takes cubic time.
+            poles: if closed.delay <= 200 { poles(&closed) } else { Vec::new() },
+            phase_margin: margins.phase,
+            gain_margin: margins.gain,
+            crossover: margins.crossover.map(|angle| angle / plant.period),
+        })
+    }
+}
+
+impl Display for Analysis {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let state = if self.stable { "stable" } else { "unstable" };
+        let figures = [
+            self.poles.first().map(|[re, im]| format!("largest pole {:.3}", re.hypot(*im))),
+            self.phase_margin.filter(|_| self.stable).map(|degrees| format!("phase margin {degrees:.0}°")),
+            self.gain_margin.filter(|_| self.stable).map(|factor| format!("gain margin {factor:.1}")),
+        ];
+        write!(out, "With kp {} and ki {}, the loop is {state}", number(self.kp), number(self.ki))?;
+        figures.iter().flatten().try_for_each(|figure| write!(out, ", {figure}"))?;
+        out.write_str(".")
+    }
+}
+
+/// A level's value at each sample.
+fn sampled(level: &Level<u32>, period: f64, seed: Seed) -> impl Iterator<Item = u32> + use<> {
+    let mut cursor = level.cursor(seed);
+    (0..).map(move |sample| {
+        while cursor.next_time() <= sim_core::instant_end(f64::from(sample) * period) {
+            cursor.advance();
+        }
+        cursor.value()
+    })
+}
+
+/// One reading for each sample and one for the end, under the law or else the scenario's own levels.
+fn trajectory(model: &Model, plant: &PlantModel, journal: &mut Journal) -> Result<Vec<Observation>> {
+    let (setup, seed) = (model.setup(), Seed::new(model.run.seed));
+    let (Arrivals::Clients { count, .. }, Until::Time(end)) = (&model.workload.arrivals, model.run.until) else {
+        return Err(Error::input("the linear plant needs a count of clients and a length of time")
+            .help("use `arrivals: Clients(…)` and `until: Time(…)`, as `mrsim examples day` does"));
+    };
+    if end / setup.period > MAX_SAMPLES {
+        return Err(Error::input(format_args!("the run is over the limit of {MAX_SAMPLES} samples"))
+            .help("shorten `run.until`, or lengthen `sensors.period`"));
+    }
+    let clients = sampled(count, setup.period, seed.child(0)).take((end / setup.period) as usize + 1);
+    let mut plant = LinearPlant::new(plant, &setup, count.initial()).map_err(Error::input)?;
+    if let Some(control) = &model.control {
+        let mut controller = control.law.build(&setup).map_err(Error::input)?;
+        return plant.run(controller.as_mut(), clients, journal).map_err(Error::run);
+    }
+    let mut limits = model.admission.max_jobs.as_ref().map(|limit| sampled(limit, setup.period, seed.child(1)));
+    let follow = |(clients, nodes)| {
+        let seen = plant.observe(clients);
+        let limit = limits.as_mut().and_then(Iterator::next).map_or(Limit::Off, Limit::Jobs);
+        plant.advance(Action::resize(nodes).with_limit(limit));
+        seen
+    };
+    Ok(clients.zip(sampled(&model.cluster.nodes, setup.period, seed.child(2))).map(follow).collect())
+}
+
+/// Runs a scenario on the model in `plant`, or else on its law's own, or else on the thesis's.
+pub fn linear(scenario: &Scenario, plant: Option<&Path>) -> Result<LinearLoop> {
+    let own = scenario.model().control.as_ref().and_then(|control| control.law.model());
+    on_plant(scenario, &plant.map_or(Ok(own.cloned().unwrap_or_default()), plant_model::load)?)
+}
+
+pub(crate) fn on_plant(scenario: &Scenario, plant: &PlantModel) -> Result<LinearLoop> {
+    let (model, mut journal) = (scenario.model(), Journal::default());
+    let plant = plant.at_period(model.setup().period);
+    if [&plant.nodes, &plant.clients, &plant.availability].iter().any(|channel| channel.delay > 1000) {
+        return Err(Error::input("a dead time is over the limit of 1000 samples").help("lengthen `sensors.period`"));
+    }
+    journal.keep_marks();
+    let readings = trajectory(model, &plant, &mut journal)?;
+    let from = if let Warmup::Time(time) = model.run.warmup { time } else { 0.0 };
+    let total = |of: &dyn Fn(&Observation, &Observation) -> f64| -> f64 {
+        readings.windows(2).filter(|pair| pair[0].time >= from).fold(0.0, |sum, pair| sum + of(&pair[0], &pair[1]))
+    };
+    let mut metrics = BTreeMap::from([
+        (Metric::NodeHours, total(&|_, next| f64::from(next.nodes)) * plant.period / 3600.0),
+        (Metric::Reconfigurations, total(&|now, next| f64::from(now.nodes != next.nodes))),
+    ]);
+    let violation = |slo: Slo| total(&|now, _| f64::from(slo.is_broken_by(now))) * plant.period;
+    metrics.extend(model.slo.map(|slo| (Metric::SloViolationTime, violation(slo))));
+    let system = plant.state_space();
+    let matrices = [("a", system.a), ("b", system.b), ("c", system.c)]
+        .map(|(name, matrix)| (name, matrix.row_iter().map(|row| row.iter().copied().collect()).collect()));
+    let samples =
+        readings.iter().map(|&Observation { time, clients, response_time, availability, nodes, max_jobs, .. }| {
+            Sample { time, clients, response_time, availability, nodes, max_jobs }
+        });
+    Ok(LinearLoop {
+        header: Header::CURRENT,
+        name: scenario.name().to_owned(),
+        channels: Channel::all(&plant),
+        state_space: matrices.into(),
+        analysis: model.control.as_ref().and_then(|control| Analysis::of(&control.law, &plant)),
+        model: plant,
+        metrics,
+        samples: samples.collect(),
+        warnings: [scenario.warnings(), journal.warnings()].concat(),
+        scenario: scenario.text().to_owned(),
+        marks: journal.marks().to_vec(),
+        slo: model.slo.unwrap_or_default(),
+    })
+}
+
+impl Outcome for LinearLoop {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Display for LinearLoop {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let channels = Channel::table(&self.channels, self.model.operating_point);
+        write!(out, "{} on the linear plant. {channels}\n\n", printable(&self.name))?;
+        self.analysis.iter().try_for_each(|analysis| write!(out, "{analysis}\n\n"))?;
+        let rows =
+            self.metrics.iter().map(|(metric, &value)| [metric.to_string(), number(value), metric.unit().to_owned()]);
+        out.write_str(&table(&["metric", "value", ""], "lrl", rows))
+    }
+}

@@ -1,0 +1,103 @@
+//! Control laws in order of merit.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+
+use super::compare::difference;
+use super::{Metrics, Run};
+use crate::output::format::{self, quote};
+
+/// What a law is judged by, the weightiest first. Less is better.
+const CRITERIA: [Metric; 3] = [Metric::SloViolationTime, Metric::NodeHours, Metric::Reconfigurations];
+
+/// How one scenario of a comparison stands against the others.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Its label.
+    pub name: String,
+    /// The three criteria, and the share of the jobs that it admitted.
+    pub metrics: Metrics,
+    /// For each criterion, 1 plus the number of others that are lower by a paired test.
+    pub ranks: BTreeMap<Metric, usize>,
+    /// The others that are better by some criterion and worse by none, availability included.
+    pub beaten_by: Vec<String>,
+}
+
+/// The runs by their ranks; none unless all have an SLO.
+pub(crate) fn rank(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Standing> {
+    if runs.iter().any(|run| run.metrics[&Metric::SloViolationTime].is_none()) {
+        return Vec::new();
+    }
+    let terms = |run: &Run| {
+        let model = run.results.model();
+        (model.workload.clone(), model.slo, model.active_sensors(), model.run.until, model.run.warmup)
+    };
+    if runs.iter().any(|run| terms(run) != terms(&runs[0])) {
+        warnings.push(
+            "the scenarios differ in workload, SLO, sensors or length, so the ranking is not of the laws alone".into(),
+        );
+    }
+    let is_lower = |one: &Run, other: &Run, metric| {
+        difference(&one.results, &other.results, metric).is_some_and(|change| change.high.unwrap_or(change.mean) < 0.0)
+    };
+    let is_better_somehow = |one: &Run, other: &Run| {
+        CRITERIA.into_iter().any(|metric| is_lower(one, other, metric))
+            || is_lower(other, one, Metric::ServiceAvailability)
+    };
+    let standing = |run: &Run| {
+        let rank = |metric| 1 + runs.iter().filter(|other| is_lower(other, run, metric)).count();
+        let betters = runs.iter().filter(|other| is_better_somehow(other, run) && !is_better_somehow(run, other));
+        let shown = CRITERIA.into_iter().chain([Metric::ServiceAvailability]);
+        Standing {
+            name: run.name.clone(),
+            metrics: shown.map(|metric| (metric, run.metrics[&metric])).collect(),
+            ranks: CRITERIA.map(|metric| (metric, rank(metric))).into(),
+            beaten_by: betters.map(|other| other.name.clone()).collect(),
+        }
+    };
+    let mut standings: Vec<_> = runs.iter().map(standing).collect();
+    standings.sort_by_key(|standing| CRITERIA.map(|metric| standing.ranks[&metric]));
+    standings
+}
+
+impl Standing {
+    /// The criteria, with the violation in minutes.
+    pub(crate) fn figures(&self) -> [Option<Estimate>; 3] {
+        let [seconds, node_hours, changes] = CRITERIA.map(|metric| self.metrics[&metric]);
+        [seconds.map(|seconds| seconds.map(|seconds| seconds / 60.0)), node_hours, changes]
+    }
+
+    /// The share of the jobs that it turned away, if any.
+    pub(crate) fn rejected(&self) -> Option<String> {
+        let lost = 1.0 - self.metrics[&Metric::ServiceAvailability]?.mean;
+        (lost > 0.0).then(|| format!("{:.2}%", (100.0 * lost).max(0.01)))
+    }
+}
+
+impl Display for Standing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [minutes, node_hours, changes] = self.figures().map(|figure| format::estimate(figure)[0].clone());
+        write!(
+            out,
+            "{}: {minutes} minutes over the SLO, {node_hours} node-hours, {changes} reconfigurations",
+            self.name
+        )?;
+        self.rejected().map_or(Ok(()), |share| write!(out, ", {share} rejected"))
+    }
+}
+
+pub(super) fn table(standings: &[Standing]) -> String {
+    let rows = standings.iter().map(|standing| {
+        let figures = CRITERIA.into_iter().zip(standing.figures());
+        let cells = figures.flat_map(|(metric, figure)| [format!("#{}", standing.ranks[&metric]), quote(figure, "")]);
+        let rejected = standing.rejected().unwrap_or_default();
+        [standing.name.clone()].into_iter().chain(cells).chain([rejected, standing.beaten_by.join("; ")])
+    });
+    let header = ["ranking", "", "minutes over SLO", "", "node-hours", "", "reconfigurations", "rejected", "beaten by"];
+    format::table(&header, "lrlrlrlrl", rows)
+}
