@@ -5,6 +5,7 @@ use nalgebra::{Matrix3, Vector3};
 use serde_json::Value;
 
 use super::adaptation::Rls;
+use super::identify::{Experiment, Search, arx};
 use super::linear::PlantModel;
 use super::{EventPi, Feedforward, Journal, Observation, Pi, Setup};
 
@@ -142,4 +143,66 @@ fn recursive_least_squares_matches() {
         assert_close(name, &estimates, &case["theta"], &file["abs_tol"]);
         assert_close(name, rls.covariance.as_slice(), &case["p_final"], &file["abs_tol"]);
     }
+}
+
+#[test]
+fn step_responses_and_gains_match() {
+    let (file, model) = (vector("step_responses"), PlantModel::default());
+    let channels = [
+        ("y_nodes", "nodes", model.nodes),
+        ("y_clients", "clients", model.clients),
+        ("av_excess", "excess", model.availability),
+    ];
+    for (response, gain, channel) in channels {
+        assert_close(response, &channel.respond([1.0; 100]), &file[response], &file["abs_tol"]);
+        assert_close(gain, &[channel.gain()], &file["dc_gain"][gain], &file["abs_tol"]);
+    }
+}
+
+#[test]
+fn closed_loop_poles_match() {
+    let file = vector("poles");
+    for (name, case) in cases(&file) {
+        let law = pi(case, Feedforward::Off);
+        let closed = law.open_loop(30.0).closed();
+        let poles: Vec<_> = closed.poles().unwrap().iter().flat_map(|pole| [pole.re, pole.im]).collect();
+        assert_close(name, &closed.denominator, &case["poly"], &file["abs_tol"]);
+        assert_close(name, &poles, &case["poles"], &file["abs_tol"]);
+        assert_eq!(super::Law::Pi(law).instability(&unbounded()).is_none(), case["stable"], "{name}");
+    }
+}
+
+#[test]
+fn the_state_space_matches() {
+    let (file, system) = (vector("mpc"), PlantModel::default().state_space());
+    let (moves, load) = (system.b.columns(0, 2).into_owned(), system.b.columns(2, 1).into_owned());
+    for (name, matrix) in [("a", system.a), ("b", moves), ("e", load), ("c_out", system.c)] {
+        assert_close(name, matrix.transpose().as_slice(), &file[name], &file["abs_tol"]);
+    }
+}
+
+#[test]
+fn identification_matches() {
+    let file = vector("identification");
+    let tolerance = &file["abs_tol"];
+    let record = |output: &str, rest: &[Option<f64>]| {
+        let signal = |name: &str| numbers(&file[name]).into_iter().map(Some);
+        let input = rest.iter().map(|_| Some(0.0)).chain(signal("u")).collect();
+        Experiment::new(vec![input], rest.iter().copied().chain(signal(output)).collect()).unwrap()
+    };
+    for output in ["y_arx", "y_oe"] {
+        let fit = arx(&record(output, &[]), 0, 5, [0.0; 2]).unwrap();
+        let parameters = [fit.denominator[1], fit.numerator[0], fit.numerator[1]];
+        assert_close(output, &parameters, &file[format!("arx_on_{output}")], &tolerance["arx"]);
+    }
+    let records = [record("y_oe", &[None])];
+    let best = |delays| Search { delays, level: Some(0.0), order: 1 }.fit(&records).unwrap();
+    let (fit, expected) = (best(0..=10), &file["pem"]);
+    let channel = &fit.channels[0];
+    assert_eq!(channel.delay, expected["d"]);
+    assert_close("pole", &[-channel.denominator[1]], &expected["p"], &tolerance["pem_parameters"]);
+    assert_close("b", &channel.numerator[..1], &expected["b"], &tolerance["pem_parameters"]);
+    assert_close("fit", &[fit.percent(&records).unwrap()], &expected["fit_percent"], &tolerance["sse_and_fit"]);
+    let errors: Vec<_> = (0..=10).map(|delay| best(delay..=delay).squared_error(&records)).collect();
+    assert_close("errors", &errors, &file["pem_sse_by_delay"], &tolerance["sse_and_fit"]);
 }

@@ -1,7 +1,8 @@
 //! Random arrivals come at the rate they were given.
 
 use sim_core::Level;
-use sim_mapreduce::model::{Arrivals, Until};
+use sim_mapreduce::Metric;
+use sim_mapreduce::model::{Arrivals, Slots, Spec, Until};
 
 use crate::specs::*;
 
@@ -52,4 +53,48 @@ fn counts_in_a_cycle_vary_as_poisson_counts_do() {
 fn exponential_gaps_and_thinking_clients_are_poisson_too() {
     assert_poisson(arrival_times(Arrivals::Renewal { gap: exp(0.5) }, 10_000.0).len(), 20_000.0);
     assert_poisson(arrival_times(clients(10, exp(5.0)), 10_000.0).len(), 20_000.0);
+}
+
+#[track_caller]
+fn assert_covers(spec: &Spec, expected: &[(Metric, f64)]) {
+    let results = results(spec);
+    for &(metric, exact) in expected {
+        let estimate = results.estimate(metric).unwrap();
+        let half_width = estimate.half_width().unwrap();
+        assert!(
+            (estimate.mean - exact).abs() < 2.0 * half_width && half_width < 0.04 * exact,
+            "{metric}: {estimate:?}"
+        );
+    }
+}
+
+/// With processor sharing this is a product-form network, so the sessions' bursts do not matter.
+#[test]
+fn sessions_on_a_shared_core_see_only_the_mean_load() {
+    let arrivals =
+        Arrivals::Sessions { rate: Level::fixed(0.12), jobs: fixed(5.0), think: fixed(3.0), retry: fixed(1.0) };
+    let mut spec = until(queue(arrivals, exp(1.0), 1), Until::Jobs(50_000));
+    spec.cluster.slots = Slots::Shared(1000);
+    assert_covers(&spec, &[(Metric::Throughput, 0.6), (Metric::ResponseTime, 1.0 / (1.0 - 0.6))]);
+}
+
+#[test]
+fn a_session_completes_its_jobs_though_some_are_rejected_first() {
+    let rate = steps(&[(0.0, 1.0), (500.0, 0.0)]);
+    let arrivals = Arrivals::Sessions { rate: rate.clone(), jobs: fixed(3.0), think: exp(1.0), retry: exp(2.0) };
+    let mut spec = until(queue(arrivals, exp(0.2), 1), Until::Drained);
+    (spec.admission.max_jobs, spec.run.replications) = (Some(Level::fixed(1)), 1);
+    let jobs = results(&spec).totals().jobs;
+    assert_eq!(jobs.completed as usize, 3 * arrival_times(Arrivals::Poisson { rate }, 500.0).len());
+    assert!(jobs.rejected > 0);
+}
+
+/// Arrivals at 2 a second for a mean of 1 s, then none for 1 s, to one server of rate 1 and no queue. The chain on
+/// (source on, server busy) spends 3/14, 4/14, 5/14 and 2/14 in (on, idle), (on, busy), (off, idle) and (off, busy).
+#[test]
+fn bursts_lose_more_jobs_than_their_mean_rate_would() {
+    let rate = Level::markov(&[(1.0, 2.0), (1.0, 0.0)]).unwrap();
+    let mut spec = until(queue(Arrivals::Poisson { rate }, exp(1.0), 1), Until::Jobs(20_000));
+    spec.admission.max_jobs = Some(Level::fixed(1));
+    assert_covers(&spec, &[(Metric::ServiceAvailability, 3.0 / 7.0), (Metric::Throughput, 3.0 / 7.0)]);
 }

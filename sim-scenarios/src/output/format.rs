@@ -62,7 +62,11 @@ pub(crate) fn estimate(estimate: Option<Estimate>) -> [String; 2] {
 /// `1.69 s (1.66 to 1.73)`.
 pub(crate) fn quote(estimate: Option<Estimate>, unit: &str) -> String {
     let [mean, interval] = self::estimate(estimate);
-    let unit = if unit.is_empty() || estimate.is_none() { String::new() } else { format!(" {unit}") };
+    let unit = if unit.is_empty() || estimate.is_none() {
+        String::new()
+    } else {
+        format!("{}{unit}", if unit == "%" { "" } else { " " })
+    };
     if interval.contains("to") { format!("{mean}{unit} ({interval})") } else { format!("{mean}{unit}") }
 }
 

@@ -6,7 +6,7 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::control::Mark as Event;
 use sim_mapreduce::model::Slo;
 
-use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
+use super::figure::{Axis, BLACK, Figure, Mark, Panel, STYLES, Series, plain};
 use super::over_time::{column, timeline};
 use crate::study::linear::Sample;
 use crate::study::{LinearLoop, Run};
@@ -37,6 +37,12 @@ pub(crate) fn spread(mut values: Vec<f64>) -> Option<Estimate> {
     Some(Estimate { mean: values.iter().sum::<f64>() / values.len() as f64, low: Some(low), high: Some(high) })
 }
 
+/// The spread of the limits, where most replications have one.
+fn usual_limit(limits: Vec<f64>) -> Option<Estimate> {
+    let set: Vec<_> = limits.iter().copied().filter(|limit| limit.is_finite()).collect();
+    if 2 * set.len() > limits.len() { spread(set) } else { None }
+}
+
 impl Trajectory {
     pub(crate) fn of_run(label: &str, run: &Run) -> Self {
         let lines = [
@@ -45,7 +51,7 @@ impl Trajectory {
             column(run, |row| row.sensed_response_time, spread),
             column(run, |row| row.sensed_availability.map(|share| 100.0 * share), spread),
             column(run, |row| Some(row.nodes.into()), spread),
-            column(run, |row| row.max_jobs.map(f64::from), spread),
+            column(run, |row| Some(row.max_jobs.map_or(f64::INFINITY, f64::from)), usual_limit),
         ];
         let slo = run.results.model().slo.unwrap_or_default();
         Self { label: label.to_owned(), mark: Mark::Line, slo, lines, events: run.pictures.marks.clone() }
@@ -84,12 +90,16 @@ pub(crate) fn panels(trajectories: &[Trajectory]) -> Vec<Panel> {
         let series = series.map(|(style, one)| Series::new(&one.label, style, one.mark, one.lines[line].clone()));
         Panel { levels: level.into_iter().collect(), ..Panel::new(Axis::new(label), series.collect()) }
     };
+    // A load that all share belongs to none.
+    let load = |line: usize, label: &str| match trajectories {
+        [first, rest @ ..] if rest.iter().all(|other| other.lines[line] == first.lines[line]) => {
+            Panel::new(Axis::new(label), vec![Series::new("", BLACK, Mark::Line, first.lines[line].clone())])
+        }
+        _ => panel(line, label, None),
+    };
     let rejects = trajectories.iter().flat_map(|one| &one.lines[3]).any(|point| point.1.mean < 100.0);
-    let mut panels = vec![
-        panel(0, "clients", None),
-        panel(1, "arrivals (jobs/s)", None),
-        panel(2, "response (s)", slo.response_time),
-    ];
+    let mut panels =
+        vec![load(0, "clients"), load(1, "arrivals (jobs/s)"), panel(2, "response (s)", slo.response_time)];
     if rejects || slo.availability.is_some() {
         panels.push(panel(3, "availability (%)", slo.availability.map(|share| 100.0 * share)));
     }

@@ -18,7 +18,10 @@ impl Report for Compared {
             true => answer.collect(),
             false => self.ranking.iter().zip(1..).map(|(standing, place)| format!("{place}. {standing}")).collect(),
         };
-        let first = if self.ranking.is_empty() { self.changes() } else { trade_off("ranking", &self.ranking) };
+        // In the order of the runs, so that each keeps its colour from figure to figure.
+        let mut standings = self.ranking.clone();
+        standings.sort_by_key(|standing| runs.iter().position(|run| run.name == standing.name));
+        let first = if self.ranking.is_empty() { self.changes() } else { trade_off("ranking", &standings) };
         let figures = vec![first, over_time(&runs), percentiles(&runs, &[])];
         Page::new(
             "A comparison".to_owned(),

@@ -16,6 +16,9 @@ const PALETTE: [RGBColor; 8] = [
     RGBColor(130, 130, 130),
 ];
 
+/// The style of what belongs to no contender.
+pub(crate) const BLACK: usize = 6;
+
 /// How many series can be told apart.
 pub(crate) const STYLES: usize = PALETTE.len();
 

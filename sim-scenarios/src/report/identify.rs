@@ -1,4 +1,4 @@
-use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
+use super::figure::{Axis, BLACK, Figure, Mark, Panel, Series, plain};
 use super::over_time::timeline;
 use super::{Page, Report};
 use crate::study::Identified;
@@ -8,7 +8,7 @@ impl Report for Identified {
     fn page(&self) -> Page {
         let [nodes, clients, _] = self.channels.each_ref().map(|channel| channel.gain);
         let mut summary =
-            format!("Response changes by {nodes:.3} s for each node, and by {clients:+.3} s for each client.");
+            format!("Response changes by {nodes:.2} s for each node, and by {clients:+.2} s for each client.");
         summary.extend(
             self.score()
                 .held_out
@@ -42,7 +42,7 @@ impl Identified {
         };
         let input = |label: &str, signal: &[Option<f64>]| {
             let varies = signal.iter().any(|value| Some(value) != signal.first());
-            varies.then(|| Panel::new(Axis::new(label), vec![series("", 6, Mark::Line, signal)]))
+            varies.then(|| Panel::new(Axis::new(label), vec![series("", BLACK, Mark::Line, signal)]))
         };
         let split = record.training_share.fract() * record.response.len() as f64 * self.model.period;
         let output = |label: &str, measured, predicted| {

@@ -78,7 +78,7 @@ impl Figure {
                 if panel.y.ticks.is_empty() {
                     usual
                 } else if self.panels.len() > 1 {
-                    (panel.y.ticks.len() as i32 * 24 + 10) * PX
+                    ((panel.y.ticks.len() * 24).max(panel.series.len() * 11) as i32 + 10) * PX
                 } else {
                     (panel.y.ticks.len() as i32 * 17 + 70).max(if panel.tiles.is_empty() { 0 } else { 280 }) * PX
                 }

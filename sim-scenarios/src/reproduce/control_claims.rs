@@ -75,11 +75,12 @@ fn steady_state(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     let (base, more_clients) = (at(10, 20, 100)?, at(15, 20, 100)?);
     let slope = paired([&more_clients, &base], ResponseTime, |high, low| (high - low) / 5.0)?;
     claims.judge("A client adds 10.28 s (7.3)", "from 10 to 15 clients", (slope, "s"), near(10.28));
-    let by_nodes = paired([&at(10, 22, 100)?, &at(10, 18, 100)?], ResponseTime, |high, low| (high - low) / 4.0)?;
-    claims.judge("A node saves 4.43 s (7.1)", "from 18 to 22 nodes", (by_nodes, "s"), near(-4.43));
-    let larger = at(10, 25, 100)?;
-    let by_nodes = paired([&larger, &base], ResponseTime, |high, low| (high - low) / 5.0)?;
-    claims.judge("", "from 20 to 25 nodes", (by_nodes, "s"), near(-4.43));
+    let (smaller, nearby, larger) = (at(10, 18, 100)?, at(10, 22, 100)?, at(10, 25, 100)?);
+    for (claim, run, nodes) in [("A node saves 4.43 s (7.1)", &nearby, 22.0), ("", &smaller, 18.0), ("", &larger, 25.0)]
+    {
+        let slope = paired([run, &base], ResponseTime, |there, here| (there - here) / (nodes - 20.0))?;
+        claims.judge(claim, &format!("from 20 to {nodes} nodes"), (slope, "s"), near(-4.43));
+    }
     let lost = jackknife(&at(10, 20, 8)?, ServiceAvailability)?.map(|share| 50.0 * (share - 1.0)).estimate();
     let claim = "A client over the limit costs 2.87 points of availability (7.6)";
     claims.judge(claim, "10 clients and a limit of 8", (lost, "points"), near(-2.87));
@@ -102,7 +103,8 @@ fn steady_state(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
 
 fn identification(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     let fit = |seed: u32| {
-        let scenario = bench.scenario("operating-point", &["run.replications=3", &format!("run.seed={}", 2 * seed)])?;
+        let scenario =
+            bench.scenario("operating-point", &["run.replications=3", &format!("run.seed={}", 10 * seed)])?;
         study::identify(&scenario, &IdentifyOptions::default(), bench.progress)
     };
     let fits = (1..=if bench.quick { 2 } else { IDENTIFICATIONS }).map(fit).collect::<Result<Vec<_>>>()?;
@@ -161,7 +163,7 @@ fn guardians(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     let [response, admitted] = [(ResponseTime, 1.0, "s"), (ServiceAvailability, 100.0, "%")]
         .map(|(metric, factor, unit)| move |run: &Run| (scaled(run, metric, factor).0, unit));
     let claim = "The performance guardian keeps 125 s when 40 nodes are too few (7.3.4)";
-    claims.judge(claim, "its mean response to 25 clients", response(&performance), at_most(SLO_SECONDS));
+    claims.judge(claim, "its mean response to 35 clients", response(&performance), at_most(SLO_SECONDS));
     claims.judge("It gives up availability", "below 90%", admitted(&performance), at_most(90.0));
     claims.judge(
         "The availability guardian keeps 90% (7.3.4)",

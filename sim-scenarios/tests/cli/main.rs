@@ -3,8 +3,12 @@
 mod bad_input;
 mod cases;
 mod compare;
+mod control;
 mod files;
+mod identify;
+mod loads;
 mod real_traces;
+mod reports;
 mod run;
 mod size;
 mod support;

@@ -128,7 +128,12 @@ fn derivative(fit: &Fit, experiment: &Experiment, unknown: Unknown) -> Vec<f64> 
 /// The first-order model with the least equation error (5.13 to 5.15), as deviations from `rest`.
 ///
 /// Noise on the output biases it, so it only serves as a start.
-pub(super) fn arx(experiment: &Experiment, input: usize, delay: usize, rest: [f64; 2]) -> Option<TransferFunction> {
+pub(in crate::control) fn arx(
+    experiment: &Experiment,
+    input: usize,
+    delay: usize,
+    rest: [f64; 2],
+) -> Option<TransferFunction> {
     let (mut curvature, mut slope) = (DMatrix::zeros(3, 3), DVector::zeros(3));
     let inputs = &experiment.inputs[input];
     for (sample, value) in experiment.measured().filter(|&(sample, _)| sample > delay) {

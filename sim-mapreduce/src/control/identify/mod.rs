@@ -24,5 +24,7 @@ mod search;
 
 pub use experiment::{Experiment, FitError};
 pub use fit::Fit;
+#[cfg(test)]
+pub(super) use least_squares::arx;
 pub use rules::{noise_level, saturation_point, window_size};
 pub use search::Search;

@@ -23,12 +23,15 @@ const MOST_SAMPLES_A_WINDOW: f64 = 30.0;
 /// Steps of (nodes, load, clients over the limit), each held until the cluster has settled.
 type Stages = &'static [[f64; 3]];
 
-/// Both ways, so that the cluster's curvature cancels.
-const NODES: Stages = &[[0., 0., 0.], [1., 0., 0.], [0., 0., 0.], [-1., 0., 0.], [0., 0., 0.]];
-const LOAD: Stages = &[[0., 0., 0.], [0., 1., 0.], [0., 0., 0.]];
-const LIMIT: Stages = &[[0., 0., 0.], [0., 0., 1.], [0., 0., 0.]];
-/// Other steps, of both inputs, on other random numbers.
-const HELD_OUT: Stages = &[[0., 0., 0.], [0., 0.6, 0.], [1., 0.6, 0.], [1., 0.2, 0.], [-0.5, 0., 0.], [0., 0.4, 0.]];
+const REST: [f64; 3] = [0.0; 3];
+const MORE: [f64; 3] = [1.0, 0.0, 0.0];
+/// Upwards, since fewer nodes could overload an open cluster; and often, since the effect is small.
+const NODES: Stages = &[REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST];
+const LOAD: Stages = &[REST, [0., 1., 0.], REST];
+const LIMIT: Stages = &[REST, [0., 0., 1.], REST];
+/// Other steps, of two inputs at once.
+const HELD_OUT: Stages = &[REST, [0., 0.6, 0.], [1., 0.6, 0.], [1., 0.2, 0.], [-0.5, 0., 0.], [0., 0.4, 0.]];
+const EXPERIMENTS: [(&str, Stages); 4] = [("Nodes", NODES), ("Load", LOAD), ("Limit", LIMIT), ("Held out", HELD_OUT)];
 
 /// The scenario's cluster without its law or limit, and with everything held at its starting value.
 struct Rig<'a> {
@@ -137,7 +140,9 @@ impl<'a> Rig<'a> {
         };
         spec.admission.max_jobs = limits.as_deref().map(|limits| level(limits, hold)).transpose()?;
         (spec.run.until, spec.run.warmup) = (Until::Time((stages.len() + 1) as f64 * hold), Warmup::Off);
-        spec.run.seed = spec.run.seed.wrapping_add((stages == HELD_OUT).into());
+        // Each experiment has noise of its own.
+        spec.run.seed =
+            spec.run.seed.wrapping_add(EXPERIMENTS.iter().take_while(|other| other.1 != stages).count() as u64);
         let inputs = |stage: usize| {
             [Some(nodes[stage].into()), Some(clients[stage]), limits.as_ref().map(|limits| limits[stage].into())]
         };
@@ -196,8 +201,7 @@ pub fn identify(scenario: &Scenario, options: &IdentifyOptions, progress: &dyn P
 
     let can_limit = matches!(&rig.spec.workload.arrivals, Arrivals::Clients { count, retry, .. }
         if count.initial() > 1 && retry.mean() > sim_core::RESOLUTION);
-    let plans = [("nodes", NODES), ("load", LOAD), ("limit", LIMIT), ("held-out", HELD_OUT)];
-    let plans = plans.into_iter().filter(|plan| plan.1 != LIMIT || can_limit);
+    let plans = EXPERIMENTS.into_iter().filter(|plan| plan.1 != LIMIT || can_limit);
     let records = plans.map(|(name, stages)| rig.record(name, stages, sensors, response)).collect::<Result<_>>()?;
     let longest_delay = (sensors.window / 2.0 + rig.spec.cluster.boot.mean() + 2.0 * response) / sensors.period;
     let sampling = (sensors.period, longest_delay.ceil() as usize);

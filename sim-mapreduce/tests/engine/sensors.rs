@@ -1,0 +1,85 @@
+//! Readings and the SLO's metric, on cases worked by hand.
+
+use sim_core::Level;
+use sim_mapreduce::Metric;
+use sim_mapreduce::cluster::Simulation;
+use sim_mapreduce::control::Observation;
+use sim_mapreduce::model::{Sensors, Slo, Spec, Statistic, Until};
+
+use crate::specs::*;
+
+/// Readings every 10 s over 20 s, for a minute.
+fn sensed(spec: Spec, statistic: Statistic) -> Spec {
+    let (mut spec, mut sensors) = (until(spec, Until::Time(60.0)), Sensors::default());
+    (sensors.period, sensors.window, sensors.statistic) = (10.0, 20.0, statistic);
+    spec.sensors = Some(sensors);
+    spec
+}
+
+fn readings(spec: &Spec) -> [Observation; 6] {
+    let mut simulation = Simulation::new(&model(spec), 0);
+    [10.0, 20.0, 30.0, 40.0, 50.0, 60.0].map(|time| {
+        simulation.advance_to(time).unwrap();
+        simulation.reading().unwrap().clone()
+    })
+}
+
+fn violation(mut spec: Spec, response_time: Option<f64>, availability: Option<f64>) -> f64 {
+    let mut slo = Slo::default();
+    (slo.response_time, slo.availability) = (response_time, availability);
+    spec.slo = Some(slo);
+    results(&spec).estimate(Metric::SloViolationTime).unwrap().mean
+}
+
+/// They finish at 2, 5, 9 and 17, after 1, 4, 8 and 16 s.
+fn four_jobs() -> Spec {
+    listed(&[(1.0, &[1.0]), (1.0, &[4.0]), (1.0, &[8.0]), (1.0, &[16.0])], 4)
+}
+
+#[test]
+fn a_window_slides_and_is_absent_when_empty() {
+    let seen = readings(&sensed(four_jobs(), Statistic::Mean));
+    let expected = [Some(13.0 / 3.0), Some(29.0 / 4.0), Some(16.0), None, None, None];
+    assert_eq!(seen.each_ref().map(|reading| reading.response_time), expected);
+    assert_eq!(seen.each_ref().map(|reading| reading.availability), [Some(1.0), Some(1.0), None, None, None, None]);
+    assert_eq!((seen[0].jobs, seen[0].oldest_job_age, seen[0].period.completions), (1, Some(9.0), 3));
+    assert_eq!(seen[1].period.cpu_utilization(), Some(7.0 / 40.0));
+}
+
+#[test]
+fn a_trimmed_mean_and_a_percentile_take_whole_jobs() {
+    for (statistic, expected) in
+        [(Statistic::TrimmedMean(0.25), 6.0), (Statistic::Percentile(50.0), 4.0), (Statistic::Percentile(95.0), 16.0)]
+    {
+        assert_eq!(readings(&sensed(four_jobs(), statistic))[1].response_time, Some(expected));
+    }
+}
+
+#[test]
+fn nodes_are_counted_by_state() {
+    let mut spec = listed(&[(0.0, &[100.0, 100.0])], 2);
+    (spec.cluster.nodes, spec.cluster.boot) = (steps(&[(0.0, 2), (5.0, 4), (25.0, 1)]), fixed(10.0));
+    let states = readings(&sensed(spec, Statistic::Mean))
+        .map(|seen| [seen.nodes, seen.nodes_up, seen.nodes_booting, seen.nodes_draining]);
+    assert_eq!(states[..3], [[4, 2, 2, 0], [4, 4, 0, 0], [1, 2, 0, 1]]);
+}
+
+#[test]
+fn a_reading_that_breaks_the_slo_counts_until_the_next() {
+    assert_close(violation(sensed(four_jobs(), Statistic::Mean), Some(7.0), None), 20.0);
+    assert_close(violation(sensed(four_jobs(), Statistic::Mean), Some(7.25), None), 10.0);
+    let mut limited = sensed(four_jobs(), Statistic::Mean);
+    limited.admission.max_jobs = Some(Level::fixed(3));
+    assert_close(violation(limited, None, Some(0.8)), 20.0);
+}
+
+#[test]
+fn an_empty_window_breaks_the_slo_only_if_a_job_is_older_than_the_target() {
+    assert_close(violation(sensed(listed(&[(0.0, &[100.0])], 1), Statistic::Mean), Some(35.0), None), 20.0);
+}
+
+#[test]
+fn sensors_change_no_event() {
+    let plain = until(mm1(0.8, 1), Until::Time(60.0));
+    assert_eq!(events(&sensed(plain.clone(), Statistic::Percentile(90.0))), events(&plain));
+}

@@ -1,0 +1,55 @@
+//! Models from step experiments and from measurements.
+
+use crate::support::{Desk, number};
+
+#[test]
+fn the_testbed_has_the_thesiss_gains_and_its_model_designs_a_law() {
+    let desk = Desk::new();
+    let found = desk.json("identify operating-point --out model.ron --phase-margin 70");
+    for (channel, gain) in [(0, -4.4), (1, 10.3), (2, -2.87)] {
+        assert!((number(&found["channels"][channel]["gain"]) / gain - 1.0).abs() < 0.1, "{}", found["channels"]);
+    }
+    assert_eq!(found["survey"]["saturation_nodes"], 20);
+    assert!(number(&found["fits"][0]["held_out"]) > 60.0, "{}", found["fits"]);
+    let designed = desk.json(r#"linear load-step --set control.law=Pi(model:"model.ron",phase_margin:70)"#);
+    assert_eq!([&designed["model"], &designed["loop"]], [&found["model"], &found["pi"]]);
+}
+
+/// The thesis's linear plant under steps of both inputs, as rows of time, nodes, clients and response.
+fn measurements(desk: &Desk) -> Vec<[f64; 4]> {
+    let sizes = "Steps([(0,20),(3000,26),(7200,22),(15000,30),(24000,24),(28500,21)])";
+    let run = desk.json(&format!("linear day --set control=None --set cluster.nodes={sizes}"));
+    let rows =
+        run["samples"].as_array().unwrap().windows(2).map(|pair| {
+            [&pair[0]["time"], &pair[1]["nodes"], &pair[0]["clients"], &pair[0]["response_time"]].map(number)
+        });
+    rows.collect()
+}
+
+#[test]
+fn measurements_give_back_the_model_that_made_them() {
+    let desk = Desk::new();
+    let rows = measurements(&desk).into_iter().rev().enumerate().map(|(row, [time, nodes, clients, response])| {
+        let response = if row % 50 == 7 { "null".to_owned() } else { (1e3 * response).to_string().replace('.', ",") };
+        format!("{};{clients};{nodes};{response}\r\n", 1_700_000_000_000 + 1000 * time as u64)
+    });
+    let table = format!("Cluster A\r\n\r\nTimestamp;Clients;Nodes;Response time (ms)\r\n{}", rows.collect::<String>());
+    let found = desk.write("run.csv", table).json("identify run.csv");
+    for (channel, gain, dead_time) in [(0, -4.4323, 150.0), (1, 10.2791, 240.0)] {
+        let channel = &found["channels"][channel];
+        assert!((number(&channel["gain"]) - gain).abs() < 1e-3 && channel["dead_time"] == dead_time, "{channel}");
+    }
+    assert!(number(&found["fits"][0]["held_out"]) > 99.9);
+}
+
+#[test]
+fn measurements_that_cannot_give_a_model_say_why() {
+    let desk = Desk::new();
+    let flat: String = (0..200).map(|sample| format!("{},20,10,{}\n", 30 * sample, 110 + sample % 7)).collect();
+    desk.write("flat.csv", format!("time,nodes,clients,response_time\n{flat}"));
+    desk.run("identify flat.csv --out model.ron").assert_fails(2, &["nodes never change"]);
+    desk.write("typo.csv", format!("time,nodes,clients,respons_time\n{flat}"));
+    desk.run("identify typo.csv").assert_fails(2, &["no column `response_time`", "respons_time"]);
+    desk.run("identify flat.csv --out flat.csv").assert_fails(2, &["is an input"]);
+    assert_eq!(desk.files(), ["flat.csv", "typo.csv"]);
+}
