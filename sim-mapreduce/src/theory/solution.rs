@@ -149,6 +149,11 @@ impl Solution {
         self.metrics.insert(metric, value);
     }
 
+    pub(super) fn unset(&mut self, metric: Metric) {
+        self.metrics.remove(&metric);
+        self.unavailability.remove(&metric);
+    }
+
     /// Sets an availability from the weights of its two sides.
     pub(super) fn set_availability(&mut self, metric: Metric, available: f64, unavailable: f64) {
         self.set(metric, available / (available + unavailable));

@@ -43,7 +43,8 @@ pub(super) trait JointChain: Qbd + Sized {
             let share = stationary.mean(|_, phase| holds(phase));
             if share.is_normal() {
                 let completions = stationary.mean(|jobs, phase| holds(phase) * self.completions(jobs, phase)) / share;
-                let jobs = stationary.mean_level(holds) / share + completions * delay;
+                // Jobs set up whatever the nodes do, so as many are at it as on the whole.
+                let jobs = stationary.mean_level(holds) / share + throughput * delay;
                 solution.by_failed_nodes.push(FailedNodes::new(failed, share, completions, jobs));
             }
         }

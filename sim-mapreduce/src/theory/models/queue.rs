@@ -71,9 +71,11 @@ impl<'a> Queue<'a> {
             system.assume_setup_is_a_delay(solution, !hardly_waits && !jobs.are_single_tasks());
         }
 
-        // A wait too rare to change the other figures still depends on more than the mean work.
+        // Waits and rejections too rare to change the other figures still depend on more than the mean work.
         if self.has_slots || is_memoryless || is_always_full || !hardly_waits {
             solution.set(Metric::WaitingTime, jobs.setup() + occupancy.beyond(servers) / occupancy.throughput);
+        } else {
+            solution.unset(Metric::ServiceAvailability);
         }
         if self.has_cores {
             system.set_utilizations_at_full_speed(solution, occupancy.throughput, hardware.nodes.into());
