@@ -66,6 +66,10 @@ pub(crate) fn solve(system: &System) -> Attempt {
             }
             (most, _) => bounded(system, most.expect("clients are a bound"), &map, &reduce, solution)?,
         };
+        let busy = throughput * jobs.work().mean;
+        if !has_cores && busy > f64::from(nodes.count()) * f64::from(nodes.hardware.cores) {
+            return Err(format!("it would keep {busy:.3} cores busy, which is more than the cluster has"));
+        }
         system.assume_setup_is_a_delay(solution, false);
         system.set_utilizations_at_full_speed(solution, throughput, nodes.count().into());
         Ok(())
