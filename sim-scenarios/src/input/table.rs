@@ -253,10 +253,23 @@ impl Cell<'_> {
     }
 }
 
+/// Whether the numbers could be dates from 2000 to 2100 that lost their format: a year of days, or ten with times.
+fn may_be_serial_dates(numbers: &[f64]) -> bool {
+    let reach = if numbers.iter().any(|number| number.fract() > 0.0) { 3660.0 } else { 366.0 };
+    let is_near_first = |number: &f64| (36_526.0..73_051.0).contains(number) && (number - numbers[0]).abs() <= reach;
+    numbers.len() > 1 && numbers.iter().all(is_near_first)
+}
+
 /// A column of moments in seconds: times as they stand, or dates counted from the earliest.
 pub(crate) fn moments(cells: &[Cell<'_>], unit: Option<&str>) -> Result<Vec<f64>> {
     if !cells.first().is_some_and(|cell| cell.text.contains(['-', '/', ':', '.', ' ']) && dates::is_date(cell.text)) {
-        return cells.iter().map(|cell| cell.time(unit)).collect();
+        let times = cells.iter().map(|cell| cell.time(unit)).collect::<Result<Vec<_>>>()?;
+        return match unit.is_none() && may_be_serial_dates(&times) && cells[0].as_number()?.is_some() {
+            true => Err(cells[0]
+                .error(format_args!("{} is ambiguous: it can be seconds, or a spreadsheet's count of days", cells[0].text))
+                .help("format the column as dates, or end its heading with `(s)` or `(days)`")),
+            false => Ok(times),
+        };
     }
     dates::seconds_from_first(&cells.iter().map(|cell| cell.text).collect::<Vec<_>>()).map_err(|unreadable| {
         let (cell, cause) = match unreadable {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sim_core::stats::Estimate;
 use sim_mapreduce::control::Mark as Event;
-use sim_mapreduce::model::Slo;
+use sim_mapreduce::model::{Slo, Warmup};
 
 use super::figure::{Axis, BLACK, Figure, Mark, Panel, STYLES, Series, plain};
 use super::over_time::{column, timeline};
@@ -54,7 +54,14 @@ impl Trajectory {
             column(run, |row| Some(row.max_jobs.map_or(f64::INFINITY, f64::from)), usual_limit),
         ];
         let slo = run.results.model().slo.unwrap_or_default();
-        Self { label: label.to_owned(), mark: Mark::Line, slo, lines, events: run.pictures.marks.clone() }
+        let mut trajectory =
+            Self { label: label.to_owned(), mark: Mark::Line, slo, lines, events: run.pictures.marks.clone() };
+        // A law's first moves, on a window that is barely filled, would set the scale of every panel.
+        if let Warmup::Time(start) = run.results.warmup() {
+            trajectory.lines.iter_mut().for_each(|line| line.retain(|point| point.0 >= start));
+            trajectory.events.retain(|event| event.time >= start);
+        }
+        trajectory
     }
 
     pub(crate) fn of_plant(label: &str, run: &LinearLoop) -> Self {
@@ -103,8 +110,14 @@ pub(crate) fn panels(trajectories: &[Trajectory]) -> Vec<Panel> {
     if rejects || slo.availability.is_some() {
         panels.push(panel(3, "availability (%)", slo.availability.map(|share| 100.0 * share)));
     }
-    panels.extend([panel(4, "nodes", None), panel(5, "proxy's limit", None), events(trajectories)]);
+    let inputs = [panel(4, "nodes", None), panel(5, "proxy's limit", None)];
+    panels.extend(inputs.into_iter().filter(varies).chain([events(trajectories)]));
     panels
+}
+
+fn varies(panel: &Panel) -> bool {
+    let mut values = panel.series.iter().flat_map(|series| &series.points).map(|point| point.1.mean.to_bits());
+    values.next().is_some_and(|first| values.any(|value| value != first))
 }
 
 /// A row for each kind of event, in which each loop has a line of ticks.

@@ -31,7 +31,7 @@ impl Scale {
         } else if most == 0.0 || axis.log {
             1.0
         } else {
-            0.1 * most.abs()
+            (0.1 * most.abs()).max(f64::from(most.fract() == 0.0))
         };
         let from_zero = !axis.log && least >= 0.0 && least <= 0.25 * most;
         let fitted = (if from_zero { -0.02 * most.max(margin) } else { least - margin }, most + margin);

@@ -16,7 +16,8 @@ impl Report for Solved {
             models.iter().filter_map(|model| Some((model.model, model.exact, *model.metrics.get(&metric)?))).collect();
         let answer = values.first().map_or("No model has an answer.".to_owned(), |&(model, exact, value)| {
             let standing = if exact { "which is exact here" } else { "the nearest approximation" };
-            format!("By {model}, {standing}, the mean {} is {}.", Axis::of(metric).label, number(value))
+            let what = if has_jobs { "s is the mean response time" } else { "nodes are up on average" };
+            format!("By {model}, {standing}, {} {what}.", number(value))
         });
         let figures = vec![by_model(metric, None, values), self.by_failed_nodes()];
         Page::new(

@@ -149,8 +149,9 @@ fn group_series(
     let models = points
         .iter()
         .flat_map(|point| &point.1.models)
-        .filter(|model| predicted(model).is_some() && seen.insert(&model.model));
-    series.extend(models.zip(1..STYLES).map(|(model, style)| {
+        .filter(|model| seen.insert(&model.model));
+    // A model keeps its colour from figure to figure, whichever metrics it predicts.
+    series.extend(models.zip((1..STYLES).cycle()).map(|(model, style)| {
         Series::new(
             &model.model,
             style,

@@ -64,7 +64,8 @@ const CLOSED_LOOP: [Loops; 7] = [
         "A load that changes at every sample.",
         &[("Pi, dynamic feedforward", SWAPPED_DYNAMIC), ("EventPi, static feedforward", EVENT_STATIC)],
     ),
-    ("7.16", "guardians", "Both guardians on the cluster, with at most 40 nodes.", &GUARDIANS),
+    ("7.16", "guardians", "Both guardians on the cluster, with at most 40 nodes. When the load falls, the linear model has them shed \
+         nearly every node for a while, and the cluster pays for that.", &GUARDIANS),
 ];
 
 fn figure(number: &str, scenario: &str, about: &str, panels: Vec<Panel>) -> Figure {
@@ -86,7 +87,12 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         let mut panels = closed_loop::panels(&[Trajectory::of_run("", &run)]);
         if run.jobs.rejected == 0 {
             let rates = column(&run, |row| Some(60.0 * row.throughput), |rates| Some(plain(spread(rates)?.mean)));
-            panels.push(Panel::new(Axis::new("jobs a minute"), vec![Series::new("", 0, Mark::Line, rates)]));
+            // Over the five minutes of the sensors' window, as the response is.
+            let steps = rates.iter().take_while(|rate| rate.0 <= 300.0).count().max(1);
+            let smooth = rates.windows(steps).map(|window| {
+                (window[steps - 1].0, plain(window.iter().map(|rate| rate.1.mean).sum::<f64>() / steps as f64))
+            });
+            panels.push(Panel::new(Axis::new("jobs a minute"), vec![Series::new("", 0, Mark::Line, smooth)]));
         }
         folder.show(&figure(number, scenario, about, panels));
     }
@@ -122,7 +128,7 @@ fn models(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
     folder.show(&adaptation(bench)?);
     show_record(folder, "7.6", 2, "the proxy's limit");
     let validations = [
-        ("7.7", "limited-clients-ramp", &["admission.max_jobs=5", "run.until=Time(9000)"]),
+        ("7.7", "limited-clients-ramp", &["admission.max_jobs=5", "run.until=Time(8970)"]),
         (
             "7.8",
             "limited-nodes-ramp",

@@ -25,7 +25,9 @@ pub(super) struct Document {
 }
 
 impl Document {
-    pub(super) fn new(file: TextFile) -> Result<Self> {
+    pub(super) fn new(mut file: TextFile) -> Result<Self> {
+        // RON ends a comment only at a line feed.
+        file.text = file.text.replace("\r\n", "\n").replace('\r', "\n");
         let root = parse(&file.text).map_err(|error| syntax_error(&file, &error))?;
         Ok(Self { file, root, written: Vec::new() })
     }

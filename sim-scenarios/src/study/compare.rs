@@ -114,7 +114,9 @@ pub fn compare(scenarios: &[(String, Scenario)], options: CompareOptions, progre
 }
 
 pub(crate) fn difference(other: &Results, baseline: &Results, metric: Metric) -> Option<Estimate> {
-    let paired = other.jackknife(metric)?.zip(&baseline.jackknife(metric)?, |a, b| a - b)?.estimate();
+    // Two time averages of one constant differ by rounding alone.
+    let minus = |a: f64, b: f64| if (a - b).abs() <= 1e-13 * a.abs() { 0.0 } else { a - b };
+    let paired = other.jackknife(metric)?.zip(&baseline.jackknife(metric)?, minus)?.estimate();
     let unseen = [other, baseline].iter().any(|results| results.trust(metric) != Trust::Sound);
     if unseen && paired.half_width() == Some(0.0) {
         // Neither saw the event, which is no proof that they are alike; their own bounds are all there is.

@@ -107,6 +107,9 @@ fn read_row(
     for &(index, column) in columns {
         let cell = row.cell(index, header.cell(index, "").text);
         match column {
+            Column::Path(..) if cell.text.is_empty() => {
+                return Err(cell.error("the value is missing").help("give every row all its settings"));
+            }
             _ if cell.text.is_empty() => {}
             Column::Path(path) => settings
                 .push(cell.as_number()?.map_or(Setting::new(path, cell.text), |number| Setting::new(path, number))),
