@@ -2,7 +2,9 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use sim_mapreduce::cluster::Halt;
+use sim_mapreduce::cluster::{Halt, HaltCause};
+
+use crate::output::printable;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,6 +27,7 @@ pub enum ErrorKind {
 struct Details {
     kind: ErrorKind,
     cause: String,
+    note: Option<String>,
     help: Option<String>,
     place: Option<Place>,
 }
@@ -49,7 +52,7 @@ impl Error {
     }
 
     fn new(kind: ErrorKind, cause: impl Display) -> Self {
-        Self(Box::new(Details { kind, cause: shortened(cause.to_string()), help: None, place: None }))
+        Self(Box::new(Details { kind, cause: shortened(cause.to_string()), note: None, help: None, place: None }))
     }
 
     /// Adds what to try.
@@ -101,10 +104,10 @@ impl Error {
 
     /// The cause and what to try, without the source line.
     pub(crate) fn on_one_line(&self) -> String {
-        [Some(&self.0.cause), self.0.help.as_ref()]
+        [Some(&self.0.cause), self.0.note.as_ref(), self.0.help.as_ref()]
             .into_iter()
             .flatten()
-            .map(String::as_str)
+            .map(|part| part.replace('\n', " "))
             .collect::<Vec<_>>()
             .join("; ")
     }
@@ -141,7 +144,8 @@ impl Display for Error {
             let snippet = Snippet::source(&place.line).path(&place.file).line_start(place.line_number);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(place.span.clone())));
         }
-        let help = self.0.help.iter().map(|help| Level::HELP.message(crate::output::printable(help)));
+        let group = group.elements(self.0.note.iter().map(|note| Level::NOTE.message(note)));
+        let help = self.0.help.iter().map(|help| Level::HELP.message(printable(help)));
         formatter.write_str(&Renderer::plain().render(&[group.elements(help)]))
     }
 }
@@ -150,6 +154,10 @@ impl std::error::Error for Error {}
 
 impl From<Halt> for Error {
     fn from(halt: Halt) -> Self {
-        Self::run(&halt).help(halt.cause.help())
+        let mut error = Self::run(&halt).help(halt.cause.help());
+        if let HaltCause::Controller(failure) = &halt.cause {
+            error.0.note = failure.note().map(|note| note.lines().map(printable).collect::<Vec<_>>().join("\n"));
+        }
+        error
     }
 }

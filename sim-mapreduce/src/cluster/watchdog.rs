@@ -70,7 +70,7 @@ impl HaltCause {
             }
             Self::Stalled => "give the jobs some work, or the clients a `think` time",
             Self::Starved => "raise `control.min_nodes`, change the law, or use `until: Time(t)`",
-            Self::Controller(_) => "check the law and its settings",
+            Self::Controller(error) => error.help(),
         }
     }
 }

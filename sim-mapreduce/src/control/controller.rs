@@ -15,13 +15,44 @@ pub trait Controller: Send {
 
 /// Why a controller cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ControlError(String);
+#[error("{}", .0.message)]
+pub struct ControlError(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    message: String,
+    help: &'static str,
+    note: Option<String>,
+}
 
 impl ControlError {
     /// An error with the given message.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self(Box::new(Details { message: message.into(), help: "check the law and its settings", note: None }))
+    }
+
+    /// Says what to try.
+    #[must_use]
+    pub fn with_help(mut self, help: &'static str) -> Self {
+        self.0.help = help;
+        self
+    }
+
+    /// Adds a few lines of evidence, such as the end of a log.
+    #[must_use]
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.0.note = Some(note.into());
+        self
+    }
+
+    /// What to try.
+    pub fn help(&self) -> &'static str {
+        self.0.help
+    }
+
+    /// The evidence, if there is any.
+    pub fn note(&self) -> Option<&str> {
+        self.0.note.as_deref()
     }
 }
 

@@ -171,10 +171,12 @@ impl<'a> Experiment<'a> {
 
 /// Simulates a little further, unless the experiment was interrupted.
 pub(super) fn step(simulation: &mut Simulation, time: f64, progress: &dyn Progress) -> Result<(), Stop<Halt>> {
-    match progress.is_interrupted() {
-        true => Err(Stop::Interrupted),
-        false => simulation.advance_toward(time).map(drop).map_err(Stop::Failed),
+    if progress.is_interrupted() {
+        return Err(Stop::Interrupted);
     }
+    // An interruption may end a controller's wait, and that is no failure.
+    let stop = |halt| if progress.is_interrupted() { Stop::Interrupted } else { Stop::Failed(halt) };
+    simulation.advance_toward(time).map(drop).map_err(stop)
 }
 
 impl Stop<Halt> {

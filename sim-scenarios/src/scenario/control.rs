@@ -1,10 +1,11 @@
 //! The `slo`, `sensors` and `control` sections.
 
+use sim_mapreduce::control::Law;
 use sim_mapreduce::model::{Control, Sensors, Slo, Statistic};
 
 use super::value::Value;
-use super::{Context, law};
-use crate::Result;
+use super::{Context, LawSource, law};
+use crate::{Error, Result};
 
 pub(super) fn slo(value: Value<'_>) -> Result<Slo> {
     let [response_time, availability] = value.section(["response_time", "availability"])?;
@@ -32,10 +33,29 @@ fn read_statistic(value: Value<'_>) -> Result<Statistic> {
     }
 }
 
-pub(super) fn read(value: Value<'_>, sensors: Sensors, context: &mut Context) -> Result<Control> {
+pub(super) fn read(value: Value<'_>, sensors: Sensors, context: &mut Context) -> Result<Option<Control>> {
     let [law, min_nodes, max_nodes] = value.section(["law", "min_nodes", "max_nodes"])?;
-    let law = law::read(law.required()?, sensors.period, context)?;
+    let law = match (law.value, context.law.clone()) {
+        (Some(own), LawSource::Given(given)) => return Err(own.locate(replaced(&given))),
+        (None, LawSource::Given(given)) => given,
+        (Some(own), _) => law::read(own, sensors.period, context)?,
+        (None, LawSource::Awaited) => return Ok(None),
+        (None, LawSource::Text) => {
+            let help = "add one, as in `law: Pi`, or let a program decide with --agent \"COMMAND\"";
+            return Err(value.error("`law` is missing").help(help));
+        }
+    };
     let mut control = Control::new(law, max_nodes.required()?.count()?);
     min_nodes.read_into(&mut control.min_nodes, Value::count)?;
-    Ok(control)
+    Ok(Some(control))
+}
+
+pub(super) fn replaced(given: &Law) -> Error {
+    Error::input(format_args!("this would do nothing, since {} replaces the scenario's law", given.name()))
+        .help("leave the setting out")
+}
+
+pub(super) fn unbounded(given: &Law) -> Error {
+    Error::input(format_args!("the scenario gives {} no bounds", given.name()))
+        .help("add `control: (max_nodes: …)`, or use --set control.max_nodes=…")
 }

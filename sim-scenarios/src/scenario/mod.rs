@@ -50,17 +50,37 @@ struct Context {
     /// The files that it names.
     files: Vec<PathBuf>,
     notes: Vec<String>,
+    law: LawSource,
+}
+
+/// Where the law of a `control` section comes from.
+#[derive(Clone, Debug, Default)]
+enum LawSource {
+    #[default]
+    Text,
+    /// The text, which may leave it out.
+    Awaited,
+    Given(Law),
 }
 
 impl Scenario {
     /// Reads the file at `source`, or else the built-in scenario of that name, with `settings` applied.
     pub fn load(source: impl AsRef<Path>, settings: &[Setting]) -> Result<Self> {
-        let path = source.as_ref();
+        Self::find(source.as_ref(), LawSource::Text, settings)
+    }
+
+    /// Like [`Self::load`], ahead of [`Self::with_law`]: `control` may give bounds alone. Until it gets
+    /// a law, such a cluster keeps its starting size.
+    pub fn load_for_law(source: impl AsRef<Path>, settings: &[Setting]) -> Result<Self> {
+        Self::find(source.as_ref(), LawSource::Awaited, settings)
+    }
+
+    fn find(path: &Path, law: LawSource, settings: &[Setting]) -> Result<Self> {
         let is_bare_name = path.extension().is_none() && path.components().count() == 1;
         if is_bare_name && !path.is_file() {
-            return Self::built_in(&path.to_string_lossy(), settings);
+            return Self::example(&path.to_string_lossy(), law, settings);
         }
-        let context = Context { folder: path.parent().map(Path::to_owned), ..Context::default() };
+        let context = Context { folder: path.parent().map(Path::to_owned), law, ..Context::default() };
         let mut scenario = Self::read(Document::new(TextFile::read(path, MAX_SIZE)?)?, context, settings)?;
         scenario.add_source(path, Vec::new());
         Ok(scenario)
@@ -68,9 +88,13 @@ impl Scenario {
 
     /// A built-in scenario, whose paths start at the current folder.
     pub(crate) fn built_in(name: &str, settings: &[Setting]) -> Result<Self> {
+        Self::example(name, LawSource::Text, settings)
+    }
+
+    fn example(name: &str, law: LawSource, settings: &[Setting]) -> Result<Self> {
         let example = Example::named(name)?;
         let file = TextFile { name: example.name.to_owned(), text: example.text.to_owned() };
-        Self::read(Document::new(file)?, Context { folder: Some(PathBuf::new()), ..Context::default() }, settings)
+        Self::read(Document::new(file)?, Context { folder: Some(PathBuf::new()), law, ..Context::default() }, settings)
     }
 
     /// Reads a scenario from RON text. It can name no file.
@@ -85,27 +109,33 @@ impl Scenario {
         )
     }
 
-    /// This scenario with further settings applied.
+    /// This scenario with further settings applied. A law from [`Self::with_law`] stays.
     pub fn with(&self, settings: &[Setting]) -> Result<Self> {
-        let context = Context { folder: self.context.folder.clone(), ..Context::default() };
-        let mut scenario = Self::read(self.document.clone(), context, settings)?;
-        self.sources.iter().for_each(|(path, notes)| scenario.add_source(path, notes.clone()));
-        Ok(scenario)
+        if let LawSource::Given(law) = &self.context.law
+            && let Some(setting) = settings.iter().find(|setting| setting.is_within("control.law"))
+        {
+            return Err(control::replaced(law).within(&setting.to_string()));
+        }
+        self.read_again(self.context.law.clone(), settings)
     }
 
     /// This scenario under another law, such as one's own, within the bounds of its `control` section.
     ///
-    /// Its text still names the law that it was read with, and [`Self::with`] goes back to that one.
+    /// Its text then names no law, so it cannot pass for a run of the one replaced.
     pub fn with_law(&self, law: Law) -> Result<Self> {
-        let mut spec = self.model.to_spec();
-        let control = spec.control.as_mut().ok_or_else(|| {
-            Error::input("the scenario gives a law no bounds").help("add `control: (law: Hpa, max_nodes: …)`")
-        })?;
-        control.law = law;
-        let mut scenario = Self { model: checked(spec, self.document.root())?, ..self.clone() };
-        let [old, new] = [self, &scenario].map(|of| of.model.instability().as_ref().map(ToString::to_string));
-        scenario.context.notes.retain(|note| Some(note) != old.as_ref());
-        scenario.context.notes.extend(new);
+        let has_own = self.document.root().child("control").and_then(|control| control.child("law")).is_some();
+        self.read_again(LawSource::Given(law), has_own.then(|| Setting::new("control.law", "None")).as_slice())
+    }
+
+    /// Whether its law came from [`Self::with_law`], so that its text does not decide its results.
+    pub(crate) fn has_given_law(&self) -> bool {
+        matches!(self.context.law, LawSource::Given(_))
+    }
+
+    fn read_again(&self, law: LawSource, settings: &[Setting]) -> Result<Self> {
+        let context = Context { folder: self.context.folder.clone(), law, ..Context::default() };
+        let mut scenario = Self::read(self.document.clone(), context, settings)?;
+        self.sources.iter().for_each(|(path, notes)| scenario.add_source(path, notes.clone()));
         Ok(scenario)
     }
 
@@ -134,7 +164,10 @@ impl Scenario {
         spec.slo = slo.optional(control::slo)?;
         spec.sensors = sensors.optional(control::sensors)?;
         spec.control =
-            control.optional(|value| control::read(value, spec.sensors.unwrap_or_default(), &mut context))?;
+            control.optional(|value| control::read(value, spec.sensors.unwrap_or_default(), &mut context))?.flatten();
+        if let (LawSource::Given(law), None) = (&context.law, &spec.control) {
+            return Err(control::unbounded(law));
+        }
         spec.run = run.or(spec.run, |value| run::read(value, spec.run.until))?;
         let model = checked(spec, root)?;
         context.notes.extend(cluster::notes(&model));

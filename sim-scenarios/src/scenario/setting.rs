@@ -33,6 +33,12 @@ impl Setting {
         &self.value
     }
 
+    /// Whether it sets the field at `path`, or a part of it.
+    pub fn is_within(&self, path: &str) -> bool {
+        let mut own = segments(&self.path);
+        segments(path).all(|segment| own.next().is_some_and(|own| own.eq_ignore_ascii_case(segment)))
+    }
+
     /// The value as RON. A shell drops quotes, so plain text gets them back.
     pub(super) fn ron(&self) -> Result<String> {
         let takes_text =

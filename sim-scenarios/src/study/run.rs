@@ -113,7 +113,7 @@ pub struct TaskCounts {
 #[non_exhaustive]
 pub struct LawCounts {
     /// The law's name.
-    pub law: &'static str,
+    pub law: String,
     /// Its counters that are above 0, over all replications, warm-up included.
     pub counters: BTreeMap<String, u64>,
 }
@@ -177,10 +177,10 @@ impl Run {
             },
             metrics: Metric::all().map(|metric| (metric, results.estimate(metric))).collect(),
             classes: model.workload.class_names().into_iter().enumerate().map(class).collect(),
-            control: model
-                .control
-                .as_ref()
-                .map(|control| LawCounts { law: control.law.name(), counters: results.journal().counters().clone() }),
+            control: model.control.as_ref().map(|control| LawCounts {
+                law: control.law.name().to_owned(),
+                counters: results.journal().counters().clone(),
+            }),
             warnings: scenario.warnings().iter().cloned().chain(results.warnings()).collect(),
             scenario: scenario.text().to_owned(),
             results,
@@ -196,8 +196,9 @@ impl Run {
             WarmupUsed::Time(time) => format!("warm-up of {} s", number(time)),
         };
         format!(
-            "{}{}: {}, seed {}, {warmup}\n{}: {} completed, {} rejected, {} unfinished",
+            "{}{}{}: {}, seed {}, {warmup}\n{}: {} completed, {} rejected, {} unfinished",
             printable(&self.name),
+            self.control.as_ref().map(|control| format!(" under {}", printable(&control.law))).unwrap_or_default(),
             if self.partial { " (partial)" } else { "" },
             counted(self.replications.into(), "replication"),
             self.seed,

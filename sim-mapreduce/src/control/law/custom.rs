@@ -7,10 +7,11 @@ type Make = dyn Fn(&Setup) -> Box<dyn Controller> + Send + Sync;
 
 /// A law of one's own: a name, and a way to make a [`Controller`] for each run.
 ///
-/// Its actions should follow from what it is shown, so that a seed fixes the results.
+/// Its actions should follow from what it is shown, so that a seed fixes the results. Checking a
+/// model makes no controller.
 #[derive(Clone)]
 pub struct Custom {
-    pub(super) name: &'static str,
+    pub(super) name: String,
     pub(super) sets_limit: bool,
     pub(super) make: Arc<Make>,
 }
@@ -18,10 +19,10 @@ pub struct Custom {
 impl Custom {
     /// A law that sets the cluster's size only.
     pub fn new<C: Controller + 'static>(
-        name: &'static str,
+        name: impl Into<String>,
         make: impl Fn(&Setup) -> C + Send + Sync + 'static,
     ) -> Self {
-        Self { name, sets_limit: false, make: Arc::new(move |setup| Box::new(make(setup))) }
+        Self { name: name.into(), sets_limit: false, make: Arc::new(move |setup| Box::new(make(setup))) }
     }
 
     /// Lets it set the proxy's limit too. A model is then checked, and its estimates are judged, as

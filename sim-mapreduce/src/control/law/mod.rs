@@ -44,14 +44,14 @@ pub enum Law {
 
 impl Law {
     /// The name that a scenario uses.
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &str {
         match self {
             Self::Pi(_) => "Pi",
             Self::EventPi(_) => "EventPi",
             Self::MrCtrl(_) => "MrCtrl",
             Self::Threshold(_) => "Threshold",
             Self::Hpa(_) => "Hpa",
-            Self::Custom(law) => law.name,
+            Self::Custom(law) => &law.name,
         }
     }
 
@@ -72,7 +72,11 @@ impl Law {
 
     /// Finds the first setting, of the law or of the setup, that [`build`](Self::build) would refuse.
     pub fn check(&self, setup: &Setup) -> Result<(), SettingError> {
-        self.build(setup).map(drop)
+        match self {
+            // It has no settings to refuse, and making its controller may be costly.
+            Self::Custom(_) => setup.check(),
+            _ => self.build(setup).map(drop),
+        }
     }
 
     /// A controller for one run.

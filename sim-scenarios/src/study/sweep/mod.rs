@@ -114,10 +114,16 @@ enum Done {
 /// Does every point of `plans`. A point that fails is reported among the others; it is an error
 /// only if all are bad input.
 pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progress: &dyn Progress) -> Result<Sweep> {
+    // A point's key is made from the text, which cannot show that such a law has changed.
+    let can_resume = !scenario.has_given_law();
+    if !can_resume && options.checkpoint.is_some() {
+        return Err(Error::input("a checkpoint cannot tell whether an agent or a law of one's own has changed")
+            .help("leave --checkpoint out"));
+    }
     let beside_csv = options
         .csv
         .as_ref()
-        .filter(|csv| csv.is_file() || !csv.exists())
+        .filter(|csv| can_resume && (csv.is_file() || !csv.exists()))
         .map(|csv| csv.with_added_extension("checkpoint"));
     let checkpoint_path = options.checkpoint.as_ref().or(beside_csv.as_ref());
     check_distinct(scenario.files(), options.csv.iter().chain(checkpoint_path))?;
@@ -128,7 +134,7 @@ pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progre
     let checkpoint = checkpoint_path.map(|path| Checkpoint::open(path)).transpose()?;
     let mut sweep = Sweep::new(scenario, options);
     sweep.do_points(scenario, plans, options, checkpoint, progress)?;
-    sweep.warnings = sweep.gather_warnings(plans.len(), checkpoint_path);
+    sweep.warnings = sweep.gather_warnings(plans.len(), checkpoint_path, can_resume);
     if let Some(mut csv) = csv.filter(|_| !sweep.partial) {
         csv.write(&sweep.csv())?;
         csv.commit()?;
@@ -209,10 +215,14 @@ impl Sweep {
         Ok(())
     }
 
-    fn gather_warnings(&self, planned: usize, checkpoint: Option<&PathBuf>) -> Vec<String> {
+    fn gather_warnings(&self, planned: usize, checkpoint: Option<&PathBuf>, can_resume: bool) -> Vec<String> {
         let mut warnings = Vec::new();
         if self.partial {
-            let next = checkpoint.map_or("with --checkpoint or --csv, a sweep can resume".to_owned(), |path| {
+            let unsaved = match can_resume {
+                true => "with --checkpoint or --csv, a sweep can resume",
+                false => "a sweep with an agent cannot resume",
+            };
+            let next = checkpoint.map_or(unsaved.to_owned(), |path| {
                 format!("the same command resumes from {}, and writes its files when complete", path.display())
             });
             warnings.push(format!("interrupted after {} of {planned} points; {next}", self.points.len()));
