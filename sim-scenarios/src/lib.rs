@@ -11,6 +11,7 @@
 //! # Ok::<(), sim_scenarios::Error>(())
 //! ```
 
+mod agent;
 mod error;
 mod input;
 mod output;
@@ -20,6 +21,7 @@ mod scenario;
 pub mod study;
 mod trace;
 
+pub use agent::Agent;
 pub use error::{Error, ErrorKind, Result};
 pub use input::units::{parse_share, parse_time};
 pub use reproduce::{Reproduced, reproduce};

@@ -27,9 +27,9 @@ pub(super) fn metric() -> impl TypedValueParser<Value = Metric> {
 #[derive(Args)]
 pub(super) struct Source {
     /// A scenario file, or the name of a built-in one
-    scenario: PathBuf,
+    pub(super) scenario: PathBuf,
     #[command(flatten)]
-    changes: Changes,
+    pub(super) changes: Changes,
 }
 
 impl Source {
@@ -49,9 +49,12 @@ pub(super) struct Changes {
 }
 
 impl Changes {
+    pub(super) fn settings(&self) -> Vec<Setting> {
+        self.settings.iter().cloned().chain(self.seed.map(|seed| Setting::new("run.seed", seed))).collect()
+    }
+
     pub(super) fn load(&self, scenario: &Path) -> Result<Scenario> {
-        let seed = self.seed.map(|seed| Setting::new("run.seed", seed));
-        let scenario = Scenario::load(scenario, &self.settings.iter().cloned().chain(seed).collect::<Vec<_>>())?;
+        let scenario = Scenario::load(scenario, &self.settings())?;
         scenario.model().instability().inspect(|instability| super::terminal::forewarn(instability.to_string()));
         Ok(scenario)
     }

@@ -1,5 +1,6 @@
 //! The command line: arguments in, one study, and its outcome out.
 
+mod agent;
 mod arguments;
 mod design;
 mod progress;
@@ -8,6 +9,7 @@ mod terminal;
 
 use std::path::PathBuf;
 
+use agent::Steering;
 use arguments::{Changes, Recording, Reporting, Simulating, Source, Threads};
 use clap::{Parser, Subcommand};
 use sim_scenarios::{Result, study};
@@ -34,6 +36,8 @@ enum Command {
     Run {
         #[command(flatten)]
         source: Source,
+        #[command(flatten)]
+        steering: Steering,
         #[command(flatten)]
         simulating: Simulating,
         #[command(flatten)]
@@ -69,6 +73,8 @@ enum Command {
     Check {
         #[command(flatten)]
         source: Source,
+        #[command(flatten)]
+        steering: Steering,
     },
     /// List the built-in scenarios, or print one
     Examples {
@@ -104,14 +110,14 @@ impl Cli {
     pub(crate) fn execute(self) -> Result<Exit> {
         let json = self.json;
         match self.command {
-            Command::Run { source, simulating, recording, reporting } => {
-                let (scenario, mut options) = (source.load()?, recording.options(&simulating));
+            Command::Run { source, steering, simulating, recording, reporting } => {
+                let (scenario, mut options) = (steering.load(&source)?, recording.options(&simulating));
                 reporting.present(&[&scenario], &options.outputs(), json, |pictures| {
                     options.pictures = pictures;
                     simulating.watch(|progress| study::run(&scenario, &options, progress))
                 })
             }
-            Command::Check { source } => show(&study::check(&source.load()?), json),
+            Command::Check { source, steering } => show(&study::check(&steering.load(&source)?), json),
             Command::Examples { name } => show(&study::examples(name.as_deref())?, json),
             Command::Solve { source, reporting } => {
                 let scenario = source.load()?;

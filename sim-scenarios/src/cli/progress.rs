@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sim_mapreduce::experiment::Progress;
-use sim_scenarios::{Error, Result};
+use sim_scenarios::{Agent, Error, Result};
 
 use super::terminal::Exit;
 
@@ -23,6 +23,8 @@ impl Bar {
             if INTERRUPTED.swap(true, Ordering::Relaxed) {
                 std::process::exit(Exit::Unfinished as i32);
             }
+            // Agents have process groups of their own, which the terminal does not signal.
+            Agent::stop_all();
         };
         ctrlc::set_handler(on_signal).map_err(|error| Error::run(format_args!("cannot listen for Ctrl-C: {error}")))?;
         let style =

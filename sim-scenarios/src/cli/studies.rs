@@ -9,6 +9,7 @@ use sim_mapreduce::model::limits;
 use sim_scenarios::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
 use sim_scenarios::{Error, Result, Scenario, parse_share};
 
+use super::agent::Steering;
 use super::arguments::{Changes, Recording, Reporting, Simulating, Source, Threads, by, metric};
 use super::terminal::Exit;
 
@@ -108,6 +109,8 @@ pub(super) struct Sweep {
     source: Source,
     #[arg(long = "vary", value_name = "PATH=VALUES", value_parser = by(str::parse::<Axis>), required = true, help = VARY)]
     axes: Vec<Axis>,
+    #[command(flatten)]
+    steering: Steering,
     /// What to do at each point
     #[arg(long, default_value = "simulate", ignore_case = true)]
     #[arg(value_parser = one_of([("simulate", Mode::Simulate), ("solve", Mode::Solve), ("both", Mode::Both)]))]
@@ -136,8 +139,10 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 
 impl Sweep {
     pub(super) fn execute(self, json: bool) -> Result<Exit> {
-        let (scenario, plans) =
-            (self.source.load()?, Axis::grid(&self.axes)?.into_iter().map(Plan::from).collect::<Vec<_>>());
+        let (scenario, plans) = (
+            self.steering.load(&self.source)?,
+            Axis::grid(&self.axes)?.into_iter().map(Plan::from).collect::<Vec<_>>(),
+        );
         let mut options = self.tables.options(&self.judging, &self.simulating);
         (options.mode, options.shown) = (self.mode, self.metrics);
         sweep(&scenario, &plans, &options, &self.simulating, &self.reporting, json)
@@ -154,6 +159,8 @@ pub(super) struct Compare {
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
+    steering: Steering,
+    #[command(flatten)]
     simulating: Simulating,
     #[command(flatten)]
     reporting: Reporting,
@@ -161,7 +168,7 @@ pub(super) struct Compare {
 
 impl Compare {
     pub(super) fn execute(self, json: bool) -> Result<Exit> {
-        let loaded = self.scenarios.iter().map(|source| self.changes.load(source)).collect::<Result<Vec<_>>>()?;
+        let loaded = self.steering.load_rivals(&self.scenarios, &self.changes)?;
         let name_is_shared =
             |scenario: &Scenario| loaded.iter().filter(|other| other.name() == scenario.name()).count() > 1;
         let name = |source: &Path, scenario| {
@@ -176,6 +183,7 @@ impl Compare {
                 variants.push((label, if settings.is_empty() { scenario.clone() } else { scenario.with(&settings)? }));
             }
         }
+        self.steering.contend(&loaded[0], &self.axes, &mut variants)?;
         self.reporting.present(&loaded.iter().collect::<Vec<_>>(), &[], json, |pictures| {
             let mut options = CompareOptions::default();
             (options.precision, options.pictures) = (self.simulating.precision(), pictures);

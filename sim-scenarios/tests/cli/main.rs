@@ -1,5 +1,6 @@
 //! The `mrsim` command, driven as a user would.
 
+mod agents;
 mod bad_input;
 mod cases;
 mod compare;
