@@ -37,7 +37,7 @@ pub(super) fn read(value: Value<'_>, sensors: Sensors, context: &mut Context) ->
     let [law, min_nodes, max_nodes] = value.section(["law", "min_nodes", "max_nodes"])?;
     let law = match (law.value, context.law.clone()) {
         (Some(own), LawSource::Given(given)) => return Err(own.locate(replaced(&given))),
-        (None, LawSource::Given(given)) => given,
+        (None, LawSource::Given(given)) => *given,
         (Some(own), _) => law::read(own, sensors.period, context)?,
         (None, LawSource::Awaited) => return Ok(None),
         (None, LawSource::Text) => {

@@ -60,7 +60,7 @@ enum LawSource {
     Text,
     /// The text, which may leave it out.
     Awaited,
-    Given(Law),
+    Given(Box<Law>),
 }
 
 impl Scenario {
@@ -124,7 +124,10 @@ impl Scenario {
     /// Its text then names no law, so it cannot pass for a run of the one replaced.
     pub fn with_law(&self, law: Law) -> Result<Self> {
         let has_own = self.document.root().child("control").and_then(|control| control.child("law")).is_some();
-        self.read_again(LawSource::Given(law), has_own.then(|| Setting::new("control.law", "None")).as_slice())
+        self.read_again(
+            LawSource::Given(Box::new(law)),
+            has_own.then(|| Setting::new("control.law", "None")).as_slice(),
+        )
     }
 
     /// Whether its law came from [`Self::with_law`], so that its text does not decide its results.
