@@ -46,7 +46,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     for (model, caption) in [
         (
             "ke-product-form",
-            "`ke-product-form` is the limit of very slow repairs. With faster ones it is too high, because the queue never has the time to fill while nodes are down.",
+            "`ke-product-form` is the limit of very slow repairs. With faster ones it is too high, because the queue never has the time to fill while nodes are down. At a load of 0.9 the nodes that are up on average cannot keep pace, and it is too low.",
         ),
         (
             "ke-stable-states",

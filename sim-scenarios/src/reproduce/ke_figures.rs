@@ -121,7 +121,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         ]
     });
     folder.table(&["Nodes", "Corrected model (s)", "Exact chain (s)", "Simulated (s)", "Against one node fewer"], rows);
-    folder.say("The data is in `by-ratio.csv` and `by-speed.csv`.");
+    folder.say("With many nodes, the mean depends on rare deep outages. Runs this short see too few, and all sizes share one seed, so several intervals can miss together. The data is in `by-ratio.csv` and `by-speed.csv`.");
     folder.keep("by-ratio.csv", by_ratio, &[ClusterAvailability, Throughput]);
     folder.keep("by-speed.csv", by_speed, &[ResponseTime]);
     Ok(folder)
