@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use super::job::JobId;
+use super::sensors::Reader;
 
 /// The sparse events, declared in the order they take within an instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,8 +14,8 @@ pub(super) enum Timer {
     OutageEnd(usize),
     BootEnd(usize),
     Step(Setting),
-    WindowStart,
-    Reading,
+    WindowStart(Reader),
+    Reading(Reader),
 }
 
 /// What a level can set.
@@ -97,8 +98,8 @@ impl Simulation {
                 Timer::OutageEnd(node) => self.end_outage(node),
                 Timer::BootEnd(node) => self.bring_up(node),
                 Timer::Step(setting) => self.step(setting),
-                Timer::WindowStart => self.start_window(),
-                Timer::Reading => self.take_reading(),
+                Timer::WindowStart(reader) => self.start_window(reader),
+                Timer::Reading(reader) => self.take_reading(reader),
             }
         }
         self.end_if_drained();

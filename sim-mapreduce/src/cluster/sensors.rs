@@ -11,18 +11,22 @@ use super::instant::Timer;
 use super::job::{JobId, Jobs};
 use super::{Simulation, Totals};
 use crate::control::{Activity, Observation};
-use crate::model::{self, Statistic};
+use crate::model::{self, Model, Statistic};
+
+const OWN_TIMER: &str = "only these sensors set this timer";
+
+/// Whom a reading is for, in the order they take within an instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Reader {
+    /// The SLO, where its settings differ from the law's.
+    Judge,
+    Law,
+}
 
 pub(super) struct Sensors {
-    settings: model::Sensors,
-    /// Readings taken, and windows begun.
-    pub(super) readings: u64,
-    windows: u64,
-    /// The totals at the start of each window that is still open, and at the last reading.
-    window_starts: VecDeque<Totals>,
-    period_start: Totals,
-    /// The latest response times, oldest first. The mean needs none.
-    responses: VecDeque<f64>,
+    law: Sampler,
+    /// None if the law's readings judge the SLO too.
+    judge: Option<Sampler>,
     /// Jobs and their numbers in order of admission, among them some that have left.
     admitted: VecDeque<(JobId, u64)>,
     latest: Option<Observation>,
@@ -31,20 +35,35 @@ pub(super) struct Sensors {
     pub(super) violations: u64,
 }
 
+/// The windows of one period, length and statistic.
+struct Sampler {
+    settings: model::Sensors,
+    /// Readings taken, and windows begun.
+    readings: u64,
+    windows: u64,
+    /// The totals at the start of each window that is still open, and at the last reading.
+    window_starts: VecDeque<Totals>,
+    period_start: Totals,
+    /// The latest response times, oldest first. The mean needs none.
+    responses: VecDeque<f64>,
+}
+
 impl Sensors {
-    pub(super) fn new(settings: model::Sensors) -> Self {
-        Self {
-            settings,
-            readings: 0,
-            windows: 0,
-            window_starts: VecDeque::new(),
-            period_start: Totals::default(),
-            responses: VecDeque::new(),
+    pub(super) fn of(model: &Model) -> Option<Self> {
+        let law = model.active_sensors()?;
+        Some(Self {
+            law: Sampler::new(law),
+            judge: model.slo_sensors().filter(|judge| *judge != law).map(Sampler::new),
             admitted: VecDeque::new(),
             latest: None,
             violation: TimeIntegral::default(),
             violations: 0,
-        }
+        })
+    }
+
+    /// The readings that the law has had.
+    pub(super) fn readings(&self) -> u64 {
+        self.law.readings
     }
 
     #[inline(never)]
@@ -57,8 +76,32 @@ impl Sensors {
 
     #[inline(never)]
     pub(super) fn note_completion(&mut self, response: f64) {
-        if self.settings.statistic != Statistic::Mean {
-            self.responses.push_back(response);
+        for sampler in std::iter::once(&mut self.law).chain(&mut self.judge) {
+            if sampler.settings.statistic != Statistic::Mean {
+                sampler.responses.push_back(response);
+            }
+        }
+    }
+
+    fn sampler(&mut self, reader: Reader) -> Option<&mut Sampler> {
+        if reader == Reader::Law { Some(&mut self.law) } else { self.judge.as_mut() }
+    }
+
+    fn oldest_arrival(&mut self, jobs: &Jobs) -> Option<f64> {
+        while self.admitted.pop_front_if(|&mut (id, number)| !jobs.holds(id, number)).is_some() {}
+        self.admitted.front().map(|&(id, _)| jobs[id].arrival)
+    }
+}
+
+impl Sampler {
+    fn new(settings: model::Sensors) -> Self {
+        Self {
+            settings,
+            readings: 0,
+            windows: 0,
+            window_starts: VecDeque::new(),
+            period_start: Totals::default(),
+            responses: VecDeque::new(),
         }
     }
 
@@ -74,11 +117,6 @@ impl Sensors {
     fn begin_window(&mut self, totals: Totals) {
         self.window_starts.push_back(totals);
         self.windows += 1;
-    }
-
-    fn oldest_arrival(&mut self, jobs: &Jobs) -> Option<f64> {
-        while self.admitted.pop_front_if(|&mut (id, number)| !jobs.holds(id, number)).is_some() {}
-        self.admitted.front().map(|&(id, _)| jobs[id].arrival)
     }
 
     fn response_time(&mut self, window: &Totals) -> Option<f64> {
@@ -120,35 +158,39 @@ impl Simulation {
     }
 
     pub(super) fn start_sensors(&mut self) {
-        let Some(sensors) = &mut self.sensors else { return };
-        while sensors.next_window() < 0.0 {
-            sensors.begin_window(Totals::default());
+        for reader in [Reader::Judge, Reader::Law] {
+            let Some(sampler) = self.sensors.as_mut().and_then(|sensors| sensors.sampler(reader)) else { continue };
+            while sampler.next_window() < 0.0 {
+                sampler.begin_window(Totals::default());
+            }
+            self.timers.schedule(Timer::WindowStart(reader), sampler.next_window());
+            self.timers.schedule(Timer::Reading(reader), sampler.next_reading());
         }
-        self.timers.schedule(Timer::WindowStart, sensors.next_window());
-        self.timers.schedule(Timer::Reading, sensors.next_reading());
     }
 
-    pub(super) fn start_window(&mut self) {
+    pub(super) fn start_window(&mut self, reader: Reader) {
         let totals = self.totals();
-        let sensors = self.sensors.as_mut().expect("only sensors set this timer");
-        sensors.begin_window(totals);
-        self.timers.schedule(Timer::WindowStart, sensors.next_window());
+        let sampler = self.sensors.as_mut().and_then(|sensors| sensors.sampler(reader)).expect(OWN_TIMER);
+        sampler.begin_window(totals);
+        self.timers.schedule(Timer::WindowStart(reader), sampler.next_window());
     }
 
-    pub(super) fn take_reading(&mut self) {
+    pub(super) fn take_reading(&mut self, reader: Reader) {
         let (totals, state, cores) = (self.totals(), self.snapshot(), self.model.cluster.cores);
-        let sensors = self.sensors.as_mut().expect("only sensors set this timer");
-        let window = totals - sensors.window_starts.pop_front().unwrap_or(totals);
-        let period = totals - std::mem::replace(&mut sensors.period_start, totals);
+        let sensors = self.sensors.as_mut().expect(OWN_TIMER);
+        let oldest_arrival = sensors.oldest_arrival(&self.jobs);
+        let sampler = sensors.sampler(reader).expect(OWN_TIMER);
+        let window = totals - sampler.window_starts.pop_front().unwrap_or(totals);
+        let period = totals - std::mem::replace(&mut sampler.period_start, totals);
         let (arrived, rejected) = (window.jobs.arrived, window.jobs.rejected);
         let reading = Observation {
-            time: sensors.next_reading(),
-            response_time: sensors.response_time(&window),
+            time: sampler.next_reading(),
+            response_time: sampler.response_time(&window),
             availability: (arrived > 0).then(|| (arrived - rejected) as f64 / arrived as f64),
             clients: state.clients,
             jobs: state.jobs,
             queue: state.queued_jobs,
-            oldest_job_age: sensors.oldest_arrival(&self.jobs).map(|arrival| self.now - arrival),
+            oldest_job_age: oldest_arrival.map(|arrival| self.now - arrival),
             nodes: state.size,
             nodes_up: state.nodes_up,
             nodes_booting: state.nodes_booting,
@@ -158,12 +200,16 @@ impl Simulation {
             period: activity(&period, cores),
             window: activity(&window, cores),
         };
-        let is_broken = self.model.slo.is_some_and(|slo| slo.is_broken_by(&reading));
-        sensors.violations += u64::from(is_broken && sensors.violation.value() == 0.0);
-        sensors.violation.set(self.now, is_broken.into());
-        sensors.latest = Some(reading.clone());
-        sensors.readings += 1;
-        self.timers.schedule(Timer::Reading, sensors.next_reading());
-        self.actuate(&reading);
+        sampler.readings += 1;
+        self.timers.schedule(Timer::Reading(reader), sampler.next_reading());
+        if reader == Reader::Judge || sensors.judge.is_none() {
+            let is_broken = self.model.slo.is_some_and(|slo| slo.is_broken_by(&reading));
+            sensors.violations += u64::from(is_broken && sensors.violation.value() == 0.0);
+            sensors.violation.set(self.now, is_broken.into());
+        }
+        if reader == Reader::Law {
+            sensors.latest = Some(reading.clone());
+            self.actuate(&reading);
+        }
     }
 }

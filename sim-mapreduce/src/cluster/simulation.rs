@@ -118,7 +118,7 @@ impl Simulation {
             roster: Roster::new(),
             boots: Boots::new(seed),
             health: Health::new(seed),
-            sensors: model.active_sensors().map(Sensors::new).map(Box::new),
+            sensors: Sensors::of(model).map(Box::new),
             actuators: Actuators::of(model).map(Box::new),
             meter: Meter::new(model.workload.class_names().len()),
             log: Log::default(),

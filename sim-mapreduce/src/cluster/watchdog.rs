@@ -106,7 +106,7 @@ impl Simulation {
     }
 
     fn readings(&self) -> u64 {
-        self.sensors.as_ref().map_or(0, |sensors| sensors.readings)
+        self.sensors.as_ref().map_or(0, |sensors| sensors.readings())
     }
 
     fn progress_is_certain(&self) -> bool {

@@ -98,9 +98,14 @@ impl Setup {
         ((nodes + 0.5).floor() as u32).min(self.max_nodes).max(self.min_nodes)
     }
 
+    /// Checks the period and the window that `section` gives.
+    pub(crate) fn check_sampling(section: &str, period: f64, window: f64) -> Checked {
+        within(&format!("{section}.period"), period, MIN_PERIOD, HUGE)?;
+        within(&format!("{section}.window"), window, TINY, HUGE)
+    }
+
     pub(crate) fn check(&self) -> Checked {
-        within("sensors.period", self.period, MIN_PERIOD, HUGE)?;
-        within("sensors.window", self.window, TINY, HUGE)?;
+        Self::check_sampling("sensors", self.period, self.window)?;
         within("slo.response_time", self.slo_response_time, TINY, HUGE)?;
         within("slo.availability", self.slo_availability, 0.0, 1.0)?;
         let reason = format_args!("{} is below `min_nodes`, which is {}", self.max_nodes, self.min_nodes);

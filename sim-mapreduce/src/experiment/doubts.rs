@@ -85,7 +85,7 @@ impl Results {
             }
             (Metric::SloViolationTime, _) if model.is_random() => {
                 // What breaks the SLO stays in the readings for about a window.
-                let Sensors { period, window, .. } = model.sensors.unwrap_or_default();
+                let Sensors { period, window, .. } = model.slo_sensors().unwrap_or_default();
                 let bound = UNSEEN_BOUND * period.max(window) / f64::from(self.replications());
                 Estimate { low: Some(plain.mean - bound), ..up_to(bound) }
             }

@@ -8,6 +8,7 @@ use super::{
     Until, Warmup, limits,
 };
 use crate::control::SettingError;
+use crate::control::Setup;
 
 /// Why a [`Spec`] is not a valid model.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -64,9 +65,11 @@ pub(super) fn spec(spec: &Spec) -> Checked {
     failures(&spec.failures)?;
     run(&spec.run, &spec.workload.arrivals)?;
     let help = "give it a `response_time`, an `availability` or both";
-    require(spec.slo != Some(Slo::default()), "slo", "it promises nothing", help)?;
+    let promises = |slo: Slo| slo.response_time.or(slo.availability).is_some();
+    require(spec.slo.is_none_or(promises), "slo", "it promises nothing", help)?;
     spec.setup().check()?;
-    spec.active_sensors().map_or(Ok(()), |settings| sensors(settings, spec.run.until))?;
+    spec.active_sensors().map_or(Ok(()), |settings| sensors("sensors", settings, spec.run.until))?;
+    spec.slo_sensors().map_or(Ok(()), |settings| sensors("slo", settings, spec.run.until))?;
     spec.control.as_ref().map_or(Ok(()), |settings| control(settings, spec))
 }
 
@@ -224,23 +227,25 @@ fn failures(failures: &Failures) -> Checked {
     })
 }
 
-fn sensors(Sensors { period, window, statistic }: Sensors, until: Until) -> Checked {
-    let help = "lengthen `sensors.period`";
+fn sensors(section: &str, Sensors { period, window, statistic }: Sensors, until: Until) -> Checked {
+    Setup::check_sampling(section, period, window)?;
+    let path = |field| format!("{section}.{field}");
+    let help = &format!("lengthen `{section}.period`");
     let reason = format_args!("it spans more than {} periods", limits::PERIODS_PER_WINDOW);
-    require(window / period <= limits::PERIODS_PER_WINDOW, "sensors.window", reason, help)?;
+    require(window / period <= limits::PERIODS_PER_WINDOW, path("window"), reason, help)?;
     let reason = format_args!("a replication would take more than {:e} readings", limits::READINGS);
-    require(!matches!(until, Until::Time(end) if end / period > limits::READINGS), "sensors.period", reason, help)?;
+    require(!matches!(until, Until::Time(end) if end / period > limits::READINGS), path("period"), reason, help)?;
     match statistic {
         Statistic::Mean => Ok(()),
         Statistic::TrimmedMean(share) => require(
             (0.0..0.5).contains(&share),
-            "sensors.statistic",
+            path("statistic"),
             format_args!("a share of {share} cannot be cut from each end"),
             "use a fraction from 0 to below 0.5, as in TrimmedMean(0.1)",
         ),
         Statistic::Percentile(percent) => require(
             percent > 1.0 && percent <= 100.0,
-            "sensors.statistic",
+            path("statistic"),
             format_args!("{percent} is not a percentage above 1 and up to 100"),
             "write the 95th percentile as Percentile(95)",
         ),

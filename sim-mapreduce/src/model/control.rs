@@ -9,6 +9,12 @@ pub struct Slo {
     pub response_time: Option<f64>,
     /// The least share of the window's jobs that must be admitted.
     pub availability: Option<f64>,
+    /// The time between the readings that judge it. By default the sensors'.
+    pub period: Option<f64>,
+    /// How far back those readings look. By default the sensors'.
+    pub window: Option<f64>,
+    /// How they make one number of the response times. By default the sensors'.
+    pub statistic: Option<Statistic>,
 }
 
 impl Slo {
@@ -24,7 +30,7 @@ impl Slo {
     }
 }
 
-/// How the cluster is measured for the SLO and the controller.
+/// How the cluster is measured for the controller, and for the SLO unless that says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sensors {
@@ -78,6 +84,16 @@ impl Spec {
     /// The sensors that run: those given, or the default ones if an SLO or a law needs any.
     pub fn active_sensors(&self) -> Option<Sensors> {
         self.sensors.or_else(|| (self.slo.is_some() || self.control.is_some()).then(Sensors::default))
+    }
+
+    /// The sensors that judge the SLO, if there is one.
+    pub fn slo_sensors(&self) -> Option<Sensors> {
+        let (slo, shared) = (self.slo?, self.sensors.unwrap_or_default());
+        Some(Sensors {
+            period: slo.period.unwrap_or(shared.period),
+            window: slo.window.unwrap_or(shared.window),
+            statistic: slo.statistic.unwrap_or(shared.statistic),
+        })
     }
 
     /// The smallest and the largest size that can be ordered.

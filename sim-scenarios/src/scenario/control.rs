@@ -8,10 +8,14 @@ use super::{Context, LawSource, law};
 use crate::{Error, Result};
 
 pub(super) fn slo(value: Value<'_>) -> Result<Slo> {
-    let [response_time, availability] = value.section(["response_time", "availability"])?;
+    let [response_time, availability, period, window, statistic] =
+        value.section(["response_time", "availability", "period", "window", "statistic"])?;
     let mut slo = Slo::default();
     slo.response_time = response_time.optional(Value::time)?;
     slo.availability = availability.optional(Value::fraction)?;
+    slo.period = period.optional(Value::time)?;
+    slo.window = window.optional(Value::time)?;
+    slo.statistic = statistic.optional(read_statistic)?;
     Ok(slo)
 }
 
