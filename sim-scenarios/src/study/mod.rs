@@ -2,12 +2,14 @@
 //! displays as its table.
 
 mod check;
+mod checkpoint;
 pub(crate) mod compare;
 mod examples;
 pub(crate) mod gantt;
 pub(crate) mod identify;
 mod jobs_csv;
 pub(crate) mod linear;
+mod portion;
 mod ranking;
 mod recording;
 mod run;

@@ -1,7 +1,6 @@
 //! One scenario at many settings. All points share its seed, and so their random numbers.
 
 mod axis;
-mod checkpoint;
 mod point;
 mod predictions;
 mod tables;
@@ -9,7 +8,6 @@ mod tables;
 use std::path::PathBuf;
 
 pub use axis::Axis;
-use checkpoint::Checkpoint;
 pub use point::{Plan, Point};
 pub use predictions::read_predictions;
 use rayon::prelude::*;
@@ -17,6 +15,7 @@ use serde::Serialize;
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress};
 
+use super::checkpoint::{self, Checkpoint};
 use super::{Header, Outcome, Prediction, TOLERANCE};
 use crate::output::file::{OutputFile, check_distinct};
 use crate::{Error, ErrorKind, Result, Scenario};
@@ -120,18 +119,14 @@ pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progre
         return Err(Error::input("a checkpoint cannot tell whether an agent or a law of one's own has changed")
             .help("leave --checkpoint out"));
     }
-    let beside_csv = options
-        .csv
-        .as_ref()
-        .filter(|csv| can_resume && (csv.is_file() || !csv.exists()))
-        .map(|csv| csv.with_added_extension("checkpoint"));
+    let beside_csv = options.csv.as_deref().filter(|_| can_resume).and_then(checkpoint::beside);
     let checkpoint_path = options.checkpoint.as_ref().or(beside_csv.as_ref());
     check_distinct(scenario.files(), options.csv.iter().chain(checkpoint_path))?;
     if let Some(error) = common_error(scenario, plans) {
         return Err(error);
     }
     let csv = options.csv.as_deref().map(OutputFile::create).transpose()?;
-    let checkpoint = checkpoint_path.map(|path| Checkpoint::open(path)).transpose()?;
+    let checkpoint = checkpoint_path.map(|path| Checkpoint::open(path, "sweep")).transpose()?;
     let mut sweep = Sweep::new(scenario, options);
     sweep.do_points(scenario, plans, options, checkpoint, progress)?;
     sweep.warnings = sweep.gather_warnings(plans.len(), checkpoint_path, can_resume);
@@ -150,6 +145,14 @@ pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progre
 fn common_error(scenario: &Scenario, plans: &[Plan]) -> Option<Error> {
     let refusal = |plan: &Plan| scenario.with(&plan.settings).err().filter(|error| error.kind() == ErrorKind::Input);
     refusal(plans.first()?).filter(|_| plans.iter().all(|plan| refusal(plan).is_some()))
+}
+
+/// A hash of the scenario, the files it names, the settings and the options.
+fn key(scenario: &Scenario, plan: &Plan, options: &SweepOptions) -> Result<String> {
+    let precision = options.precision.map(|precision| (precision.metric, precision.relative, precision.budget));
+    let settings: Vec<_> = plan.settings.iter().map(ToString::to_string).collect();
+    let own: Vec<_> = plan.own.iter().map(|own| (&own.model, own.exact, &own.metrics)).collect();
+    checkpoint::key(scenario, &(scenario.text(), settings, own, options.mode, options.tolerance, precision))
 }
 
 impl Sweep {
@@ -175,7 +178,7 @@ impl Sweep {
         base: &Scenario,
         plans: &[Plan],
         options: &SweepOptions,
-        mut checkpoint: Option<Checkpoint>,
+        mut checkpoint: Option<Checkpoint<Point>>,
         progress: &dyn Progress,
     ) -> Result<()> {
         // Points run side by side only as far as their replications leave threads idle.
@@ -184,8 +187,7 @@ impl Sweep {
         for batch in plans.chunks(rayon::current_num_threads().div_ceil(per_point)) {
             let attempt = |plan: &Plan| {
                 let scenario = base.with(&plan.settings)?;
-                let key =
-                    checkpoint.as_ref().map_or(Ok(String::new()), |_| checkpoint::key(&scenario, plan, options))?;
+                let key = checkpoint.as_ref().map_or(Ok(String::new()), |_| key(&scenario, plan, options))?;
                 Ok(match checkpoint.as_ref().and_then(|checkpoint| checkpoint.get(&key)) {
                     Some(point) => Done::Resumed(point.clone()),
                     None => Point::evaluate(&scenario, plan, options, progress)?

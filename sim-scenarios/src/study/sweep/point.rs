@@ -1,12 +1,11 @@
 //! One point of a sweep.
 
-use std::sync::Mutex;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sim_mapreduce::experiment::Progress;
 
 use super::{Mode, SweepOptions};
+use crate::study::portion::Portion;
 use crate::study::{self, Class, JobCounts, Metrics, Prediction, Run, RunOptions};
 use crate::{Error, Result, Scenario, Setting};
 
@@ -70,8 +69,7 @@ impl Point {
         progress: &dyn Progress,
     ) -> Result<Option<Self>> {
         let run_options = RunOptions { precision: options.precision, ..RunOptions::default() };
-        let progress =
-            OnePoint { sweep: progress, replications: scenario.model().run.replications.into(), done: Mutex::new(0.0) };
+        let progress = Portion::new(progress, 1, scenario.model().run.replications);
         let simulated = |run: Run, models| {
             (!run.partial).then(|| Self {
                 replications: run.replications,
@@ -108,31 +106,5 @@ impl Point {
     /// Its settings, as in `cluster.nodes=3, failures.crews=1`.
     pub fn label(&self) -> String {
         self.set.keys().map(|path| format!("{path}={}", self.value(path))).collect::<Vec<_>>().join(", ")
-    }
-}
-
-/// Reports a point's replications as one unit of the sweep's progress.
-struct OnePoint<'a> {
-    sweep: &'a dyn Progress,
-    replications: f64,
-    done: Mutex<f64>,
-}
-
-impl Progress for OnePoint<'_> {
-    fn advance(&self, share: f64) {
-        let mut done = self.done.lock().expect("adding does not panic");
-        let step = (share / self.replications).min(1.0 - *done);
-        *done += step;
-        self.sweep.advance(step);
-    }
-
-    fn is_interrupted(&self) -> bool {
-        self.sweep.is_interrupted()
-    }
-}
-
-impl Drop for OnePoint<'_> {
-    fn drop(&mut self) {
-        self.advance(self.replications);
     }
 }

@@ -1,4 +1,4 @@
-//! The finished points of a sweep, kept as they come so that no interruption loses one.
+//! The finished points of a study, kept as they come so that no interruption loses one.
 //!
 //! A line of JSON names the format; each further line is a key and a point. The key is a hash of
 //! all that decides the point, so a changed scenario never gets an old answer.
@@ -8,13 +8,12 @@ use std::fs::{File, OpenOptions};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Plan, Point, SweepOptions};
 use crate::{Error, Result, Scenario};
 
-const KIND: &str = "mrsim sweep checkpoint";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -29,19 +28,15 @@ struct Line<P> {
     point: P,
 }
 
-pub(super) struct Checkpoint {
+pub(super) struct Checkpoint<P> {
     path: PathBuf,
     file: File,
-    points: HashMap<String, Point>,
+    points: HashMap<String, P>,
 }
 
-/// A hash of the scenario, the files it names, the settings and the options.
-pub(super) fn key(scenario: &Scenario, plan: &Plan, options: &SweepOptions) -> Result<String> {
-    let precision = options.precision.map(|precision| (precision.metric, precision.relative, precision.budget));
-    let settings: Vec<_> = plan.settings.iter().map(ToString::to_string).collect();
-    let own: Vec<_> = plan.own.iter().map(|own| (&own.model, own.exact, &own.metrics)).collect();
-    let inputs = (scenario.text(), settings, own, options.mode, options.tolerance, precision);
-    let mut hash = Sha256::new_with_prefix(serde_json::to_vec(&inputs).expect("the keys are text"));
+/// A hash of `inputs` and of the files that `scenario` names.
+pub(super) fn key(scenario: &Scenario, inputs: &impl Serialize) -> Result<String> {
+    let mut hash = Sha256::new_with_prefix(serde_json::to_vec(inputs).expect("the keys are text"));
     for path in scenario.data_files() {
         hash.update(
             std::fs::read(path)
@@ -51,9 +46,15 @@ pub(super) fn key(scenario: &Scenario, plan: &Plan, options: &SweepOptions) -> R
     Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-impl Checkpoint {
-    /// Opens the checkpoint at `path`, or starts one. Any other file there is left as it is.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+/// Where the checkpoint goes if none is named: beside `output`, unless that is a device or a pipe.
+pub(super) fn beside(output: &Path) -> Option<PathBuf> {
+    (output.is_file() || !output.exists()).then(|| output.with_added_extension("checkpoint"))
+}
+
+impl<P: Serialize + DeserializeOwned> Checkpoint<P> {
+    /// Opens the checkpoint of `command` at `path`, or starts one. Any other file there is left as it is.
+    pub(super) fn open(path: &Path, command: &str) -> Result<Self> {
+        let kind = format!("mrsim {command} checkpoint");
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format_args!("cannot use {} as a checkpoint: {cause}", path.display()))
                 .help("name another file with --checkpoint")
@@ -69,14 +70,14 @@ impl Checkpoint {
             .open(path)
             .map_err(|error| refuse(&error))?;
         if matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-            return Err(refuse(&"another sweep is using it"));
+            return Err(refuse(&"another command is using it"));
         }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(|error| refuse(&error))?;
         // Whatever follows the last line break was cut off while it was being written.
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
         let mut lines = bytes[..whole].split_inclusive(|&byte| byte == b'\n');
-        match lines.next().and_then(|line| serde_json::from_slice::<Head>(line).ok()).filter(|head| head.kind == KIND) {
+        match lines.next().and_then(|line| serde_json::from_slice::<Head>(line).ok()).filter(|head| head.kind == kind) {
             Some(head) if head.format > FORMAT => {
                 return Err(refuse(&format_args!("it is in format {}, from a newer mrsim", head.format)));
             }
@@ -85,22 +86,22 @@ impl Checkpoint {
         }
         // A damaged line costs only its point, which is done again.
         let points = lines
-            .filter_map(|line| serde_json::from_slice::<Line<Point>>(line).ok())
+            .filter_map(|line| serde_json::from_slice::<Line<P>>(line).ok())
             .map(|line| (line.key, line.point))
             .collect();
         file.set_len(whole as u64).and_then(|()| file.seek(SeekFrom::End(0))).map_err(|error| refuse(&error))?;
         let mut checkpoint = Self { path: path.to_owned(), file, points };
         if whole == 0 {
-            checkpoint.write(&Head { kind: KIND.to_owned(), format: FORMAT })?;
+            checkpoint.write(&Head { kind, format: FORMAT })?;
         }
         Ok(checkpoint)
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&Point> {
+    pub(super) fn get(&self, key: &str) -> Option<&P> {
         self.points.get(key)
     }
 
-    pub(super) fn add(&mut self, key: String, point: &Point) -> Result<()> {
+    pub(super) fn add(&mut self, key: String, point: &P) -> Result<()> {
         self.write(&Line { key, point })
     }
 

@@ -1,0 +1,41 @@
+//! One part of a study's progress.
+
+use std::sync::Mutex;
+
+use sim_mapreduce::experiment::Progress;
+
+/// Reports some replications as a fixed number of the study's units, however they end.
+pub(super) struct Portion<'a> {
+    study: &'a dyn Progress,
+    units_per_replication: f64,
+    left: Mutex<f64>,
+}
+
+impl<'a> Portion<'a> {
+    pub(super) fn new(study: &'a dyn Progress, units: u32, replications: u32) -> Self {
+        Self {
+            study,
+            units_per_replication: f64::from(units) / f64::from(replications),
+            left: Mutex::new(units.into()),
+        }
+    }
+}
+
+impl Progress for Portion<'_> {
+    fn advance(&self, share: f64) {
+        let mut left = self.left.lock().expect("subtracting does not panic");
+        let step = (share * self.units_per_replication).min(*left);
+        *left -= step;
+        self.study.advance(step);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.study.is_interrupted()
+    }
+}
+
+impl Drop for Portion<'_> {
+    fn drop(&mut self) {
+        self.advance(f64::INFINITY);
+    }
+}
