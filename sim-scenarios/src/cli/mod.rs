@@ -6,6 +6,7 @@ mod design;
 mod progress;
 mod studies;
 mod terminal;
+mod tune;
 
 use std::path::PathBuf;
 
@@ -69,6 +70,8 @@ enum Command {
     Identify(design::Identify),
     /// Run a scenario's law on the linear plant, and give its poles and margins
     Linear(design::Linear),
+    /// Find the settings of a control law that cost least and meet some targets
+    Tune(tune::Tune),
     /// Read a scenario and state its offered load, without running it
     Check {
         #[command(flatten)]
@@ -136,6 +139,7 @@ impl Cli {
             Command::Sweep(sweep) => sweep.execute(json),
             Command::Compare(compare) => compare.execute(json),
             Command::Size(size) => size.execute(json),
+            Command::Tune(tune) => tune.execute(json),
             Command::Demo { changes, validate } => validate.execute(changes.load("ke-three-nodes".as_ref())?, json),
         }
     }

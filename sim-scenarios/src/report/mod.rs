@@ -15,6 +15,7 @@ mod size;
 mod solve;
 mod svg;
 pub(crate) mod sweep;
+mod tune;
 mod validate;
 
 use std::path::{Path, PathBuf};

@@ -9,6 +9,7 @@ mod level;
 mod outline;
 pub(crate) mod plant_model;
 mod quantities;
+mod rewrite;
 mod run;
 mod setting;
 mod value;

@@ -18,6 +18,7 @@ mod size;
 mod solve;
 mod states;
 mod sweep;
+mod tune;
 mod validate;
 mod verdict;
 
@@ -32,6 +33,7 @@ use serde::Serialize;
 pub use size::{Finding, Resource, SizeOptions, Sizing, Target, Trial, size};
 pub use solve::{Solved, solve};
 pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, read_predictions, sweep};
+pub use tune::{Candidate, Field, FieldRange, Judgement, Ruling, TuneOptions, Tuning, tune};
 pub use validate::{TOLERANCE, Validation, validate};
 pub use verdict::{Comparison, Prediction, Verdict};
 

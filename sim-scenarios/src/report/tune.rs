@@ -1,0 +1,116 @@
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+
+use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
+use super::{Page, Report};
+use crate::study::{Candidate, Judgement, Metrics, Tuning};
+
+const FEASIBLE: usize = 5;
+const INFEASIBLE: usize = 7;
+const FRONT: usize = 0;
+const START: usize = 6;
+const TUNED: usize = 1;
+
+type Side = (&'static str, usize, fn(&Judgement) -> &Metrics);
+const SIDES: [Side; 2] = [("start", START, |of| &of.start), ("tuned", TUNED, |of| &of.tuned)];
+
+impl Report for Tuning {
+    fn page(&self) -> Page {
+        let mut figures = vec![self.front_figure(), self.course()];
+        if self.judgements.len() > 1 {
+            figures.extend([self.cost, self.front_metric].map(|metric| self.by_scenario(metric)));
+        }
+        let scenarios = self.scenarios.iter().map(|scenario| scenario.text().to_owned()).collect();
+        Page::new(
+            format!("{}: tuning {}", self.name, self.law),
+            self,
+            vec![self.conclusion.clone()],
+            figures,
+            scenarios,
+        )
+    }
+}
+
+impl Tuning {
+    fn seen(&self) -> impl Iterator<Item = &Judgement> {
+        self.judgements.iter().filter(|judgement| !judgement.held_out)
+    }
+
+    /// The average over the scenarios that were tuned on. Their seeds are shared, so only a lone one has an interval.
+    fn fresh(&self, side: fn(&Judgement) -> &Metrics, metric: Metric) -> Option<Estimate> {
+        match &self.seen().map(|of| *side(of).get(&metric)?).collect::<Option<Vec<_>>>()?[..] {
+            [] => None,
+            [only] => Some(*only),
+            all => Some(plain(all.iter().map(|estimate| estimate.mean).sum::<f64>() / all.len() as f64)),
+        }
+    }
+
+    /// The average of the scenarios' bounds on `metric`.
+    fn bounds(&self, metric: Metric) -> Vec<f64> {
+        let bound =
+            |of: &Judgement| Some(of.targets.iter().find(|ruling| ruling.target.metric == metric)?.target.bound);
+        let bounds: Vec<_> = self.seen().filter_map(bound).collect();
+        Vec::from_iter((!bounds.is_empty()).then(|| bounds.iter().sum::<f64>() / bounds.len() as f64))
+    }
+
+    /// The candidates at `point`, where they have one.
+    fn cloud(&self, point: impl Fn(usize, &Candidate) -> Option<(f64, f64)>) -> Vec<Series> {
+        let series = |(label, style, feasible)| {
+            let chosen = self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.feasible == feasible);
+            let points = chosen.filter_map(|(at, candidate)| point(at, candidate)).map(|(x, y)| (x, plain(y)));
+            Series::new(label, style, Mark::Points, points)
+        };
+        [("misses a target", INFEASIBLE, false), ("meets all", FEASIBLE, true)].map(series).into()
+    }
+
+    fn front_figure(&self) -> Figure {
+        let (cost, against) = (self.cost, self.front_metric);
+        let point = |candidate: &Candidate| Some((*candidate.metrics.get(&against)?, *candidate.metrics.get(&cost)?));
+        let marked = SIDES.map(|side| self.fresh(side.2, against).zip(self.fresh(side.2, cost)));
+        // A few wild candidates would squeeze all the others into a corner.
+        let reach = |metric: Metric| {
+            let mut values: Vec<_> = self.candidates.iter().filter_map(|of| of.metrics.get(&metric).copied()).collect();
+            values.sort_by(f64::total_cmp);
+            let most = values.get(values.len() * 9 / 10).copied();
+            let fresh = SIDES.iter().filter_map(|side| Some(self.fresh(side.2, metric)?.mean));
+            1.1 * fresh.chain(most).chain(self.bounds(metric)).fold(0.0, f64::max)
+        };
+        let (right, top) = (reach(against), reach(cost));
+        let in_view = |candidate: &Candidate| point(candidate).filter(|&(x, y)| x <= right && y <= top);
+        let mut series = self.cloud(|_, candidate| in_view(candidate));
+        let front = self.front.iter().filter_map(|&at| in_view(&self.candidates[at])).map(|(x, y)| (x, plain(y)));
+        series.push(Series::new("front", FRONT, Mark::Line, front));
+        for ((label, style, _), (x, y)) in SIDES.into_iter().zip(marked).filter_map(|(side, at)| Some((side, at?))) {
+            series.push(Series::new(label, style, Mark::Points, [(x.mean, y)]));
+            series.push(Series::new(label, style, Mark::Across, [(y.mean, x)]));
+        }
+        let hidden = self.candidates.iter().filter(|candidate| in_view(candidate).is_none()).count();
+        let caption = format!(
+            "Each candidate, on its few replications and averaged over the scenarios; {hidden} of {} are out of view or \
+             failed. The front joins those that none beats in both, so luck flatters it, and it may miss other targets. \
+             The start and the tuned law are on fresh seeds. A dotted line marks a target.",
+            self.candidates.len()
+        );
+        let panel = Panel { moments: self.bounds(against), ..Panel::new(Axis::of(cost), series) };
+        Figure::new("front", caption, Axis::of(against), vec![panel])
+    }
+
+    fn course(&self) -> Figure {
+        let panel = |metric: Metric| {
+            let series = self.cloud(|at, candidate| Some(((at + 1) as f64, *candidate.metrics.get(&metric)?)));
+            Panel { levels: self.bounds(metric), ..Panel::new(Axis::of(metric), series) }
+        };
+        let caption = "The course of the search. If the cost is still falling at the end, a larger budget would help.";
+        Figure::new("search", caption, Axis::new("candidate"), vec![panel(self.cost)])
+    }
+
+    fn by_scenario(&self, metric: Metric) -> Figure {
+        let series = SIDES.into_iter().zip([-0.15, 0.15]).map(|((label, style, side), offset)| {
+            let point = |(row, judgement)| Some((f64::from(row) + offset, (*side(judgement).get(&metric)?)?));
+            Series::new(label, style, Mark::Across, (0..).zip(&self.judgements).filter_map(point))
+        });
+        let name = |of: &Judgement| if of.held_out { format!("{} (held out)", of.name) } else { of.name.clone() };
+        let panel = Panel::new(Axis::categories("", self.judgements.iter().map(name), true), series.collect());
+        Figure::new(metric.name(), format!("{metric} in each scenario, on fresh seeds."), Axis::of(metric), vec![panel])
+    }
+}

@@ -1,0 +1,57 @@
+//! What a study needs of a scenario's text to write a changed copy of it.
+
+use std::path::Path;
+
+use super::document::Document;
+use super::setting::segments;
+use super::{Scenario, outline};
+use crate::{Error, Result};
+
+impl Scenario {
+    /// The number, time or rate that the text gives at `path`, if it gives one.
+    pub(crate) fn number_at(&self, path: &str) -> Option<f64> {
+        let value = segments(path).try_fold(self.document.root(), |value, segment| value.child(segment))?;
+        value.time().or_else(|_| value.rate()).ok()
+    }
+
+    /// Its text for a file at `destination`, with each relative path still leading to the same file.
+    pub(crate) fn text_for(&self, destination: &Path) -> Result<String> {
+        let mut text = self.text().to_owned();
+        let Some(home) = self.context.folder.as_ref().filter(|_| !self.data_files().is_empty()) else {
+            return Ok(text);
+        };
+        let real = |folder: &Path| Path::new(".").join(folder).canonicalize().ok();
+        let new_home = destination.parent().and_then(real);
+        if new_home == real(home) {
+            return Ok(text);
+        }
+        // From the last to the first, so that the earlier places stay true.
+        for literal in strings(&self.document).into_iter().rev() {
+            let Ok(written) = ron::from_str::<String>(literal) else { continue };
+            let file = home.join(&written);
+            if Path::new(&written).is_relative() && self.data_files().contains(&file) {
+                let moved = || pathdiff::diff_paths(real(file.parent()?)?.join(file.file_name()?), new_home.as_ref()?);
+                let moved = moved().and_then(|path| ron::to_string(&path).ok()).ok_or_else(|| {
+                    Error::input(format_args!("{} cannot be named from {}", file.display(), destination.display()))
+                        .help("write the new scenario beside the old one")
+                })?;
+                text.replace_range(self.document.span(literal), &moved);
+            }
+        }
+        Ok(text)
+    }
+}
+
+/// The strings of a document that may be paths, in order.
+fn strings(document: &Document) -> Vec<&str> {
+    let (mut found, mut waiting) = (Vec::new(), vec![document.root().text()]);
+    while let Some(value) = waiting.pop() {
+        if value.ends_with([')', ']']) {
+            let is_label = |field: &str| ["name", "class"].iter().any(|label| label.eq_ignore_ascii_case(field));
+            waiting.extend(outline::parts(value).into_iter().rev().filter(|part| !is_label(part.0)).map(|part| part.1));
+        } else if value.ends_with(['"', '#']) {
+            found.push(value);
+        }
+    }
+    found
+}

@@ -1,0 +1,64 @@
+//! What is tuned in each built-in law when no field is named.
+
+use sim_mapreduce::control::{Detection, Law, Signal};
+
+use super::space::Field;
+use crate::Scenario;
+
+/// The usual fields of the law in `scenario`. Those that are response times follow `slo`, and are
+/// left out without one.
+pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>) -> Vec<Field> {
+    let own =
+        |name: &str, low, high, start: Option<f64>| Some(Field::new(&format!("control.law.{name}"), low, high, start));
+    let of_slo = |name, low: f64, high: f64, start| slo.and_then(|slo| own(name, low * slo, high * slo, start));
+    let reference = |start| of_slo("reference", 0.6, 1.0, start);
+    let window = Some(Field::new("sensors.window", 60.0, 1800.0, Some(scenario.model().setup().window)));
+    let gains = |kp, ki| match scenario.number_at("control.law.phase_margin") {
+        None => [own("kp", -1.0, -0.01, Some(kp)), own("ki", -0.2, -0.001, Some(ki))],
+        margin => [own("phase_margin", 20.0, 89.0, margin), None],
+    };
+    let level = |name, signal, start| match signal {
+        Signal::Cpu => own(name, 0.5, 1.0, start),
+        Signal::ResponseTime => of_slo(name, 0.5, 1.0, start),
+        _ => own(name, 0.05, 5.0, start),
+    };
+    let window_of = |signal| window.clone().filter(|_| signal == Signal::ResponseTime);
+    let fields = match law {
+        Law::Pi(law) => {
+            let [kp, ki] = gains(law.kp, law.ki);
+            vec![reference(law.reference), kp, ki, window]
+        }
+        Law::EventPi(law) => {
+            let [kp, ki] = gains(law.kp, law.ki);
+            let detection = match law.level {
+                Detection::Fixed(level) => of_slo("level", 0.01, 0.25, Some(level)),
+                Detection::Noise(multiple) => own("level.0", 0.5, 8.0, Some(multiple)),
+            };
+            let timeout = law.timeout.and(own("timeout", 60.0, 3600.0, law.timeout));
+            vec![reference(law.reference), kp, ki, detection, timeout, window]
+        }
+        Law::MrCtrl(law) => vec![
+            reference(law.reference),
+            own("resize_weight", 0.1, 1e4, Some(law.resize_weight)),
+            own("limit_weight", 0.1, 1e8, Some(law.limit_weight)),
+            own("band", 0.0, 0.2, Some(law.band)),
+            own("offset_time", 60.0, 3600.0, Some(law.offset_time)),
+        ],
+        Law::Threshold(law) => vec![
+            level("high", law.signal, law.high),
+            level("low", law.signal, law.low),
+            own("add", 1.0, 16.0, Some(law.add.into())),
+            own("remove", 1.0, 8.0, Some(law.remove.into())),
+            own("cool_down", 30.0, 1800.0, Some(law.cool_down)),
+            window_of(law.signal),
+        ],
+        Law::Hpa(law) => vec![
+            level("target", law.signal, law.target),
+            own("tolerance", 0.01, 0.3, Some(law.tolerance)),
+            own("stabilization", 30.0, 3600.0, Some(law.stabilization)),
+            window_of(law.signal),
+        ],
+        _ => Vec::new(),
+    };
+    fields.into_iter().flatten().collect()
+}

@@ -1,0 +1,160 @@
+//! The cost and the targets, and how a candidate stands by them.
+
+use std::cmp::Ordering;
+
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric::{self, NodeHours, NodesUp, Reconfigurations, ServiceAvailability, SloViolationTime};
+use sim_mapreduce::model::Model;
+
+use super::bench::{Measure, Measured};
+use crate::study::Target;
+use crate::{Error, Result, Scenario};
+
+/// The share of the time over the SLO that is allowed even if the start needs less. Without it, a
+/// start that never breaks the SLO would set a target that chance decides.
+const GRACE: f64 = 0.01;
+
+pub(super) struct Goal {
+    pub(super) cost: Metric,
+    given: Vec<Target>,
+    /// What may be no worse than at the start.
+    held: Vec<Metric>,
+}
+
+/// Whether a law cannot do well on `metric` by starving the cluster.
+fn is_of_service(metric: Metric) -> bool {
+    metric == SloViolationTime || (metric.is_per_class() && metric != ServiceAvailability)
+}
+
+impl Goal {
+    pub(super) fn new(cost: Metric, given: &[Target], scenarios: &[&Scenario]) -> Result<Self> {
+        if cost.is_share() || cost == Metric::Throughput {
+            return Err(Error::input(format_args!("{cost} is no cost: less of it is not better"))
+                .help(format_args!("minimise node_hours, and bound this with --target '{cost}>=…'")));
+        }
+        let named = || given.iter().map(|target| target.metric).chain([cost]);
+        let held = if given.is_empty() {
+            let is_free = |metric: &Metric| *metric != cost && (*metric, cost) != (NodeHours, NodesUp);
+            [NodeHours, SloViolationTime, Reconfigurations].into_iter().filter(is_free).collect()
+        } else {
+            Vec::from_iter((!named().any(is_of_service)).then_some(SloViolationTime))
+        };
+        for scenario in scenarios {
+            let slo = scenario.model().slo;
+            if slo.is_none() && named().chain(held.iter().copied()).any(|metric| metric == SloViolationTime) {
+                return Err(Error::input("there is no SLO to keep").within(scenario.name()).help(
+                    "add `slo: (response_time: …)`, or give a target such as --target 'response_time_p95<=2min'",
+                ));
+            }
+            let allows_rejection =
+                |target: &Target| target.metric == ServiceAvailability && target.shortfall(1.0) != 0.0;
+            if slo.and_then(|slo| slo.availability).is_none() && given.iter().any(allows_rejection) {
+                return Err(Error::input("without `slo.availability` no job may be rejected")
+                    .within(scenario.name())
+                    .help("allow it in the scenario, or with --set slo.availability=0.95"));
+            }
+        }
+        Ok(Self { cost, given: given.to_vec(), held })
+    }
+
+    /// All that must hold in `model`, where the starting point did as `start`.
+    pub(super) fn targets(&self, model: &Model, start: &Measured) -> Vec<Target> {
+        let held = self.held.iter().filter_map(|&metric| {
+            let start = start.as_ref().ok()?;
+            let least = if metric == SloViolationTime { GRACE * start.seconds } else { 0.0 };
+            Some(Target { metric, at_most: true, bound: start.get(metric)?.mean.max(least) })
+        });
+        let bound = model.slo.and_then(|slo| slo.availability).unwrap_or(1.0);
+        let admitted = Target { metric: ServiceAvailability, at_most: false, bound };
+        let admitted = (model.can_reject() && !self.given.contains(&admitted)).then_some(admitted);
+        self.given.iter().copied().chain(held).chain(admitted).collect()
+    }
+
+    /// The targets of each of `scenarios`. It is an error if a start that sets some of them halted.
+    pub(super) fn targets_in_each(&self, scenarios: &[Scenario], start: &[Measured]) -> Result<Vec<Vec<Target>>> {
+        let targets = |(scenario, start): (&Scenario, &Measured)| match start {
+            Err(why) if !self.held.is_empty() => {
+                Err(Error::run(format_args!("the starting point sets no target: {why}"))
+                    .within(scenario.name())
+                    .help("give one, as in --target 'slo_violation_time<=5min'"))
+            }
+            _ => Ok(self.targets(scenario.model(), start)),
+        };
+        scenarios.iter().zip(start).map(targets).collect()
+    }
+
+    /// Whether the starting point sets all the targets.
+    pub(super) fn is_relative(&self) -> bool {
+        self.given.is_empty()
+    }
+
+    /// The metrics worth a row: the cost, then what it is traded against, then the rest.
+    pub(super) fn shown(&self, scenarios: &[&Scenario]) -> Vec<Metric> {
+        let has_slo = scenarios.iter().all(|scenario| scenario.model().slo.is_some());
+        let can_reject = scenarios.iter().any(|scenario| scenario.model().can_reject());
+        let ceilings = self.given.iter().filter(|target| target.at_most).map(|target| target.metric);
+        let mut shown = vec![self.cost];
+        for metric in (has_slo.then_some(SloViolationTime).into_iter().chain(ceilings))
+            .chain([NodeHours, Reconfigurations, Metric::ResponseTime])
+            .chain(self.given.iter().map(|target| target.metric).chain(can_reject.then_some(ServiceAvailability)))
+        {
+            shown.extend((!shown.contains(&metric)).then_some(metric));
+        }
+        shown
+    }
+
+    /// How a candidate that did as `measures` stands by each scenario's `targets`.
+    pub(super) fn standing(&self, measures: &[Measured], targets: &[Vec<Target>], by: Judged) -> Standing {
+        let mut standing = Standing::default();
+        for (measure, targets) in measures.iter().zip(targets) {
+            let Some((measure, cost)) = measure.as_ref().ok().and_then(|of| Some((of, of.get(self.cost)?))) else {
+                return Standing { rejection: f64::INFINITY, excess: f64::INFINITY, cost: f64::INFINITY };
+            };
+            standing.cost += cost.mean / measures.len() as f64;
+            for target in targets {
+                let is_of_rejection = target.metric == ServiceAvailability;
+                *(if is_of_rejection { &mut standing.rejection } else { &mut standing.excess }) +=
+                    excess(target, measure, by);
+            }
+        }
+        standing
+    }
+}
+
+/// What of an estimate must meet a target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Judged {
+    Mean,
+    Interval,
+}
+
+/// How far `measure` misses `target`; 0 if it meets it. The logarithm keeps one wild miss from
+/// drowning the others.
+pub(super) fn excess(target: &Target, measure: &Measure, by: Judged) -> f64 {
+    let Some(Estimate { mean, low, high }) = measure.get(target.metric) else { return f64::INFINITY };
+    let ideal = if target.metric.is_availability() { 1.0 } else { 0.0 };
+    // No number of replications would bring the interval of an event never seen down to nothing.
+    let worst = if target.at_most { high } else { low }.filter(|_| by == Judged::Interval && mean != ideal);
+    let room = (target.bound - ideal).abs().max(1e-6);
+    (target.shortfall(worst.unwrap_or(mean)) / room - 1e-9).max(0.0).ln_1p()
+}
+
+/// Candidates are ordered by these in turn, so no saving pays for a missed target, and nothing pays
+/// for a rejected job.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Standing {
+    pub(super) rejection: f64,
+    pub(super) excess: f64,
+    pub(super) cost: f64,
+}
+
+impl Standing {
+    pub(super) fn is_feasible(&self) -> bool {
+        self.rejection + self.excess == 0.0
+    }
+
+    pub(super) fn order(&self, other: &Self) -> Ordering {
+        let by_misses = self.rejection.total_cmp(&other.rejection).then(self.excess.total_cmp(&other.excess));
+        by_misses.then(self.cost.total_cmp(&other.cost))
+    }
+}

@@ -1,0 +1,101 @@
+//! The winner beside the starting point, on seeds that chose nothing.
+
+use serde::Serialize;
+use sim_mapreduce::experiment::Progress;
+
+use super::bench::{Measure, Measured, Round};
+use super::goal::{Goal, Judged, excess};
+use super::space::reason;
+use crate::study::portion::Portion;
+use crate::study::{self, CompareOptions, Metrics, Run, RunOptions, Target};
+use crate::{Result, Scenario};
+
+/// The winner and the starting point in one scenario, on fresh seeds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// The scenario's name.
+    pub name: String,
+    /// Whether the search never saw it.
+    pub held_out: bool,
+    /// Whether the winner meets all the targets here.
+    pub feasible: bool,
+    /// How each target stands.
+    pub targets: Vec<Ruling>,
+    /// The starting point's estimates. Empty if it halted.
+    pub start: Metrics,
+    /// The winner's estimates. Empty if it has an `error`.
+    pub tuned: Metrics,
+    /// The winner minus the starting point, replication by replication. Empty if either is.
+    pub difference: Metrics,
+    /// Why the winner is invalid here, or halted.
+    pub error: Option<String>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+}
+
+/// One target in one scenario.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Ruling {
+    /// The target.
+    pub target: Target,
+    /// Whether the winner's mean meets it.
+    pub met: bool,
+    /// Whether the winner's whole interval does.
+    pub clearly_met: bool,
+    /// Whether the starting point's mean does.
+    pub met_at_start: bool,
+}
+
+/// Sets `tuned` against `start`. None if that was interrupted.
+pub(super) fn judge(
+    start: &Scenario,
+    tuned: &Result<Scenario>,
+    held_out: bool,
+    goal: &Goal,
+    round: Round,
+    progress: &dyn Progress,
+) -> Option<Judgement> {
+    let progress = Portion::new(progress, 2 * round.replications, 2 * round.replications);
+    let ([before, after], difference) =
+        run_both([round.of(start), tuned.clone().and_then(|tuned| round.of(&tuned))], &progress);
+    if [&before, &after].into_iter().flatten().any(|run| run.partial) {
+        return None;
+    }
+    let halt = before.as_ref().err().map(|error| format!("the starting point halted: {}", reason(error)));
+    let warnings = halt.into_iter().chain(after.iter().flat_map(|run| run.warnings.clone())).collect();
+    let [before, after] = [before, after]
+        .map(|run| run.map(|run| Measure::of(&run.results, start.model())).map_err(|error| reason(&error)));
+    let rule = |target: Target| {
+        let meets =
+            |measured: &Measured, by| measured.as_ref().is_ok_and(|measure| excess(&target, measure, by) == 0.0);
+        let (met, met_at_start) = (meets(&after, Judged::Mean), meets(&before, Judged::Mean));
+        Ruling { target, met, clearly_met: meets(&after, Judged::Interval), met_at_start }
+    };
+    let targets: Vec<_> = goal.targets(start.model(), &before).into_iter().map(rule).collect();
+    let error = after.as_ref().err().cloned();
+    let [start_metrics, tuned] = [before, after].map(|of| of.map(|measure| measure.metrics).unwrap_or_default());
+    Some(Judgement {
+        name: start.name().to_owned(),
+        held_out,
+        feasible: error.is_none() && targets.iter().all(|ruling| ruling.met),
+        targets,
+        start: start_metrics,
+        tuned,
+        difference,
+        error,
+        warnings,
+    })
+}
+
+/// Both runs and their difference. If one fails, the other still has figures of its own.
+fn run_both(pair: [Result<Scenario>; 2], progress: &dyn Progress) -> ([Result<Run>; 2], Metrics) {
+    let labelled: Vec<_> = pair.iter().flatten().map(|scenario| (String::new(), scenario.clone())).collect();
+    if let Ok(mut compared) = study::compare(&labelled, CompareOptions::default(), progress)
+        && let (Ok(runs), Some(difference)) = (<[Run; 2]>::try_from(compared.runs), compared.differences.pop())
+    {
+        return (runs.map(Ok), difference.metrics);
+    }
+    (pair.map(|scenario| study::run(&scenario?, &RunOptions::default(), progress)), Metrics::new())
+}

@@ -1,0 +1,283 @@
+//! The settings of a control law that cost least and meet some targets.
+//!
+//! A search proposes candidates, a final on more replications picks one, and fresh seeds judge it.
+
+mod bench;
+mod defaults;
+mod goal;
+mod judgement;
+mod optimiser;
+mod range;
+mod schedule;
+mod search;
+mod space;
+mod wording;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use bench::Bench;
+use goal::Goal;
+pub use judgement::{Judgement, Ruling};
+pub use range::FieldRange;
+use schedule::Schedule;
+pub use search::Candidate;
+use search::{Search, Winner};
+use serde::Serialize;
+use sim_mapreduce::Metric;
+use sim_mapreduce::control::Law;
+use sim_mapreduce::experiment::Progress;
+pub use space::Field;
+use space::Space;
+
+use super::checkpoint::{self, Checkpoint};
+use super::{Header, Outcome, Target};
+use crate::output::file::{OutputFile, check_distinct};
+use crate::{Error, Result, Scenario, Setting};
+
+/// What to tune, for what, and what to write.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TuneOptions {
+    /// The fields to search. If there are none, the law's usual ones.
+    pub fields: Vec<FieldRange>,
+    /// What to minimise, averaged over the scenarios.
+    pub cost: Metric,
+    /// What must hold in each scenario. If there are none, the winner may be no worse than the start
+    /// in node-hours, time over the SLO and reconfigurations.
+    pub targets: Vec<Target>,
+    /// Scenarios in which the winner is judged, and which the search never sees.
+    pub held_out: Vec<Scenario>,
+    /// The most candidates to try.
+    pub budget: u32,
+    /// Replications of each candidate in each scenario.
+    pub replications: u32,
+    /// Replications of each finalist, and then of the winner on fresh seeds.
+    pub final_replications: u32,
+    /// Write the tuned scenarios here, in their order, if the winner is feasible.
+    pub out: Vec<PathBuf>,
+    /// Keep results here, and take them from here. By default that is beside the first of `out`, and
+    /// only until the tuning is complete.
+    pub checkpoint: Option<PathBuf>,
+}
+
+impl Default for TuneOptions {
+    fn default() -> Self {
+        Self {
+            fields: Vec::new(),
+            cost: Metric::NodeHours,
+            targets: Vec::new(),
+            held_out: Vec::new(),
+            budget: 300,
+            replications: 6,
+            final_replications: 48,
+            out: Vec::new(),
+            checkpoint: None,
+        }
+    }
+}
+
+/// The result of tuning.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The names of the scenarios that were tuned on.
+    pub name: String,
+    /// The law's name.
+    pub law: &'static str,
+    /// The first scenario's seed, from which all others follow.
+    pub seed: u64,
+    /// The seed of `judgements`.
+    pub fresh_seed: u64,
+    /// The replications of `judgements`.
+    pub replications: u32,
+    /// Whether it was interrupted.
+    pub partial: bool,
+    /// What was minimised.
+    pub cost: Metric,
+    /// Whether, on fresh seeds, the winner meets the targets in every scenario that is not held out.
+    pub feasible: bool,
+    /// The answer in words.
+    pub conclusion: String,
+    /// What was searched, with the winner's values.
+    pub fields: Vec<Field>,
+    /// The winner in each scenario, and then in each that is held out.
+    pub judgements: Vec<Judgement>,
+    /// What the front sets the cost against: the time over the SLO, if there is one and it is not the cost.
+    pub front_metric: Metric,
+    /// The positions of the candidates that no other beats in both.
+    pub front: Vec<usize>,
+    /// All that the search tried.
+    pub candidates: Vec<Candidate>,
+    /// Reasons for doubt.
+    pub warnings: Vec<String>,
+    /// Each scenario with the winner's settings, feasible or not. In the JSON, its text.
+    #[serde(serialize_with = "texts")]
+    pub scenarios: Vec<Scenario>,
+    /// What turns the first scenario into the winner.
+    #[serde(skip)]
+    settings: Vec<Setting>,
+    #[serde(skip)]
+    shown: Vec<Metric>,
+    #[serde(skip)]
+    written: Vec<PathBuf>,
+    /// Not in the JSON, which is the same whether or not the tuning was resumed.
+    #[serde(skip)]
+    resumed: u64,
+}
+
+fn texts<S: serde::Serializer>(scenarios: &[Scenario], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(scenarios.iter().map(Scenario::text))
+}
+
+/// Tunes the law that `scenarios` share, on the current rayon pool.
+pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progress) -> Result<Tuning> {
+    let first = scenarios.first().ok_or_else(|| Error::input("there is nothing to tune").help("name a scenario"))?;
+    let all: Vec<_> = scenarios.iter().chain(&options.held_out).collect();
+    let law = shared_law(&all)?;
+    let schedule = Schedule::new(options, first.model().run.seed)?;
+    let (goal, space) = (Goal::new(options.cost, &options.targets, &all)?, Space::new(&all, law, &options.fields)?);
+    let beside_out = options.out.first().and_then(|out| checkpoint::beside(out));
+    let checkpoint_path = options.checkpoint.as_ref().or(beside_out.as_ref());
+    check_distinct(all.iter().flat_map(|scenario| scenario.files()), options.out.iter().chain(checkpoint_path))?;
+    let files = open_outputs(scenarios, &options.out)?;
+    let checkpoint = checkpoint_path.map(|path| Checkpoint::open(path, "tune").map(Mutex::new)).transpose()?;
+
+    scenarios.iter().for_each(|_| progress.plan(schedule.replications_to_choose()));
+    all.iter().for_each(|_| progress.plan(2 * options.final_replications));
+    let (bench, shown) =
+        (Bench { scenarios, space: &space, progress, checkpoint, resumed: 0.into() }, goal.shown(&all));
+    let mut search = Search { bench: &bench, goal: &goal, schedule, shown: &shown, candidates: Vec::new() };
+    let winner = search.run()?;
+    let mut tuning = Tuning {
+        header: Header::CURRENT,
+        name: scenarios.iter().map(Scenario::name).collect::<Vec<_>>().join(", "),
+        law: law.name(),
+        seed: schedule.seed,
+        fresh_seed: schedule.fresh().seed,
+        replications: options.final_replications,
+        partial: true,
+        cost: options.cost,
+        feasible: false,
+        conclusion: String::new(),
+        fields: space.fields.clone(),
+        judgements: Vec::new(),
+        front_metric: shown[1],
+        front: search::front(&search.candidates, options.cost, shown[1]),
+        candidates: search.candidates,
+        warnings: Vec::new(),
+        scenarios: Vec::new(),
+        settings: Vec::new(),
+        shown: shown.clone(),
+        written: Vec::new(),
+        resumed: bench.resumed.load(std::sync::atomic::Ordering::Relaxed),
+    };
+    match winner {
+        Winner::Interrupted => {}
+        Winner::Start => tuning.judge(None, &bench, &options.held_out, &goal, schedule)?,
+        Winner::Values(values) => tuning.judge(Some(&values), &bench, &options.held_out, &goal, schedule)?,
+    }
+    (tuning.conclusion, tuning.warnings) = (tuning.conclude(), tuning.doubts(scenarios, checkpoint_path));
+    if tuning.feasible {
+        for ((mut file, path), scenario) in files.into_iter().zip(&options.out).zip(&tuning.scenarios) {
+            file.write(scenario.text_for(path)?.as_bytes())?;
+            file.commit()?;
+        }
+        tuning.written.clone_from(&options.out);
+    }
+    if let Some(path) = beside_out.filter(|_| options.checkpoint.is_none() && !tuning.partial) {
+        // One that is left behind does no harm.
+        _ = std::fs::remove_file(path);
+    }
+    Ok(tuning)
+}
+
+fn shared_law<'a>(scenarios: &[&'a Scenario]) -> Result<&'a Law> {
+    let law_of = |scenario: &'a Scenario| {
+        let refuse = |cause: &str| Error::input(cause).within(scenario.name());
+        let control = scenario.model().control.as_ref().ok_or_else(|| {
+            refuse("there is no control law to tune")
+                .help("add `control: (law: Pi, max_nodes: …)`, as `mrsim examples day` does")
+        })?;
+        match scenario.with(&[])?.model().control.as_ref() == Some(control) {
+            true => Ok(&control.law),
+            false => {
+                Err(refuse("its law is not the one in its text").help("choose the law with a setting of `control.law`"))
+            }
+        }
+    };
+    let law = law_of(scenarios[0])?;
+    for scenario in &scenarios[1..] {
+        let (first, other) = (law.name(), law_of(scenario)?.name());
+        if other != first {
+            return Err(Error::input(format_args!("its law is {other}, but the first scenario's is {first}"))
+                .within(scenario.name())
+                .help(format_args!("give them one law, as with --set control.law={first}")));
+        }
+    }
+    Ok(law)
+}
+
+/// Fails now, before any work, if a tuned scenario could not be written.
+fn open_outputs(scenarios: &[Scenario], paths: &[PathBuf]) -> Result<Vec<OutputFile>> {
+    if paths.len() > scenarios.len() {
+        return Err(
+            Error::input("there are more files to write than scenarios to tune").help("give each scenario one --out")
+        );
+    }
+    let open = |(path, scenario): (&PathBuf, &Scenario)| {
+        let file = OutputFile::create(path)?;
+        scenario.text_for(path).map(|_| file)
+    };
+    paths.iter().zip(scenarios).map(open).collect()
+}
+
+impl Tuning {
+    /// Judges the winner, whose `values` are None if it is the starting point.
+    fn judge(
+        &mut self,
+        values: Option<&[f64]>,
+        bench: &Bench<'_>,
+        held_out: &[Scenario],
+        goal: &Goal,
+        schedule: Schedule,
+    ) -> Result<()> {
+        let Bench { scenarios, space, progress, .. } = *bench;
+        let judge = |(at, start)| {
+            judgement::judge(
+                start,
+                &space.apply(start, values),
+                at >= scenarios.len(),
+                goal,
+                schedule.fresh(),
+                progress,
+            )
+        };
+        let Some(judgements) = scenarios.iter().chain(held_out).enumerate().map(judge).collect() else { return Ok(()) };
+        (self.judgements, self.partial) = (judgements, false);
+        self.feasible = self.judgements.iter().all(|judgement| judgement.held_out || judgement.feasible);
+        self.scenarios = scenarios.iter().map(|scenario| space.apply(scenario, values)).collect::<Result<_>>()?;
+        if let Some(values) = values {
+            self.settings = space.settings(&scenarios[0], values);
+            self.fields.iter_mut().zip(values).for_each(|(field, &value)| field.tuned = Some(value));
+        }
+        Ok(())
+    }
+}
+
+impl Outcome for Tuning {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial
+    }
+
+    fn has_failed(&self) -> bool {
+        !self.feasible
+    }
+}

@@ -1,0 +1,185 @@
+//! The fields that are searched, and how a point of the search becomes a scenario.
+
+use serde::Serialize;
+use sim_mapreduce::control::Law;
+
+use super::{FieldRange, defaults};
+use crate::error::nearest;
+use crate::{Error, Result, Scenario, Setting};
+
+/// Points tried, if the scenario's own values are not valid in the ranges, before the ranges are refused.
+const PROBES: u32 = 64;
+
+/// A field that was searched.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its path in the scenario.
+    pub path: String,
+    /// The least value searched.
+    pub low: f64,
+    /// The largest.
+    pub high: f64,
+    /// Its value in the first scenario. None if that leaves it to the law.
+    pub start: Option<f64>,
+    /// The winner's value. None if there is no winner, or the start won.
+    pub tuned: Option<f64>,
+    #[serde(skip)]
+    is_whole: bool,
+}
+
+impl Field {
+    pub(super) fn new(path: &str, low: f64, high: f64, start: Option<f64>) -> Self {
+        Self { path: path.to_owned(), low, high, start, tuned: None, is_whole: false }
+    }
+
+    /// Whether the range spans a factor of ten, and so is searched by ratios.
+    fn is_wide(&self) -> bool {
+        let ratio = self.high / self.low;
+        ratio.is_normal() && ratio > 0.0 && ratio.max(1.0 / ratio) >= 10.0
+    }
+
+    /// The value at `place`, where 0 and 1 are the ends. Both are mirrors, so every place has a value.
+    fn value(&self, place: f64) -> f64 {
+        let (share, width) = (1.0 - (place.rem_euclid(2.0) - 1.0).abs(), self.high - self.low);
+        let value =
+            if self.is_wide() { self.low * (self.high / self.low).powf(share) } else { self.low + share * width };
+        // Enough digits for a thousandth of the range, and no more, since people read them.
+        let digits = 3 + (value.abs() / width).log10().ceil().max(0.0) as usize;
+        match self.is_whole {
+            true => value.round().clamp(self.low.ceil(), self.high.floor()),
+            false => format!("{value:.digits$e}").parse().unwrap_or(value).clamp(self.low, self.high),
+        }
+    }
+
+    fn starting_place(&self) -> f64 {
+        match self.start.map(|start| start.clamp(self.low, self.high)) {
+            Some(start) if self.is_wide() => (start / self.low).ln() / (self.high / self.low).ln(),
+            Some(start) => (start - self.low) / (self.high - self.low),
+            None => 0.5,
+        }
+    }
+}
+
+pub(super) struct Space {
+    pub(super) fields: Vec<Field>,
+    /// A place that is valid in every scenario, as near to the start as the ranges allow.
+    pub(super) origin: Vec<f64>,
+}
+
+impl Space {
+    /// The `ranges` given, or else the usual ones of `law`. There is at least one scenario.
+    pub(super) fn new(scenarios: &[&Scenario], law: &Law, ranges: &[FieldRange]) -> Result<Self> {
+        let promised = |scenario: &&Scenario| scenario.model().slo.and_then(|slo| slo.response_time);
+        let first = scenarios[0];
+        let slo = promised(&first).filter(|&slo| scenarios.iter().all(|other| promised(other) == Some(slo)));
+        let usual = defaults::fields(first, law, slo);
+        let named = ranges.iter().map(|range| field(range, &usual, first)).collect::<Result<Vec<_>>>()?;
+        let mut fields = if named.is_empty() { usual } else { named };
+        if fields.is_empty() {
+            return Err(Error::input(format_args!("{} has no usual fields to tune", law.name()))
+                .help("name some, as in --vary control.max_nodes=20..60"));
+        }
+        for index in 0..fields.len() {
+            let Field { ref path, low, high, .. } = fields[index];
+            if fields[..index].iter().any(|earlier| earlier.path == *path) {
+                return Err(Error::input(format_args!("`{path}` is varied twice")).help("keep one range"));
+            }
+            // Only the scenario's reader knows which fields are counts.
+            let is_whole =
+                first.with(&[Setting::new(path, 0.5)]).is_err_and(|error| error.cause().contains("whole number"));
+            if is_whole && low.ceil() >= high.floor() {
+                return Err(Error::input(format_args!("`{path}` is a count, and its range holds fewer than two"))
+                    .help("widen it, or use --set"));
+            }
+            fields[index].is_whole = is_whole;
+        }
+        let mut space = Self { origin: fields.iter().map(Field::starting_place).collect(), fields };
+        space.find_origin(scenarios)?;
+        Ok(space)
+    }
+
+    fn find_origin(&mut self, scenarios: &[&Scenario]) -> Result<()> {
+        let refusal = |place: &[f64]| {
+            let values = self.values(place);
+            scenarios.iter().find_map(|scenario| self.apply(scenario, Some(&values)).err())
+        };
+        let Some(error) = refusal(&self.origin) else { return Ok(()) };
+        // Irrational strides spread the probes over the ranges.
+        let stride = |axis: usize| ((axis + 1) as f64 / (self.fields.len() + 1) as f64).exp2();
+        let probe = |n| (0..self.fields.len()).map(|axis| (f64::from(n) * stride(axis)).fract()).collect::<Vec<_>>();
+        self.origin = (0..PROBES).map(probe).find(|place| refusal(place).is_none()).ok_or_else(|| {
+            Error::input(format_args!("no value in the ranges is valid: {}", reason(&error)))
+                .help("correct the paths and the ranges of --vary")
+        })?;
+        Ok(())
+    }
+
+    pub(super) fn values(&self, place: &[f64]) -> Vec<f64> {
+        self.fields.iter().zip(place).map(|(field, &place)| field.value(place)).collect()
+    }
+
+    /// `scenario` with `values` in the fields, or as it is without any.
+    pub(super) fn apply(&self, scenario: &Scenario, values: Option<&[f64]>) -> Result<Scenario> {
+        values.map_or_else(|| Ok(scenario.clone()), |values| scenario.with(&self.settings(scenario, values)))
+    }
+
+    /// If the sensors change, the SLO is given their old settings as its own.
+    pub(super) fn settings(&self, scenario: &Scenario, values: &[f64]) -> Vec<Setting> {
+        let moves_sensors = self.fields.iter().any(|field| field.path.starts_with("sensors."));
+        let judge = scenario.model().slo_sensors().filter(|_| moves_sensors).map(|judge| {
+            [
+                Setting::new("slo.statistic", format_args!("{:?}", judge.statistic)),
+                Setting::new("slo.window", judge.window),
+                Setting::new("slo.period", judge.period),
+            ]
+        });
+        // A new field is written first, so going backwards leaves them in order.
+        let own = self.fields.iter().zip(values).rev().map(|(field, value)| Setting::new(&field.path, value));
+        own.chain(judge.into_iter().flatten()).collect()
+    }
+}
+
+/// Why a scenario refused some values, which came from no `--set`.
+pub(super) fn reason(error: &Error) -> String {
+    error.on_one_line().trim_start_matches("--set ").to_owned()
+}
+
+fn field(FieldRange { path, ends }: &FieldRange, usual: &[Field], scenario: &Scenario) -> Result<Field> {
+    let paths: Vec<_> = usual.iter().map(|field| field.path.as_str()).collect();
+    if !["control.", "sensors."].iter().any(|section| path.starts_with(section)) {
+        let meant = paths.iter().copied().find(|known| known.rsplit('.').next() == Some(path));
+        let help = meant.or_else(|| nearest(path, &paths)).map_or_else(
+            || "name a field of `control` or `sensors`; `mrsim sweep` varies the others".to_owned(),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        return Err(Error::input(format_args!("`{path}` is no field of the law, its bounds or its sensors")).help(help));
+    }
+    let known = usual.iter().find(|field| field.path == *path);
+    let (low, high) = ends.or(known.map(|field| (field.low, field.high))).ok_or_else(|| {
+        Error::input(format_args!("`{path}` has no usual range"))
+            .help(format_args!("write {path}=LOW..HIGH, or name one of: {}", paths.join(", ")))
+    })?;
+    let setup = scenario.model().setup();
+    let start = match path.as_str() {
+        "control.min_nodes" => Some(setup.min_nodes.into()),
+        "sensors.period" => Some(setup.period),
+        "sensors.window" => Some(setup.window),
+        _ => known.and_then(|field| field.start).or_else(|| scenario.number_at(path)),
+    };
+    Ok(Field::new(path, low, high, start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_ranges_go_by_ratios_and_both_ends_are_mirrors() {
+        let gain = Field::new("kp", -1.0, -0.01, Some(-0.1));
+        assert_eq!([0.0, 0.5, 1.0, 1.5, -0.5].map(|place| gain.value(place)), [-1.0, -0.1, -0.01, -0.1, -0.1]);
+        assert!((gain.starting_place() - 0.5).abs() < 1e-12);
+        let narrow = Field::new("availability", 0.9999, 1.0, None);
+        assert_eq!(narrow.value(0.25), 0.999_925);
+    }
+}

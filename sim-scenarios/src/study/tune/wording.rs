@@ -1,0 +1,175 @@
+//! A tuning in words and tables.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+
+use super::{Judgement, Ruling, Tuning};
+use crate::Scenario;
+use crate::output::format::{self, counted, number, table};
+use crate::output::printable;
+use crate::study::Metrics;
+
+fn get(metrics: &Metrics, metric: Metric) -> Option<Estimate> {
+    metrics.get(&metric).copied().flatten()
+}
+
+/// As in `208.4 (207.8 to 208.9)`.
+fn with_interval(estimate: Option<Estimate>) -> String {
+    let [mean, interval] = format::estimate(estimate);
+    if interval.contains("to") { format!("{mean} ({interval})") } else { mean }
+}
+
+impl Ruling {
+    fn bound(&self) -> String {
+        format!("{}={}", if self.target.at_most { '<' } else { '>' }, number(self.target.bound))
+    }
+
+    fn verdict(&self) -> &'static str {
+        match (self.met, self.clearly_met) {
+            (true, true) => "met",
+            (true, false) => "just met",
+            (false, _) => "MISSED",
+        }
+    }
+}
+
+impl Judgement {
+    /// What is wrong here, if anything is.
+    fn fault(&self) -> Option<String> {
+        let miss = |ruling: &Ruling| {
+            let value = with_interval(get(&self.tuned, ruling.target.metric));
+            format!("{}{} with {value}", ruling.target.metric, ruling.bound())
+        };
+        let misses: Vec<_> = self.targets.iter().filter(|ruling| !ruling.met).map(miss).collect();
+        match &self.error {
+            Some(error) => Some(format!("in {} it fails: {error}", self.name)),
+            None => (!misses.is_empty()).then(|| format!("in {} it misses {}", self.name, misses.join(" and "))),
+        }
+    }
+
+    fn change(&self, cost: Metric) -> String {
+        let [start, tuned] = [&self.start, &self.tuned].map(|of| format::estimate(get(of, cost))[0].clone());
+        match get(&self.difference, cost) {
+            None => format!("in {}, {cost} is {tuned}", self.name),
+            change => {
+                format!("in {}, {cost} goes from {start} to {tuned}, a change of {}", self.name, with_interval(change))
+            }
+        }
+    }
+
+    fn table(&self, shown: &[Metric]) -> String {
+        let rows = shown.iter().map(|&metric| {
+            let rulings = self.targets.iter().filter(|ruling| ruling.target.metric == metric);
+            let rulings: Vec<_> = rulings.map(|ruling| format!("{} {}", ruling.bound(), ruling.verdict())).collect();
+            let [start, tuned, change] =
+                [&self.start, &self.tuned, &self.difference].map(|of| with_interval(get(of, metric)));
+            [metric.to_string(), metric.unit().to_owned(), start, tuned, change, rulings.join(", ")]
+        });
+        let title = format!("{}{}", printable(&self.name), if self.held_out { " (held out)" } else { "" });
+        table(&[&title, "", "start", "tuned", "difference", "target"], "llllll", rows)
+    }
+}
+
+impl Tuning {
+    pub(super) fn conclude(&self) -> String {
+        if self.partial {
+            return format!(
+                "Interrupted after {}, with no winner.",
+                counted(self.candidates.len() as u64, "candidate")
+            );
+        }
+        let (held_out, seen): (Vec<_>, Vec<_>) = self.judgements.iter().partition(|judgement| judgement.held_out);
+        let faults = |of: &[&Judgement]| of.iter().filter_map(|one| one.fault()).collect::<Vec<_>>().join("; ");
+        let start_meets =
+            seen.iter().all(|one| !one.start.is_empty() && one.targets.iter().all(|ruling| ruling.met_at_start));
+        let changes = seen.iter().map(|one| one.change(self.cost)).collect::<Vec<_>>().join("; ");
+        let answer = match (self.feasible, self.settings.is_empty(), start_meets) {
+            (true, true, _) => "Nothing was found that beats the starting point, which meets the targets.".to_owned(),
+            (true, false, true) => format!("The tuned law meets the targets on fresh seeds: {changes}."),
+            (true, false, false) => {
+                format!("The tuned law meets the targets on fresh seeds, and the starting point does not: {changes}.")
+            }
+            (false, _, true) => {
+                format!(
+                    "Keep the starting point, which meets the targets. The winner failed on fresh seeds: {}.",
+                    faults(&seen)
+                )
+            }
+            (false, _, false) => format!(
+                "Nothing feasible was found. Of the nearest, on fresh seeds: {}. Loosen a target, widen the ranges, \
+                 raise the budget or try another law.",
+                faults(&seen)
+            ),
+        };
+        match faults(&held_out) {
+            _ if held_out.is_empty() || !self.feasible => answer,
+            faults if faults.is_empty() => format!("{answer} It also meets them in all that was held out."),
+            faults => format!("{answer} It does not carry over to what was held out: {faults}."),
+        }
+    }
+
+    pub(super) fn doubts(&self, scenarios: &[Scenario], checkpoint: Option<&PathBuf>) -> Vec<String> {
+        let mut doubts = Vec::new();
+        if self.partial {
+            doubts.push(checkpoint.map_or("with --out or --checkpoint, a tuning can resume".to_owned(), |path| {
+                format!("the same command resumes from {}", path.display())
+            }));
+        }
+        let errors: Vec<_> = self.candidates.iter().filter_map(|candidate| candidate.error.as_ref()).collect();
+        doubts.extend(errors.first().map(|first| {
+            format!(
+                "{} of {} candidates were invalid or halted; the first: {first}",
+                errors.len(),
+                self.candidates.len()
+            )
+        }));
+        doubts.extend(scenarios.iter().filter(|scenario| !scenario.model().is_random()).map(|scenario| {
+            format!("{}: chance plays no part, so fresh seeds test nothing; hold out another load", scenario.name())
+        }));
+        for judgement in &self.judgements {
+            doubts.extend(judgement.warnings.iter().map(|warning| format!("{}: {warning}", judgement.name)));
+        }
+        doubts.iter().map(|doubt| printable(doubt)).collect()
+    }
+}
+
+impl Display for Tuning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tried = counted(self.candidates.len() as u64, "candidate");
+        write!(
+            out,
+            "{}: {} tuned for the least {}, {tried}, seed {}",
+            printable(&self.name),
+            self.law,
+            self.cost,
+            self.seed
+        )?;
+        if self.resumed > 0 {
+            write!(out, ", {} from the checkpoint", counted(self.resumed, "result"))?;
+        }
+        if !self.partial {
+            let rows = self.fields.iter().map(|field| {
+                let [start, tuned] = [field.start, field.tuned.or(field.start)]
+                    .map(|value| value.map_or("default".to_owned(), |value| value.to_string()));
+                [field.path.clone(), format!("{} to {}", number(field.low), number(field.high)), start, tuned]
+            });
+            write!(out, "\n\n{}", table(&["field", "range", "start", "tuned"], "llrr", rows))?;
+            write!(
+                out,
+                "\n\n{} replications on fresh seed {}, with 95% intervals:",
+                self.replications, self.fresh_seed
+            )?;
+            self.judgements.iter().try_for_each(|judgement| write!(out, "\n\n{}", judgement.table(&self.shown)))?;
+        }
+        write!(out, "\n\n{}", printable(&self.conclusion))?;
+        self.written.iter().try_for_each(|path| write!(out, "\nWrote {}", printable(&path.to_string_lossy())))?;
+        if self.written.is_empty() && !self.settings.is_empty() {
+            write!(out, "\nNo scenario was written. To run it:")?;
+            self.settings.iter().try_for_each(|setting| write!(out, " --set '{}'", printable(&setting.to_string())))?;
+        }
+        Ok(())
+    }
+}
