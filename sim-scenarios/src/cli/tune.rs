@@ -23,7 +23,8 @@ pub(super) struct Tune {
     #[arg(long, value_name = "METRIC", value_parser = metric(), default_value = TuneOptions::default().cost.name())]
     #[arg(hide_possible_values = true, ignore_case = true)]
     cost: Metric,
-    /// What must hold, in quotes, as in 'slo_violation_time<=5min'; may be repeated [default: no worse than the start]
+    /// What must hold, in quotes, as in 'slo_violation_time<=5min'; may be repeated [default: no longer over the
+    /// SLO than at the start]
     #[arg(long = "target", value_name = "TARGET", value_parser = by(str::parse::<Target>), value_delimiter = ',')]
     targets: Vec<Target>,
     /// Judge the winner in this scenario too, which the search never sees; may be repeated

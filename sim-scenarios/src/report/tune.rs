@@ -8,7 +8,7 @@ use crate::study::{Candidate, Judgement, Metrics, Tuning};
 const FEASIBLE: usize = 5;
 const INFEASIBLE: usize = 7;
 const FRONT: usize = 0;
-const START: usize = 6;
+const START: usize = 3;
 const TUNED: usize = 1;
 
 type Side = (&'static str, usize, fn(&Judgement) -> &Metrics);
@@ -96,12 +96,9 @@ impl Tuning {
     }
 
     fn course(&self) -> Figure {
-        let panel = |metric: Metric| {
-            let series = self.cloud(|at, candidate| Some(((at + 1) as f64, *candidate.metrics.get(&metric)?)));
-            Panel { levels: self.bounds(metric), ..Panel::new(Axis::of(metric), series) }
-        };
+        let series = self.cloud(|at, candidate| Some(((at + 1) as f64, *candidate.metrics.get(&self.cost)?)));
         let caption = "The course of the search. If the cost is still falling at the end, a larger budget would help.";
-        Figure::new("search", caption, Axis::new("candidate"), vec![panel(self.cost)])
+        Figure::new("search", caption, Axis::new("candidate"), vec![Panel::new(Axis::of(self.cost), series)])
     }
 
     fn by_scenario(&self, metric: Metric) -> Figure {

@@ -15,4 +15,5 @@ mod size;
 mod support;
 mod sweep;
 mod traces;
+mod tune;
 mod validate;

@@ -6,21 +6,21 @@ use super::space::Field;
 use crate::Scenario;
 
 /// The usual fields of the law in `scenario`. Those that are response times follow `slo`, and are
-/// left out without one.
+/// left out without one. A value that the scenario leaves to the law is sought `near` the law's choice.
 pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>) -> Vec<Field> {
     let own =
         |name: &str, low, high, start: Option<f64>| Some(Field::new(&format!("control.law.{name}"), low, high, start));
     let of_slo = |name, low: f64, high: f64, start| slo.and_then(|slo| own(name, low * slo, high * slo, start));
-    let reference = |start| of_slo("reference", 0.6, 1.0, start);
+    let reference = |start| Some(of_slo("reference", 0.6, 1.0, start)?.near(0.92 * slo?));
     let window = Some(Field::new("sensors.window", 60.0, 1800.0, Some(scenario.model().setup().window)));
     let gains = |kp, ki| match scenario.number_at("control.law.phase_margin") {
         None => [own("kp", -1.0, -0.01, Some(kp)), own("ki", -0.2, -0.001, Some(ki))],
         margin => [own("phase_margin", 20.0, 89.0, margin), None],
     };
-    let level = |name, signal, start| match signal {
-        Signal::Cpu => own(name, 0.5, 1.0, start),
-        Signal::ResponseTime => of_slo(name, 0.5, 1.0, start),
-        _ => own(name, 0.05, 5.0, start),
+    let level = |name, signal, start, share: f64| match signal {
+        Signal::Cpu => Some(own(name, 0.5, 1.0, start)?.near(0.92 * share)),
+        Signal::ResponseTime => Some(of_slo(name, 0.5, 1.0, start)?.near(0.92 * share * slo?)),
+        _ => Some(own(name, 0.05, 5.0, start)?.near(0.5 * share)),
     };
     let window_of = |signal| window.clone().filter(|_| signal == Signal::ResponseTime);
     let fields = match law {
@@ -45,15 +45,15 @@ pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>) -> Vec<Fi
             own("offset_time", 60.0, 3600.0, Some(law.offset_time)),
         ],
         Law::Threshold(law) => vec![
-            level("high", law.signal, law.high),
-            level("low", law.signal, law.low),
+            level("high", law.signal, law.high, 1.0),
+            level("low", law.signal, law.low, 0.85),
             own("add", 1.0, 16.0, Some(law.add.into())),
             own("remove", 1.0, 8.0, Some(law.remove.into())),
             own("cool_down", 30.0, 1800.0, Some(law.cool_down)),
             window_of(law.signal),
         ],
         Law::Hpa(law) => vec![
-            level("target", law.signal, law.target),
+            level("target", law.signal, law.target, 1.0),
             own("tolerance", 0.01, 0.3, Some(law.tolerance)),
             own("stabilization", 30.0, 3600.0, Some(law.stabilization)),
             window_of(law.signal),

@@ -33,12 +33,10 @@ impl Goal {
                 .help(format_args!("minimise node_hours, and bound this with --target '{cost}>=…'")));
         }
         let named = || given.iter().map(|target| target.metric).chain([cost]);
-        let held = if given.is_empty() {
-            let is_free = |metric: &Metric| *metric != cost && (*metric, cost) != (NodeHours, NodesUp);
-            [NodeHours, SloViolationTime, Reconfigurations].into_iter().filter(is_free).collect()
-        } else {
-            Vec::from_iter((!named().any(is_of_service)).then_some(SloViolationTime))
-        };
+        // Nodes buy service, so with either left free the answer would be the smallest or the largest cluster.
+        let is_of_nodes = |metric| matches!(metric, NodeHours | NodesUp);
+        let guards = [(NodeHours, named().any(is_of_nodes)), (SloViolationTime, named().any(is_of_service))];
+        let held: Vec<_> = guards.into_iter().filter(|guard| !guard.1).map(|guard| guard.0).collect();
         for scenario in scenarios {
             let slo = scenario.model().slo;
             if slo.is_none() && named().chain(held.iter().copied()).any(|metric| metric == SloViolationTime) {
@@ -57,12 +55,14 @@ impl Goal {
         Ok(Self { cost, given: given.to_vec(), held })
     }
 
-    /// All that must hold in `model`, where the starting point did as `start`.
-    pub(super) fn targets(&self, model: &Model, start: &Measured) -> Vec<Target> {
+    /// All that must hold in `model`. The held metrics are bounded only if `start` is known: by its
+    /// mean, or by the low end of its interval, which leaves room for its luck.
+    pub(super) fn targets(&self, model: &Model, start: Option<&Measure>, by: Judged) -> Vec<Target> {
         let held = self.held.iter().filter_map(|&metric| {
-            let start = start.as_ref().ok()?;
-            let least = if metric == SloViolationTime { GRACE * start.seconds } else { 0.0 };
-            Some(Target { metric, at_most: true, bound: start.get(metric)?.mean.max(least) })
+            let Estimate { mean, low, .. } = start?.get(metric)?;
+            let least = if metric == SloViolationTime { GRACE * start?.seconds } else { 0.0 };
+            let bound = low.filter(|_| by == Judged::Interval).unwrap_or(mean).max(least);
+            Some(Target { metric, at_most: true, bound })
         });
         let bound = model.slo.and_then(|slo| slo.availability).unwrap_or(1.0);
         let admitted = Target { metric: ServiceAvailability, at_most: false, bound };
@@ -78,14 +78,9 @@ impl Goal {
                     .within(scenario.name())
                     .help("give one, as in --target 'slo_violation_time<=5min'"))
             }
-            _ => Ok(self.targets(scenario.model(), start)),
+            _ => Ok(self.targets(scenario.model(), start.as_ref().ok(), Judged::Interval)),
         };
         scenarios.iter().zip(start).map(targets).collect()
-    }
-
-    /// Whether the starting point sets all the targets.
-    pub(super) fn is_relative(&self) -> bool {
-        self.given.is_empty()
     }
 
     /// The metrics worth a row: the cost, then what it is traded against, then the rest.

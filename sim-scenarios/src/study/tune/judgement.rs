@@ -73,7 +73,8 @@ pub(super) fn judge(
         let (met, met_at_start) = (meets(&after, Judged::Mean), meets(&before, Judged::Mean));
         Ruling { target, met, clearly_met: meets(&after, Judged::Interval), met_at_start }
     };
-    let targets: Vec<_> = goal.targets(start.model(), &before).into_iter().map(rule).collect();
+    let targets: Vec<_> =
+        goal.targets(start.model(), before.as_ref().ok(), Judged::Mean).into_iter().map(rule).collect();
     let error = after.as_ref().err().cloned();
     let [start_metrics, tuned] = [before, after].map(|of| of.map(|measure| measure.metrics).unwrap_or_default());
     Some(Judgement {

@@ -43,8 +43,8 @@ pub struct TuneOptions {
     pub fields: Vec<FieldRange>,
     /// What to minimise, averaged over the scenarios.
     pub cost: Metric,
-    /// What must hold in each scenario. If there are none, the winner may be no worse than the start
-    /// in node-hours, time over the SLO and reconfigurations.
+    /// What must hold in each scenario. If neither these nor the cost concern nodes, or the jobs'
+    /// service, then node-hours, or the time over the SLO, may be no more than at the start.
     pub targets: Vec<Target>,
     /// Scenarios in which the winner is judged, and which the search never sees.
     pub held_out: Vec<Scenario>,
@@ -202,11 +202,9 @@ fn shared_law<'a>(scenarios: &[&'a Scenario]) -> Result<&'a Law> {
             refuse("there is no control law to tune")
                 .help("add `control: (law: Pi, max_nodes: …)`, as `mrsim examples day` does")
         })?;
-        match scenario.with(&[])?.model().control.as_ref() == Some(control) {
-            true => Ok(&control.law),
-            false => {
-                Err(refuse("its law is not the one in its text").help("choose the law with a setting of `control.law`"))
-            }
+        match scenario.has_given_law() {
+            true => Err(refuse("its law is not in its text, so it has no fields").help("set `control.law` instead")),
+            false => Ok(&control.law),
         }
     };
     let law = law_of(scenarios[0])?;

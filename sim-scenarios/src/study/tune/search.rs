@@ -9,8 +9,8 @@ use super::bench::{Bench, Measured, Round};
 use super::goal::{Goal, Judged, Standing};
 use super::optimiser::{GENERATION, Optimiser};
 use super::schedule::Schedule;
-use crate::Result;
 use crate::study::Target;
+use crate::{Result, Scenario};
 
 /// One setting that the search tried. Its figures rest on few replications.
 #[derive(Clone, Debug, Serialize)]
@@ -128,15 +128,19 @@ impl Search<'_> {
     fn hold_final(&self, start: &[Measured], targets: &[Vec<Target>], round: Round) -> Result<Winner> {
         let finalists: Vec<_> = self.finalists().into_iter().map(Some).collect();
         let Some(measures) = self.bench.measure(&finalists, round)? else { return Ok(Winner::Interrupted) };
-        // Targets that the start sets, it meets for certain.
-        let start_by = if self.goal.is_relative() { Judged::Mean } else { Judged::Interval };
-        let others =
-            finalists.iter().zip(&measures).map(|(&values, measures)| (values, &measures[..], Judged::Interval));
-        let best = std::iter::once((None, start, start_by))
+        // The start need not beat itself.
+        let fixed = |scenario: &Scenario| self.goal.targets(scenario.model(), None, Judged::Mean);
+        let fixed: Vec<_> = self.bench.scenarios.iter().map(fixed).collect();
+        let others = finalists.iter().zip(&measures).map(|(&values, measures)| (values, &measures[..], targets));
+        let best = std::iter::once((None, start, &fixed[..]))
             .chain(others)
-            .map(|(values, measures, by)| {
+            .map(|(values, measures, targets)| {
                 let misses = !self.goal.standing(measures, targets, Judged::Mean).is_feasible();
-                (values, misses, self.goal.standing(measures, targets, if misses { Judged::Mean } else { by }))
+                (
+                    values,
+                    misses,
+                    self.goal.standing(measures, targets, if misses { Judged::Mean } else { Judged::Interval }),
+                )
             })
             .min_by(|a, b| a.1.cmp(&b.1).then(a.2.order(&b.2)));
         Ok(best.and_then(|best| best.0).map_or(Winner::Start, |values| Winner::Values(values.to_vec())))

@@ -24,13 +24,20 @@ pub struct Field {
     pub start: Option<f64>,
     /// The winner's value. None if there is no winner, or the start won.
     pub tuned: Option<f64>,
+    /// Where the search starts if `start` is None.
+    #[serde(skip)]
+    guess: Option<f64>,
     #[serde(skip)]
     is_whole: bool,
 }
 
 impl Field {
     pub(super) fn new(path: &str, low: f64, high: f64, start: Option<f64>) -> Self {
-        Self { path: path.to_owned(), low, high, start, tuned: None, is_whole: false }
+        Self { path: path.to_owned(), low, high, start, tuned: None, guess: None, is_whole: false }
+    }
+
+    pub(super) fn near(self, guess: f64) -> Self {
+        Self { guess: Some(guess), ..self }
     }
 
     /// Whether the range spans a factor of ten, and so is searched by ratios.
@@ -53,7 +60,7 @@ impl Field {
     }
 
     fn starting_place(&self) -> f64 {
-        match self.start.map(|start| start.clamp(self.low, self.high)) {
+        match self.start.or(self.guess).map(|start| start.clamp(self.low, self.high)) {
             Some(start) if self.is_wide() => (start / self.low).ln() / (self.high / self.low).ln(),
             Some(start) => (start - self.low) / (self.high - self.low),
             None => 0.5,
@@ -167,7 +174,7 @@ fn field(FieldRange { path, ends }: &FieldRange, usual: &[Field], scenario: &Sce
         "sensors.window" => Some(setup.window),
         _ => known.and_then(|field| field.start).or_else(|| scenario.number_at(path)),
     };
-    Ok(Field::new(path, low, high, start))
+    Ok(Field { guess: known.and_then(|field| field.guess), ..Field::new(path, low, high, start) })
 }
 
 #[cfg(test)]

@@ -16,10 +16,17 @@ fn get(metrics: &Metrics, metric: Metric) -> Option<Estimate> {
     metrics.get(&metric).copied().flatten()
 }
 
-/// As in `208.4 (207.8 to 208.9)`.
+/// As in `208.4 ± 0.5`, or `0 (0 to 56)` if the interval is lopsided.
 fn with_interval(estimate: Option<Estimate>) -> String {
     let [mean, interval] = format::estimate(estimate);
-    if interval.contains("to") { format!("{mean} ({interval})") } else { mean }
+    match estimate.and_then(|estimate| Some((estimate.mean - estimate.low?, estimate.half_width()?))) {
+        _ if !interval.contains("to") => mean,
+        Some((below, half)) if (below - half).abs() < 1e-6 * half => {
+            let [half, _] = format::estimate(Some(Estimate { mean: half, low: Some(0.0), high: Some(2.0 * half) }));
+            format!("{mean} ± {half}")
+        }
+        _ => format!("{mean} ({interval})"),
+    }
 }
 
 impl Ruling {
@@ -48,6 +55,10 @@ impl Judgement {
             Some(error) => Some(format!("in {} it fails: {error}", self.name)),
             None => (!misses.is_empty()).then(|| format!("in {} it misses {}", self.name, misses.join(" and "))),
         }
+    }
+
+    fn saves(&self, cost: Metric) -> bool {
+        get(&self.difference, cost).is_some_and(|change| change.high.unwrap_or(change.mean) < 0.0)
     }
 
     fn change(&self, cost: Metric) -> String {
@@ -88,6 +99,11 @@ impl Tuning {
         let changes = seen.iter().map(|one| one.change(self.cost)).collect::<Vec<_>>().join("; ");
         let answer = match (self.feasible, self.settings.is_empty(), start_meets) {
             (true, true, _) => "Nothing was found that beats the starting point, which meets the targets.".to_owned(),
+            (true, false, true) if !seen.iter().any(|one| one.saves(self.cost)) => {
+                format!(
+                    "The tuned law meets the targets on fresh seeds, but is not clearly cheaper than the start: {changes}."
+                )
+            }
             (true, false, true) => format!("The tuned law meets the targets on fresh seeds: {changes}."),
             (true, false, false) => {
                 format!("The tuned law meets the targets on fresh seeds, and the starting point does not: {changes}.")
