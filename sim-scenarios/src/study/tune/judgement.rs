@@ -1,14 +1,16 @@
 //! The winner beside the starting point, on seeds that chose nothing.
 
 use serde::Serialize;
+use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::Progress;
 
 use super::bench::{Measure, Measured, Round};
 use super::goal::{Goal, Judged, excess};
 use super::space::reason;
+use crate::study::compare::difference;
 use crate::study::portion::Portion;
-use crate::study::{self, CompareOptions, Metrics, Run, RunOptions, Target};
-use crate::{Result, Scenario};
+use crate::study::{self, Metrics, RunOptions, Target};
+use crate::{Error, Result, Scenario};
 
 /// The winner and the starting point in one scenario, on fresh seeds.
 #[derive(Clone, Debug, Serialize)]
@@ -58,11 +60,17 @@ pub(super) fn judge(
     progress: &dyn Progress,
 ) -> Option<Judgement> {
     let progress = Portion::new(progress, 2 * round.replications, 2 * round.replications);
-    let ([before, after], difference) =
-        run_both([round.of(start), tuned.clone().and_then(|tuned| round.of(&tuned))], &progress);
+    let [before, after] = [Ok(start), tuned.as_ref().map_err(Error::clone)]
+        .map(|scenario| study::run(&round.of(scenario?)?, &RunOptions::default(), &progress));
     if [&before, &after].into_iter().flatten().any(|run| run.partial) {
         return None;
     }
+    let difference = match (&before, &after) {
+        (Ok(before), Ok(after)) => {
+            Metric::all().map(|metric| (metric, difference(&after.results, &before.results, metric))).collect()
+        }
+        _ => Metrics::new(),
+    };
     let halt = before.as_ref().err().map(|error| format!("the starting point halted: {}", reason(error)));
     let warnings = halt.into_iter().chain(after.iter().flat_map(|run| run.warnings.clone())).collect();
     let [before, after] = [before, after]
@@ -88,15 +96,4 @@ pub(super) fn judge(
         error,
         warnings,
     })
-}
-
-/// Both runs and their difference. If one fails, the other still has figures of its own.
-fn run_both(pair: [Result<Scenario>; 2], progress: &dyn Progress) -> ([Result<Run>; 2], Metrics) {
-    let labelled: Vec<_> = pair.iter().flatten().map(|scenario| (String::new(), scenario.clone())).collect();
-    if let Ok(mut compared) = study::compare(&labelled, CompareOptions::default(), progress)
-        && let (Ok(runs), Some(difference)) = (<[Run; 2]>::try_from(compared.runs), compared.differences.pop())
-    {
-        return (runs.map(Ok), difference.metrics);
-    }
-    (pair.map(|scenario| study::run(&scenario?, &RunOptions::default(), progress)), Metrics::new())
 }
