@@ -56,12 +56,12 @@ impl Goal {
     }
 
     /// All that must hold in `model`. The held metrics are bounded only if `start` is known: by its
-    /// mean, or by the low end of its interval, which leaves room for its luck.
+    /// mean, or two half-widths below that, which leaves room for its luck now and on fresh seeds.
     pub(super) fn targets(&self, model: &Model, start: Option<&Measure>, by: Judged) -> Vec<Target> {
         let held = self.held.iter().filter_map(|&metric| {
             let Estimate { mean, low, .. } = start?.get(metric)?;
             let least = if metric == SloViolationTime { GRACE * start?.seconds } else { 0.0 };
-            let bound = low.filter(|_| by == Judged::Interval).unwrap_or(mean).max(least);
+            let bound = low.filter(|_| by == Judged::Interval).map_or(mean, |low| 2.0 * low - mean).max(least);
             Some(Target { metric, at_most: true, bound })
         });
         let bound = model.slo.and_then(|slo| slo.availability).unwrap_or(1.0);
