@@ -87,7 +87,7 @@ pub struct Tuning {
     /// The names of the scenarios that were tuned on.
     pub name: String,
     /// The law's name.
-    pub law: &'static str,
+    pub law: String,
     /// The first scenario's seed, from which all others follow.
     pub seed: u64,
     /// The seed of `judgements`.
@@ -155,7 +155,7 @@ pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progre
     let mut tuning = Tuning {
         header: Header::CURRENT,
         name: scenarios.iter().map(Scenario::name).collect::<Vec<_>>().join(", "),
-        law: law.name(),
+        law: law.name().to_owned(),
         seed: schedule.seed,
         fresh_seed: schedule.fresh().seed,
         replications: options.final_replications,
