@@ -266,7 +266,10 @@ pub(crate) fn moments(cells: &[Cell<'_>], unit: Option<&str>) -> Result<Vec<f64>
         let times = cells.iter().map(|cell| cell.time(unit)).collect::<Result<Vec<_>>>()?;
         return match unit.is_none() && may_be_serial_dates(&times) && cells[0].as_number()?.is_some() {
             true => Err(cells[0]
-                .error(format_args!("{} is ambiguous: it can be seconds, or a spreadsheet's count of days", cells[0].text))
+                .error(format_args!(
+                    "{} is ambiguous: it can be seconds, or a spreadsheet's count of days",
+                    cells[0].text
+                ))
                 .help("format the column as dates, or end its heading with `(s)` or `(days)`")),
             false => Ok(times),
         };

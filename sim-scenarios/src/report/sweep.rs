@@ -146,10 +146,7 @@ fn group_series(
         return series;
     }
     let mut seen = BTreeSet::new();
-    let models = points
-        .iter()
-        .flat_map(|point| &point.1.models)
-        .filter(|model| seen.insert(&model.model));
+    let models = points.iter().flat_map(|point| &point.1.models).filter(|model| seen.insert(&model.model));
     // A model keeps its colour from figure to figure, whichever metrics it predicts.
     series.extend(models.zip((1..STYLES).cycle()).map(|(model, style)| {
         Series::new(

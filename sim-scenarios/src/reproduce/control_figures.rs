@@ -64,8 +64,13 @@ const CLOSED_LOOP: [Loops; 7] = [
         "A load that changes at every sample.",
         &[("Pi, dynamic feedforward", SWAPPED_DYNAMIC), ("EventPi, static feedforward", EVENT_STATIC)],
     ),
-    ("7.16", "guardians", "Both guardians on the cluster, with at most 40 nodes. When the load falls, the linear model has them shed \
-         nearly every node for a while, and the cluster pays for that.", &GUARDIANS),
+    (
+        "7.16",
+        "guardians",
+        "Both guardians on the cluster, with at most 40 nodes. When the load falls, the linear model has them shed \
+         nearly every node for a while, and the cluster pays for that.",
+        &GUARDIANS,
+    ),
 ];
 
 fn figure(number: &str, scenario: &str, about: &str, panels: Vec<Panel>) -> Figure {
