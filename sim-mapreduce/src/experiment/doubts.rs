@@ -32,6 +32,11 @@ fn random_breakdowns(model: &Model) -> Option<&Breakdowns> {
     model.failures.breakdowns.as_ref().filter(|breakdowns| breakdowns.is_random())
 }
 
+fn size_is_random(model: &Model) -> bool {
+    let (least, most) = model.size_range();
+    model.cluster.nodes.is_random() || (model.control.is_some() && least < most && model.is_random())
+}
+
 /// False only where it is certain that every job finds a slot at once.
 fn jobs_can_wait(model: &Model) -> bool {
     let (others, _) = most_tasks(model);
@@ -89,6 +94,7 @@ impl Results {
                 let bound = UNSEEN_BOUND * period.max(window) / f64::from(self.replications());
                 Estimate { low: Some(plain.mean - bound), ..up_to(bound) }
             }
+            (Metric::Reconfigurations | Metric::NodeHours | Metric::NodesUp, _) if size_is_random(model) => no_interval,
             (Metric::ClusterAvailability, Some(share)) => up_to(share),
             (Metric::NodesUp, Some(share)) => Estimate { low: Some(plain.mean - share), ..plain },
             (Metric::WaitingTime, _) if jobs_can_wait(model) => {

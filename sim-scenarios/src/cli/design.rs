@@ -49,6 +49,9 @@ impl Identify {
         let mut taken = Vec::from_iter(options.out.clone());
         match &self.sources[..] {
             tables if tables.iter().all(is_table) => {
+                if options.adopt || !self.changes.settings().is_empty() {
+                    return Err(Error::input("--set, --seed and --adopt are for a scenario").help("leave them out"));
+                }
                 taken.extend_from_slice(tables);
                 self.reporting.present(&[], &taken, json, |_| study::identify_from_csv(tables, &options))
             }

@@ -2,6 +2,7 @@
 
 use super::table::{Cell, Row, Table, heading, moments};
 use super::text::TextFile;
+use crate::error::nearest;
 use crate::{Error, Result};
 
 const TIMES: &[&str] = &["time", "timestamp", "datetime", "date", "t", "ts", "seconds", "epoch", "unix_time", "time_s"];
@@ -81,8 +82,12 @@ impl<'a> TimeSeries<'a> {
 
     pub(crate) fn required(&self, names: &[&str]) -> Result<Column<'a>> {
         self.column(names)?.ok_or_else(|| {
-            let titles = self.columns.iter().map(|column| column.title);
-            self.header.error(format_args!("the header has no column `{}`", names[0])).suggest(names[0], titles)
+            let titles: Vec<_> = self.columns.iter().map(|column| column.title).collect();
+            let error = self.header.error(format_args!("the header has no column `{}`", names[0]));
+            error.help(match nearest(names[0], &titles) {
+                Some(title) => format!("is `{title}` meant?"),
+                None => "add it, or rename the column that holds it".to_owned(),
+            })
         })
     }
 

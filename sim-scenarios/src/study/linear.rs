@@ -184,7 +184,7 @@ fn trajectory(model: &Model, plant: &PlantModel, journal: &mut Journal) -> Resul
         return Err(Error::input(format_args!("the run is over the limit of {MAX_SAMPLES} samples"))
             .help("shorten `run.until`, or lengthen `sensors.period`"));
     }
-    let clients = sampled(count, setup.period, seed.child(0)).take((end / setup.period) as usize + 1);
+    let clients = sampled(count, setup.period, seed.child(0)).take((end / setup.period).ceil() as usize + 1);
     let mut plant = LinearPlant::new(plant, &setup, count.initial()).map_err(Error::input)?;
     if let Some(control) = &model.control {
         let mut controller = control.law.build(&setup).map_err(Error::input)?;
@@ -214,16 +214,26 @@ pub(crate) fn on_plant(scenario: &Scenario, plant: &PlantModel) -> Result<Linear
     }
     journal.keep_marks();
     let readings = trajectory(model, &plant, &mut journal)?;
-    let from = if let Warmup::Time(time) = model.run.warmup { time } else { 0.0 };
-    let total = |of: &dyn Fn(&Observation, &Observation) -> f64| -> f64 {
-        readings.windows(2).filter(|pair| pair[0].time >= from).fold(0.0, |sum, pair| sum + of(&pair[0], &pair[1]))
+    let Until::Time(end) = model.run.until else { unreachable!("the trajectory has an end") };
+    let start = match model.run.warmup {
+        Warmup::Off => 0.0,
+        Warmup::Time(time) => time,
+        _ => return Err(Error::input("the linear plant counts no jobs").help("use `warmup: Time(…)` or `Off`")),
+    };
+    // Each reading is paired with the next, which shows the size that was ordered in answer to it.
+    let total = |of: &dyn Fn(&Observation, &Observation, f64) -> f64| {
+        let measured = |pair: &[Observation]| (pair[1].time.min(end) - pair[0].time.max(start)).max(0.0);
+        readings.windows(2).fold(0.0, |sum, pair| sum + of(&pair[0], &pair[1], measured(pair)))
     };
     let mut metrics = BTreeMap::from([
-        (Metric::NodeHours, total(&|_, next| f64::from(next.nodes)) * plant.period / 3600.0),
-        (Metric::Reconfigurations, total(&|now, next| f64::from(now.nodes != next.nodes))),
+        (Metric::NodeHours, total(&|_, next, seconds| f64::from(next.nodes) * seconds) / 3600.0),
+        (Metric::Reconfigurations, total(&|now, next, _| f64::from(now.time >= start && now.nodes != next.nodes))),
     ]);
-    let violation = |slo: Slo| total(&|now, _| f64::from(slo.is_broken_by(now))) * plant.period;
+    let violation = |slo: Slo| total(&|now, _, seconds| f64::from(slo.is_broken_by(now)) * seconds);
     metrics.extend(model.slo.map(|slo| (Metric::SloViolationTime, violation(slo))));
+    if model.slo_sensors().is_some_and(|judge| Some(judge) != model.active_sensors()) {
+        journal.warn("the plant's window is part of its model, so the SLO's own sensors are not used");
+    }
     let system = plant.state_space();
     let matrices = [("a", system.a), ("b", system.b), ("c", system.c)]
         .map(|(name, matrix)| (name, matrix.row_iter().map(|row| row.iter().copied().collect()).collect()));

@@ -35,12 +35,12 @@ pub(crate) fn rank(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Standing> {
     }
     let terms = |run: &Run| {
         let model = run.results.model();
-        (model.workload.clone(), model.slo, model.active_sensors(), model.run.until, model.run.warmup)
+        let targets = model.slo.map(|slo| (slo.response_time, slo.availability));
+        (model.workload.clone(), targets, model.slo_sensors(), model.run.until, model.run.warmup)
     };
     if runs.iter().any(|run| terms(run) != terms(&runs[0])) {
-        warnings.push(
-            "the scenarios differ in workload, SLO, sensors or length, so the ranking is not of the laws alone".into(),
-        );
+        warnings
+            .push("the scenarios differ in workload, SLO or length, so the ranking is not of the laws alone".into());
     }
     let is_lower = |one: &Run, other: &Run, metric| {
         difference(&one.results, &other.results, metric).is_some_and(|change| change.high.unwrap_or(change.mean) < 0.0)

@@ -71,3 +71,15 @@ fn a_law_that_cannot_work_is_refused_with_its_cause() {
         Desk::new().run(&format!("run day --set {setting}")).assert_fails(2, phrases);
     }
 }
+
+#[test]
+fn linear_counts_parts_of_a_period() {
+    let run = Desk::new().json("linear load-step --set sensors.period=1000 --set control.law=Pi(kp:0,ki:0)");
+    assert_eq!(run["metrics"]["node_hours"], 50.0);
+}
+
+#[test]
+fn a_count_that_ties_by_chance_is_not_called_exact() {
+    let run = Desk::new().json("run load-step --set run.replications=2 --set control.law=Hpa(signal:ClientsPerNode)");
+    assert_eq!((mean(&run, "reconfigurations"), &run["metrics"]["reconfigurations"]["low"]), (1.0, &Value::Null));
+}

@@ -53,3 +53,25 @@ fn measurements_that_cannot_give_a_model_say_why() {
     desk.run("identify flat.csv --out flat.csv").assert_fails(2, &["is an input"]);
     assert_eq!(desk.files(), ["flat.csv", "typo.csv"]);
 }
+
+#[test]
+fn a_dead_time_of_many_rows_is_found_on_a_coarser_grid() {
+    let nodes = |row: i32| 20 + 4 * (row.max(0) / 480 % 2);
+    let rows = (0..2400).scan(0.0, |effect, row| {
+        *effect += 0.02 * (-4.0 * f64::from(nodes(row - 120) - 20) - *effect);
+        Some(format!("{},{},10,{}\n", 5 * row, nodes(row), 115.0 + *effect))
+    });
+    let table = format!("time,nodes,clients,response_time\n{}", rows.collect::<String>());
+    let nodes = &Desk::new().write("fine.csv", table).json("identify fine.csv")["channels"][0];
+    assert!(
+        (number(&nodes["dead_time"]) - 600.0).abs() <= 40.0 && (number(&nodes["gain"]) + 4.0).abs() < 0.1,
+        "{nodes}"
+    );
+}
+
+#[test]
+fn a_record_made_under_a_law_gets_a_warning() {
+    let desk = Desk::new();
+    desk.json("run day --set run.replications=4 --series-csv series.csv");
+    desk.run("identify series.csv").assert_fails(0, &["autoscaler off"]);
+}

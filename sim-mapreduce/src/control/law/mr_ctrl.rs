@@ -21,7 +21,7 @@ pub struct MrCtrl {
     /// The response time to hold, in seconds. By default 92% of the SLO's.
     pub reference: Option<f64>,
     /// The availability to hold when nodes run out, as a fraction. By default halfway from the SLO's
-    /// to 1, or 1 if the SLO has none. While nodes last, the law aims to admit everyone.
+    /// to 1, or 1 if the SLO has none. While nodes last it aims at 1, as far as its weight allows.
     pub availability: Option<f64>,
     /// The weight on the error of response time, in seconds.
     pub response_weight: f64,

@@ -54,7 +54,7 @@ impl Pi {
 
     /// The gains printed in 7.3.2, swapped and negated to make them stable. The phase margin is 41°.
     pub fn swapped() -> Self {
-        Self { kp: -0.25584, ki: -0.0012372 * THESIS_PERIOD, ..Self::smooth() }
+        Self { kp: -0.25584, ki: -0.037116, ..Self::smooth() }
     }
 
     /// Gains that give a phase margin of `degrees` on `model` sampled every `period` seconds.

@@ -1,6 +1,6 @@
 //! Records from a real cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::record::{Record, Signal};
 use super::{Identified, IdentifyOptions};
@@ -44,11 +44,22 @@ fn read(file: &TextFile) -> Result<Columns> {
         let filled = series.cells(column).filter_map(|(time, cell)| Some((time, cell?)));
         let values = filled.map(|(time, cell)| Ok((time, read(cell, column.unit)?))).collect::<Result<Vec<_>>>()?;
         match values.is_empty() && is_required {
-            true => Err(table.first().error(format_args!("`{}` has no value", names[0])).help("fill the column in")),
+            true => Err(table
+                .first()
+                .error(format_args!("`{}` has no value", names[0]))
+                .help("fill it in; for open arrivals, clients are the rate times the usual response time")),
             false => Ok(values),
         }
     };
-    COLUMNS.iter().map(values).collect()
+    let columns = COLUMNS.iter().map(values).collect::<Result<Columns>>()?;
+    let mut gaps = columns[0].windows(2).map(|pair| (pair[0].0, pair[1].0 - pair[0].0));
+    match gaps.find(|&(_, gap)| columns[0].len() > 10 && gap > 0.5 * length(&columns)) {
+        Some((start, gap)) => {
+            let cause = format_args!("{} has no row for {gap} s, most of its length, from {start} s on", file.name);
+            Err(Error::input(cause).help("mend the stray time, or split the file there"))
+        }
+        None => Ok(columns),
+    }
 }
 
 fn length(columns: &Columns) -> f64 {
@@ -79,28 +90,27 @@ fn resampled(values: &[(f64, f64)], period: f64, samples: usize) -> Signal {
     means.into_iter().map(|(mean, count)| (count > 0.0).then_some(mean)).collect()
 }
 
+fn record(path: &Path, columns: &Columns, period: f64) -> Record {
+    let samples = (length(columns) / period).round() as usize + 1;
+    let [nodes, clients, max_jobs, response, availability] =
+        std::array::from_fn(|column| resampled(&columns[column], period, samples));
+    let (name, training_share) = (path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), TRAINING_SHARE);
+    Record { name, nodes, clients, max_jobs, response, availability, training_share, ..Record::default() }
+}
+
 /// Fits a model to the first 70% of each table of measurements, and judges it on the rest.
 pub fn identify_from_csv(paths: &[PathBuf], options: &IdentifyOptions) -> Result<Identified> {
     let destination = Identified::destination(options, paths)?;
     let files = paths.iter().map(|path| read(&table::read(path)?)).collect::<Result<Vec<_>>>()?;
-    let period = period(&files)?;
-    let record = |(path, columns): (&PathBuf, &Columns)| {
-        let samples = (length(columns) / period).round() as usize + 1;
-        let [nodes, clients, max_jobs, response, availability] =
-            std::array::from_fn(|column| resampled(&columns[column], period, samples));
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Record {
-            name,
-            nodes,
-            clients,
-            max_jobs,
-            response,
-            availability,
-            training_share: TRAINING_SHARE,
-            ..Record::default()
+    let (mut period, shortest) = (period(&files)?, files.iter().map(length).fold(f64::INFINITY, f64::min));
+    loop {
+        let records: Vec<_> = paths.iter().zip(&files).map(|(path, columns)| record(path, columns, period)).collect();
+        let name = records.iter().map(|record| record.name.as_str()).collect::<Vec<_>>().join(", ");
+        let identified = Identified::fit(name, records, (period, LONGEST_DELAY), options)?;
+        // A coarser grid reaches longer dead times, for as long as it leaves enough samples.
+        period *= 2.0;
+        if !identified.is_delay_capped || shortest / period < 3.0 * LONGEST_DELAY as f64 {
+            return identified.saved_to(destination);
         }
-    };
-    let records: Vec<_> = paths.iter().zip(&files).map(record).collect();
-    let name = records.iter().map(|record| record.name.as_str()).collect::<Vec<_>>().join(", ");
-    Identified::fit(name, records, (period, LONGEST_DELAY), options)?.saved_to(destination)
+    }
 }

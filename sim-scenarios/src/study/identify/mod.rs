@@ -69,6 +69,8 @@ pub struct Identified {
     /// The scenario's text, if there is one.
     pub scenario: Option<String>,
     #[serde(skip)]
+    is_delay_capped: bool,
+    #[serde(skip)]
     pub(crate) records: Vec<Record>,
 }
 
@@ -119,10 +121,14 @@ fn divide(records: &[Record], of: impl Fn(&Record) -> Result<Experiment, FitErro
     Ok(parts)
 }
 
+/// The longest dead time to try, in samples.
+fn delay_reach(longest_delay: usize, records: &[Record]) -> usize {
+    records.iter().map(|record| record.response.len() / 3).fold(longest_delay, usize::min).max(1)
+}
+
 fn search(order: usize, training: &[Experiment], longest_delay: usize, records: &[Record]) -> Result<Fit> {
-    let shortest = records.iter().map(|record| record.response.len()).min().unwrap_or(0);
     let mut search = Search::default();
-    (search.order, search.delays) = (order, 1..=longest_delay.min(shortest / 3).max(1));
+    (search.order, search.delays) = (order, 1..=delay_reach(longest_delay, records));
     search.fit(training).map_err(explain)
 }
 
@@ -164,6 +170,25 @@ impl Identified {
                     .to_owned(),
             );
         }
+        if scores[order - 1].training.is_none_or(|percent| percent < POOR_FIT) {
+            warnings.push("the model fits even its own data poorly, so do not trust its gains".to_owned());
+        }
+        if records.iter().any(Record::is_restless) {
+            warnings.push(
+                "the size changes all the time; if an autoscaler set it, feedback hides much of its effect and the \
+                 gains are too low, so record steps with the autoscaler off"
+                    .to_owned(),
+            );
+        }
+        let reach = delay_reach(longest_delay, &records);
+        let is_delay_capped = fits[order - 1].channels.iter().any(|channel| channel.delay == reach);
+        if is_delay_capped {
+            warnings.push(format!(
+                "a dead time is the longest that was tried, {} s, so the model and its margins may be far off; \
+                 record for longer",
+                number(reach as f64 * period)
+            ));
+        }
         let mut model = response_model(&fits[order - 1], &records[0], period, &mut warnings)?;
         if records.iter().any(Record::steps_the_excess) {
             let [training, _] = divide(&records, Record::availability_experiment)?;
@@ -190,6 +215,7 @@ impl Identified {
             model,
             warnings,
             scenario: None,
+            is_delay_capped,
             records,
         })
     }
@@ -209,6 +235,10 @@ impl Identified {
 /// Where the load never changed, its effect is that on a saturated cluster, by Little's law.
 fn response_model(fit: &Fit, first: &Record, period: f64, warnings: &mut Vec<String>) -> Result<PlantModel> {
     let clients = first.admitted().find_map(|clients| clients).unwrap_or(1.0);
+    if clients.min(fit.origin[0]).min(fit.level) <= 0.0 {
+        return Err(Error::input("the first record starts with no clients, no nodes or no response time")
+            .help("start it at the load and the size that the model should be for"));
+    }
     let point = OperatingPoint { nodes: fit.origin[0], clients, response_time: fit.level };
     let by_clients = fit.channels.get(1).cloned().unwrap_or_else(|| {
         warnings.push("the clients never change, so response is taken to be in proportion to them".to_owned());

@@ -56,6 +56,12 @@ impl Record {
         self.response[self.training_samples()..].iter().flatten().count()
     }
 
+    /// Whether the size changes too often for the cluster to settle, as it does under a law.
+    pub(super) fn is_restless(&self) -> bool {
+        let sizes: Vec<_> = self.nodes.iter().flatten().collect();
+        sizes.windows(2).filter(|pair| pair[0] != pair[1]).count() > 10.max(sizes.len() / 10)
+    }
+
     pub(super) fn steps_the_load(&self) -> bool {
         varies(self.admitted().take(self.training_samples()))
     }
