@@ -45,6 +45,8 @@ pub(super) struct Job {
     pub(super) start: f64,
     /// Its size times the workload's scale.
     pub(super) factor: f64,
+    /// The work of the tasks that have started.
+    pub(super) work: f64,
     pub(super) class: u32,
     /// Who waits for it, if arrivals are closed.
     pub(super) client: u32,

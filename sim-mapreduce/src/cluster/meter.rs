@@ -20,6 +20,10 @@ pub struct JobTotals {
     pub response_seconds: f64,
     /// The sum of the finished jobs' waiting times.
     pub waiting_seconds: f64,
+    /// The sum of the finished jobs' work, in core-seconds.
+    pub work_seconds: f64,
+    /// The sum of the squares of the finished jobs' work.
+    pub work_squares: f64,
     /// The area under the number of jobs in the cluster.
     pub job_seconds: f64,
 }
@@ -87,6 +91,8 @@ pub(super) struct Meter {
     pub(super) completed: u64,
     /// Tasks finished, by phase.
     pub(super) tasks: [u64; 2],
+    /// Tasks of the jobs admitted.
+    pub(super) tasks_admitted: u64,
     pub(super) timers: u64,
     pub(super) reconfigurations: u64,
     /// The readings when the warm-up ended.
@@ -124,6 +130,8 @@ impl Meter {
         class.totals.completed += 1;
         class.totals.response_seconds += now - job.arrival;
         class.totals.waiting_seconds += job.start - job.arrival;
+        class.totals.work_seconds += job.work;
+        class.totals.work_squares += job.work * job.work;
         class.in_cluster.add(now, -1.0);
         class.responses.record(now - job.arrival);
     }

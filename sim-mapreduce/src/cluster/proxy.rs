@@ -64,12 +64,14 @@ impl Simulation {
         }
         self.log.note(now, || EventKind::Admitted { job: number, class });
         let shape = self.source.shape(number, seed, class);
+        self.meter.tasks_admitted += u64::from(shape.maps) + u64::from(shape.reduces);
         let id = self.jobs.insert(Job {
             number,
             seed,
             arrival: now,
             start: f64::INFINITY,
             factor: shape.size * self.scale.value(),
+            work: 0.0,
             class,
             client,
             phase: Phase::Map,

@@ -35,7 +35,9 @@ impl Simulation {
         } else {
             let job = &mut self.jobs[id];
             job.next_task += 1;
-            (Task { job: id, number: job.next_task - 1 }, self.source.work(job, job.next_task - 1))
+            let work = self.source.work(job, job.next_task - 1);
+            job.work += work;
+            (Task { job: id, number: job.next_task - 1 }, work)
         };
         self.nodes.run(now, node, task, work);
         let job = &mut self.jobs[id];

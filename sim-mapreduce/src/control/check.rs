@@ -29,7 +29,8 @@ impl SettingError {
 
     /// The same error, seen from the value that holds the faulty one in its field `parent`.
     pub(super) fn under(self, parent: &str) -> Self {
-        Self { path: format!("{parent}.{}", self.path), ..self }
+        let dot = if self.path.is_empty() { "" } else { "." };
+        Self { path: format!("{parent}{dot}{}", self.path), ..self }
     }
 }
 

@@ -43,7 +43,7 @@ pub use adaptation::{Adaptation, AdaptiveModel};
 pub use check::SettingError;
 pub use controller::{Action, ControlError, Controller, Limit, Setup};
 pub use journal::{Journal, Mark};
-pub use law::{Custom, Detection, EventPi, Feedforward, Hpa, Instability, Law, MrCtrl, Pi, Signal, Threshold};
+pub use law::{Custom, Detection, EventPi, Feedforward, Hpa, Instability, Law, MrCtrl, Pi, Planner, Signal, Threshold};
 pub use observation::{Activity, Observation};
 
 /// The thesis's sampling period in seconds. Gains and weights that accumulate are given per this

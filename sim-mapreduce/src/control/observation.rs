@@ -23,6 +23,14 @@ pub struct Observation {
     pub queue: u32,
     /// Seconds since the oldest job in the cluster arrived.
     pub oldest_job_age: Option<f64>,
+    /// Unfinished tasks of the jobs in the cluster, whether or not they are ready to run.
+    pub tasks: u64,
+    /// Tasks in slots.
+    pub running_tasks: u32,
+    /// Cores that are running a task.
+    pub busy_cores: u64,
+    /// Cores of the nodes that are up.
+    pub cores_up: u64,
     /// The ordered size: nodes up, booting or down, but not those draining.
     pub nodes: u32,
     /// Nodes that are up, draining ones included.
@@ -53,6 +61,16 @@ pub struct Activity {
     pub rejections: u64,
     /// Jobs completed.
     pub completions: u64,
+    /// Tasks finished.
+    pub finished_tasks: u64,
+    /// The sum of the completed jobs' response times.
+    pub response_seconds: f64,
+    /// The sum of the completed jobs' work, in core-seconds, as their counters report it.
+    pub work_seconds: f64,
+    /// The sum of the squares of the completed jobs' work.
+    pub work_squares: f64,
+    /// The area under the number of jobs in the cluster.
+    pub job_seconds: f64,
     /// Core-seconds spent on tasks.
     pub busy_core_seconds: f64,
     /// Core-seconds offered by nodes that were up.

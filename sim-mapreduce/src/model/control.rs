@@ -125,6 +125,6 @@ impl Spec {
 
     /// Whether a law sets the proxy's limit.
     pub(crate) fn limit_is_controlled(&self) -> bool {
-        self.control.as_ref().is_some_and(|control| control.law.sets_limit())
+        self.control.as_ref().is_some_and(|control| control.law.sets_limit(&self.setup()))
     }
 }

@@ -1,17 +1,20 @@
 //! `control.law`. Ranges are checked with the model, where the laws are.
 
-use sim_mapreduce::control::{Adaptation, Detection, EventPi, Feedforward, Hpa, Law, MrCtrl, Pi, Signal, Threshold};
+use sim_mapreduce::control::{
+    Adaptation, Detection, EventPi, Feedforward, Hpa, Law, MrCtrl, Pi, Planner, Signal, Threshold,
+};
 
 use super::value::{Field, Value};
 use super::{Context, plant_model};
 use crate::Result;
 
 pub(super) fn read(value: Value<'_>, period: f64, context: &mut Context) -> Result<Law> {
-    match value.variant("law", &["Pi", "EventPi", "MrCtrl", "Threshold", "Hpa"])? {
+    match value.variant("law", &["Pi", "EventPi", "MrCtrl", "Threshold", "Hpa", "Planner"])? {
         "Pi" => pi(value.fields(PI_FIELDS)?, Pi::default(), period, context).map(Law::Pi),
         "EventPi" => event_pi(value, period, context).map(Law::EventPi),
         "MrCtrl" => mr_ctrl(value, context).map(Law::MrCtrl),
         "Threshold" => threshold(value).map(Law::Threshold),
+        "Planner" => planner(value).map(Law::Planner),
         _ => hpa(value).map(Law::Hpa),
     }
 }
@@ -148,5 +151,15 @@ fn hpa(value: Value<'_>) -> Result<Hpa> {
     law.target = signal_level(target, law.signal)?;
     tolerance.read_into(&mut law.tolerance, Value::fraction)?;
     stabilization.read_into(&mut law.stabilization, Value::time)?;
+    Ok(law)
+}
+
+fn planner(value: Value<'_>) -> Result<Planner> {
+    let [caution, patience, margin, horizon] = value.fields(["caution", "patience", "margin", "horizon"])?;
+    let mut law = Planner::default();
+    caution.read_into(&mut law.caution, Value::number)?;
+    patience.read_into(&mut law.patience, Value::number)?;
+    margin.read_into(&mut law.margin, Value::fraction)?;
+    horizon.read_into(&mut law.horizon, Value::number)?;
     Ok(law)
 }

@@ -6,6 +6,7 @@ mod feedforward;
 mod hpa;
 mod mr_ctrl;
 mod pi;
+mod planner;
 mod signal;
 mod threshold;
 
@@ -17,6 +18,7 @@ pub use feedforward::Feedforward;
 pub use hpa::Hpa;
 pub use mr_ctrl::MrCtrl;
 pub use pi::Pi;
+pub use planner::Planner;
 pub use signal::Signal;
 pub use threshold::Threshold;
 
@@ -38,6 +40,8 @@ pub enum Law {
     Threshold(Threshold),
     /// The rule of the Kubernetes Horizontal Pod Autoscaler.
     Hpa(Hpa),
+    /// Sizes from a queueing model that it learns as it runs.
+    Planner(Planner),
     /// A law of one's own.
     Custom(Custom),
 }
@@ -51,13 +55,17 @@ impl Law {
             Self::MrCtrl(_) => "MrCtrl",
             Self::Threshold(_) => "Threshold",
             Self::Hpa(_) => "Hpa",
+            Self::Planner(_) => "Planner",
             Self::Custom(law) => &law.name,
         }
     }
 
     /// Whether the law sets the proxy's limit, and so can have jobs rejected.
-    pub fn sets_limit(&self) -> bool {
-        matches!(self, Self::MrCtrl(_) | Self::Custom(Custom { sets_limit: true, .. }))
+    pub fn sets_limit(&self, setup: &Setup) -> bool {
+        match self {
+            Self::Planner(_) => Planner::availability(setup).is_some(),
+            _ => matches!(self, Self::MrCtrl(_) | Self::Custom(Custom { sets_limit: true, .. })),
+        }
     }
 
     /// The model that the law is designed on, if it has one.
@@ -91,6 +99,7 @@ impl Law {
             Self::MrCtrl(law) => law.build(setup).map(boxed),
             Self::Threshold(law) => law.build(setup).map(boxed),
             Self::Hpa(law) => law.build(setup).map(boxed),
+            Self::Planner(law) => law.build(setup).map(boxed),
             Self::Custom(law) => Ok((law.make)(setup)),
         };
         built.map_err(|error| error.under("control.law"))
@@ -105,7 +114,7 @@ impl Law {
             Self::Pi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
             Self::EventPi(law) => pi::unstable_pole(&law.model, setup, |period| law.open_loop(period)),
             Self::MrCtrl(law) => law.build(setup).ok()?.spectral_radius().filter(|&radius| radius > 1.0 + 1e-6),
-            Self::Threshold(_) | Self::Hpa(_) | Self::Custom(_) => None,
+            Self::Threshold(_) | Self::Hpa(_) | Self::Planner(_) | Self::Custom(_) => None,
         }?;
         let help = match self {
             Self::MrCtrl(_) => "lengthen `horizon`, or raise `resize_weight` and `limit_weight`",

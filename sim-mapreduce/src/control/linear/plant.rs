@@ -138,6 +138,7 @@ impl LinearPlant {
             completions,
             busy_core_seconds: to.busy - from.busy,
             up_core_seconds: to.up - from.up,
+            ..Activity::default()
         }
     }
 }

@@ -1,0 +1,34 @@
+//! The time scales. All follow from the sensors and the SLO, so the law has no constant in seconds.
+
+use super::rate::Rate;
+
+/// Memories, in spans: for what moves with the size, for the shape of the jobs, and for rare events.
+pub(super) const SHORT: f64 = 2.0;
+pub(super) const MEDIUM: f64 = 6.0;
+pub(super) const LONG: f64 = 16.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clock {
+    pub(super) period: f64,
+    pub(super) window: f64,
+    /// The response time to stay under.
+    pub(super) target: f64,
+    /// The unit of memories and of the horizon: the window, unless that holds too few jobs' lives or samples.
+    pub(super) span: f64,
+}
+
+impl Clock {
+    pub(super) fn new(period: f64, window: f64, target: f64) -> Self {
+        Self { period, window, target, span: window.max(4.0 * target).max(10.0 * period) }
+    }
+
+    /// The share that a memory of this many spans keeps from one sample to the next.
+    pub(super) fn keep(self, spans: f64) -> f64 {
+        (-self.period / (spans * self.span)).exp()
+    }
+
+    /// A rate that is expected to jump once in this many spans.
+    pub(super) fn rate(self, spans: f64) -> Rate {
+        Rate::new(self.period / (spans * self.span), MEDIUM * self.span / self.period)
+    }
+}

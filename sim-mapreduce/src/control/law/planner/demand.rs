@@ -1,0 +1,107 @@
+//! Learns how jobs arrive.
+
+use super::average::Average;
+use super::clock::{Clock, LONG, SHORT};
+use super::rate::{Estimate, Noise, Rate};
+use crate::control::Observation;
+
+/// The spans expected between jumps of the load, and of the clients' think time.
+const LOAD_LASTS: f64 = 4.0;
+const HABITS_LAST: f64 = 16.0;
+
+/// How jobs arrive.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Demand {
+    /// The clients, if arrivals are closed.
+    pub(super) clients: Option<Estimate>,
+    /// Submissions a second: of each client who is thinking, or else in all.
+    pub(super) rate: Estimate,
+    /// The variance of a count of submissions over its mean.
+    pub(super) dispersion: f64,
+    /// The variance that the log of the load gains in a second.
+    pub(super) volatility: f64,
+}
+
+/// The variance of white noise on a level, over that level. It is minus the covariance of successive
+/// differences, to which steps and drifts add nothing.
+#[derive(Default)]
+struct Scatter {
+    last: Option<f64>,
+    change: f64,
+    average: Average,
+}
+
+impl Scatter {
+    fn add(&mut self, keep: f64, value: f64) {
+        let change = value - self.last.replace(value).unwrap_or(value);
+        self.average.add(keep, -change * std::mem::replace(&mut self.change, change), value);
+    }
+}
+
+pub(super) struct DemandLearner {
+    clock: Clock,
+    clients: Rate,
+    submissions: Rate,
+    scatter: Scatter,
+    /// Jobs in the cluster whose clients have left.
+    orphans: Average,
+    volatility: Average,
+    demand: Demand,
+}
+
+impl DemandLearner {
+    pub(super) fn new(clock: Clock, is_closed: bool) -> Self {
+        Self {
+            clock,
+            clients: clock.rate(LOAD_LASTS),
+            submissions: clock.rate(if is_closed { HABITS_LAST } else { LOAD_LASTS }),
+            scatter: Scatter::default(),
+            orphans: Average::default(),
+            volatility: Average::default(),
+            demand: Demand::default(),
+        }
+    }
+
+    pub(super) fn update(&mut self, seen: &Observation) -> Demand {
+        let before = self.demand;
+        match seen.clients {
+            Some(clients) => self.closed(seen, clients.into()),
+            None => self.open(seen),
+        }
+        let [old, new] = [before, self.demand].map(|demand| demand.clients.unwrap_or(demand.rate).value);
+        if old > 0.0 {
+            let change = 2.0 * (new - old) / (new + old);
+            self.volatility.add(self.clock.keep(LONG), change * change, self.clock.period);
+        }
+        self.demand.volatility = self.volatility.toward(0.0, self.clock.span);
+        self.demand
+    }
+
+    fn open(&mut self, seen: &Observation) {
+        let arrivals = seen.period.arrivals as f64;
+        self.scatter.add(self.clock.keep(LONG), arrivals);
+        // The scatter is itself noisy, so arrivals count as Poisson at first, and never as more regular.
+        let dispersion = self.scatter.average.toward(1.0, 30.0 * arrivals.max(1.0)).max(1.0);
+        let rate = self.submissions.update(arrivals, seen.period.duration, Noise { dispersion, edges: 0.0 });
+        self.demand = Demand { rate: rate.unwrap_or_default(), dispersion, ..self.demand };
+    }
+
+    fn closed(&mut self, seen: &Observation, clients: f64) {
+        let period = seen.period;
+        let earlier = self.scatter.last.unwrap_or(clients);
+        self.scatter.add(self.clock.keep(SHORT), clients);
+        let dispersion = self.scatter.average.get().unwrap_or(0.0).max(0.0);
+        let mut level = self.clients.update(clients, 1.0, Noise { dispersion, edges: 0.0 }).unwrap_or_default();
+        let thinking = earlier - period.job_seconds / period.duration;
+        // Only the coming and going leaves orphans for good; those of a step down soon finish.
+        self.orphans.add(self.clock.keep(SHORT), (-thinking).clamp(0.0, 2.0 * (dispersion * earlier).sqrt()), 1.0);
+        level.value += self.orphans.get().unwrap_or(0.0);
+        // A client who waits to retry is not thinking.
+        if seen.window.rejections == 0 || self.demand.rate.value == 0.0 {
+            let exposure = thinking.max(1e-3 * earlier) * period.duration;
+            let noise = Noise { dispersion: 1.0, edges: 0.0 };
+            self.demand.rate = self.submissions.update(period.arrivals as f64, exposure, noise).unwrap_or_default();
+        }
+        self.demand = Demand { clients: Some(level), dispersion: 1.0, ..self.demand };
+    }
+}

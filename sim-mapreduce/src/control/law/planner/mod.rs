@@ -1,0 +1,133 @@
+//! A law that learns a queueing model of the cluster while it runs, and orders the size that the model favours.
+//!
+//! [`demand`], [`service`], [`fleet`] and [`history`] learn from each sample. [`forecast`] runs the [`queue`] they
+//! describe, [`sizing`] picks a size from those forecasts, and [`proxy`] a limit.
+
+mod average;
+mod clock;
+mod demand;
+mod fleet;
+mod forecast;
+mod history;
+mod proxy;
+mod queue;
+mod rate;
+mod service;
+mod sizing;
+
+use clock::Clock;
+use demand::DemandLearner;
+use fleet::Fleet;
+use forecast::Forecast;
+use history::History;
+use proxy::Proxy;
+use queue::Queue;
+use service::ServiceLearner;
+use sizing::Sizing;
+
+use crate::control::check::within;
+use crate::control::{Action, ControlError, Controller, Journal, Observation, SettingError, Setup};
+
+/// Sizes the cluster from a queueing model that it learns as it runs. It needs only an SLO and the bounds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Planner {
+    /// The price of risk: one more percent of the time over the SLO weighs as much as this many percent more nodes.
+    pub caution: f64,
+    /// The price of a reconfiguration, as a share of the usual size paid for one window.
+    pub patience: f64,
+    /// It aims this share below the SLO's response time, on top of the room it leaves for noise.
+    pub margin: f64,
+    /// How many windows it looks past the boot delay.
+    pub horizon: f64,
+}
+
+impl Default for Planner {
+    fn default() -> Self {
+        Self { caution: 1.6, patience: 0.11, margin: 0.0, horizon: 1.5 }
+    }
+}
+
+impl Planner {
+    /// The availability to keep, if the SLO lets any job be rejected.
+    pub(super) fn availability(setup: &Setup) -> Option<f64> {
+        setup.slo_availability.filter(|&share| share < 1.0)
+    }
+
+    pub(super) fn build(&self, setup: &Setup) -> Result<PlannerController, SettingError> {
+        within("caution", self.caution, 0.01, 1000.0)?;
+        within("patience", self.patience, 0.0, 1000.0)?;
+        within("margin", self.margin, 0.0, 0.9)?;
+        within("horizon", self.horizon, 0.25, 10.0)?;
+        let slo = setup.slo_response_time.ok_or_else(|| {
+            SettingError::new("", "the law has no response time to aim at", "add `slo: (response_time: …)`")
+        })?;
+        let clock = Clock::new(setup.period, setup.window, slo * (1.0 - self.margin));
+        Ok(PlannerController {
+            setup: setup.clone(),
+            clock,
+            horizon: self.horizon,
+            demand: None,
+            service: ServiceLearner::new(clock),
+            fleet: Fleet::new(clock),
+            history: History::new(clock),
+            sizing: Sizing::new(self, clock, setup.nodes),
+            proxy: Self::availability(setup).map(|availability| Proxy::new(clock, availability)),
+        })
+    }
+}
+
+pub(super) struct PlannerController {
+    setup: Setup,
+    clock: Clock,
+    horizon: f64,
+    /// Made at the first sample, which shows whether there are clients.
+    demand: Option<DemandLearner>,
+    service: ServiceLearner,
+    fleet: Fleet,
+    history: History,
+    sizing: Sizing,
+    proxy: Option<Proxy>,
+}
+
+impl PlannerController {
+    /// The size until a job has finished: it doubles while jobs are late and held up.
+    fn first_guess(&self, seen: &Observation) -> u32 {
+        let is_late = seen.oldest_job_age.is_some_and(|age| age > self.clock.target / 2.0);
+        let is_full = seen.queue > 0 || u64::from(seen.running_tasks) > seen.busy_cores;
+        if is_late && is_full && seen.nodes_booting == 0 { seen.nodes.saturating_mul(2) } else { seen.nodes }
+    }
+
+    /// The mean response time that keeps the reading two standard deviations under the target.
+    fn safe_response(&self, seen: &Observation, queue: &Queue) -> f64 {
+        let (skew, variance) = self.history.skew(1.0);
+        let sampling = queue.service.spread / (seen.window.completions as f64).max(1.0);
+        self.clock.target * (-skew - 2.0 * (variance + sampling).sqrt()).exp()
+    }
+}
+
+impl Controller for PlannerController {
+    fn decide(&mut self, seen: &Observation, journal: &mut Journal) -> Result<Action, ControlError> {
+        let (clock, most) = (self.clock, self.setup.max_nodes);
+        if seen.nodes_up > 0 && seen.cores_up == 0 {
+            journal.warn("Planner holds its size, since this plant does not measure cores, tasks or work");
+        }
+        let demand = self.demand.get_or_insert_with(|| DemandLearner::new(clock, seen.clients.is_some())).update(seen);
+        let service = self.service.update(seen);
+        self.fleet.observe(seen);
+        self.history.observe(seen);
+
+        let sizes = self.setup.min_nodes.max(seen.jobs.min(1)).min(most)..=most;
+        let (mut size, mut shortage) = (self.first_guess(seen).clamp(*sizes.start(), most), None);
+        if let Some(service) = service {
+            let queue = Queue { service, demand, jobs: seen.jobs.into() };
+            let forecast = Forecast::new(clock, queue, &self.fleet, &self.history, self.horizon);
+            size = self.sizing.choose(seen, &service, &forecast, &sizes);
+            shortage = (size == most)
+                .then(|| (queue, self.fleet.working(size, 0.0, clock.target), self.safe_response(seen, &queue)));
+        }
+        self.fleet.order(size);
+        let action = Action::resize(size);
+        Ok(self.proxy.as_mut().map_or(action, |proxy| action.with_limit(proxy.limit(seen, shortage))))
+    }
+}
