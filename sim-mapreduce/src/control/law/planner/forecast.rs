@@ -11,6 +11,9 @@ const STEPS: usize = 12;
 const BAD_LUCK: f64 = 2.0;
 /// The excess is taken this many standard deviations above the likely reading.
 const EXCESS_AT: f64 = 1.5;
+/// The most variance that the sizes of jobs add to the log of a reading. Giants are wide, so they take far less
+/// than their work in proportion.
+const MOST_SAMPLING: f64 = 0.05;
 
 /// What a size would lead to, as means over the horizon.
 #[derive(Clone, Copy, Debug)]
@@ -125,7 +128,7 @@ impl<'a> Forecast<'a> {
             let (skew, skew_variance) = self.history.skew(future / completions);
             let queueing = ((bad.mean / mean).ln() / BAD_LUCK).powi(2);
             // Even with nodes to spare, the jobs that happen to finish differ in size.
-            let sampling = (service.spread * future / (completions * completions)).ln_1p();
+            let sampling = (service.spread * future / (completions * completions)).min(MOST_SAMPLING);
             let deviation = (queueing.max(sampling) + skew_variance).sqrt().max(0.01);
             let over = (mean / clock.target).ln() + skew;
             chance += presence * normal_below(over / deviation);

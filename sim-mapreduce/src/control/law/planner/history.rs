@@ -50,12 +50,12 @@ impl History {
     }
 
     /// The age of a job that finishes over the mean age of those in the cluster: 2 if all take equally long, and
-    /// less the more they differ (the inspection paradox).
+    /// less the more they differ (the inspection paradox). Below 1 a giant's age would never seem to come due.
     pub(super) fn ripeness(&self) -> f64 {
         self.response
             .get()
             .zip(self.age.get())
-            .map_or(1.0, |(response, age)| (response / age.max(f64::MIN_POSITIVE)).clamp(0.1, 2.0))
+            .map_or(1.0, |(response, age)| (response / age.max(f64::MIN_POSITIVE)).clamp(1.0, 2.0))
     }
 
     /// The mean and the variance of the log of the statistic over the mean, once a share of the window is `renewed`.

@@ -44,7 +44,7 @@ pub struct Planner {
 
 impl Default for Planner {
     fn default() -> Self {
-        Self { caution: 1.6, patience: 0.11, margin: 0.0, horizon: 1.5 }
+        Self { caution: 1.5, patience: 0.11, margin: 0.0, horizon: 1.25 }
     }
 }
 
@@ -91,8 +91,11 @@ pub(super) struct PlannerController {
 }
 
 impl PlannerController {
-    /// The size until a job has finished: it doubles while jobs are late and held up.
+    /// The size until a job has finished: it doubles while jobs are late and held up, and is 0 if none comes.
     fn first_guess(&self, seen: &Observation) -> u32 {
+        if seen.jobs == 0 && seen.window.arrivals == 0 && seen.time >= self.clock.span {
+            return 0;
+        }
         let is_late = seen.oldest_job_age.is_some_and(|age| age > self.clock.target / 2.0);
         let is_full = seen.queue > 0 || u64::from(seen.running_tasks) > seen.busy_cores;
         if is_late && is_full && seen.nodes_booting == 0 { seen.nodes.saturating_mul(2) } else { seen.nodes }

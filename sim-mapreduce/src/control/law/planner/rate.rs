@@ -5,8 +5,9 @@
 
 use std::collections::VecDeque;
 
-/// The gamma prior on the factor of a jump has this shape: a standard deviation of 50%.
-const JUMP_SHAPE: f64 = 4.0;
+/// The shapes of the gamma priors on the factor of a jump, and their weights. Most jumps are of some 50%, but a
+/// load that was idle can grow by any factor.
+const JUMPS: [(f64, f64); 2] = [(4.0, 1.0), (0.02, 0.01)];
 /// At these odds on a jump, what came before it is forgotten.
 const CERTAIN: f64 = 100.0;
 /// The past is dropped by age only if this many events remain.
@@ -79,9 +80,9 @@ impl Rate {
         // Ages grow by a quarter, and each stands for those that it skips.
         let ages = std::iter::successors(Some(1), |age| Some(age + 1 + age / 4)).take_while(|&age| age < samples);
         let mut cases = vec![(samples, 0.0, steady)];
-        cases.extend(ages.filter_map(|age| {
-            let (evidence, estimate) = jump([count, exposure], self.latest(age), noise)?;
-            Some((age, evidence + (self.hazard * (1 + age / 4) as f64).ln(), estimate))
+        cases.extend(ages.flat_map(|age| JUMPS.map(|prior| (age, prior))).filter_map(|(age, (shape, weight))| {
+            let (evidence, estimate) = jump([count, exposure], self.latest(age), noise, shape)?;
+            Some((age, evidence + (weight * self.hazard * (1 + age / 4) as f64).ln(), estimate))
         }));
         let &(age, best, _) = cases.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         if best > CERTAIN.ln() {
@@ -99,7 +100,7 @@ impl Rate {
 }
 
 /// The log of the Bayes factor for a jump just before the `recent` part of `all`, and the rate after it.
-fn jump(all: [f64; 2], recent: [f64; 2], noise: Noise) -> Option<(f64, Estimate)> {
+fn jump(all: [f64; 2], recent: [f64; 2], noise: Noise, shape: f64) -> Option<(f64, Estimate)> {
     let before = all[1] - recent[1];
     if before <= 1e-9 * all[1] {
         return None;
@@ -109,9 +110,36 @@ fn jump(all: [f64; 2], recent: [f64; 2], noise: Noise) -> Option<(f64, Estimate)
     let own = noise.per_event(count.max(expected));
     // The earlier rate is an estimate too, and its error adds to the noise.
     let scale = own + noise.per_event(rate * before) * recent[1] / before;
-    let [seen, due] = [count, expected].map(|events| JUMP_SHAPE + events / scale);
+    let [seen, due] = [count, expected].map(|events| shape + events / scale);
     // The gamma-Poisson likelihood over the Poisson one, by Stirling's formula.
-    let evidence = seen * (seen / due).ln() - seen + due - 0.5 * (seen / JUMP_SHAPE).ln();
-    let [seen, due] = [count, expected].map(|events| JUMP_SHAPE + events / own);
+    let evidence = seen * (seen / due).ln() - seen + due - 0.5 * (seen / shape).ln();
+    let [seen, due] = [count, expected].map(|events| shape + events / own);
     Some((evidence, Estimate { value: rate * seen / due, doubt: 1.0 / seen }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const POISSON: Noise = Noise { dispersion: 1.0, edges: 0.0 };
+
+    fn after(counts: impl IntoIterator<Item = f64>) -> Estimate {
+        let mut rate = Rate::new(0.01, 200.0);
+        counts.into_iter().filter_map(|count| rate.update(count, 1.0, POISSON)).last().unwrap()
+    }
+
+    #[test]
+    fn noise_is_averaged_and_a_step_is_followed() {
+        let noisy = || [7.0, 13.0].into_iter().cycle().take(200);
+        let steady = after(noisy());
+        assert!((steady.value - 10.0).abs() < 0.2 && steady.doubt < 0.005, "{steady:?}");
+        let stepped = after(noisy().chain([25.0; 3]));
+        assert!((stepped.value - 25.0).abs() < 3.0 && stepped.doubt > steady.doubt, "{stepped:?}");
+    }
+
+    #[test]
+    fn a_load_that_was_idle_is_picked_up_at_once() {
+        let woken = after([0.0; 200].into_iter().chain([5.0; 3]));
+        assert!((2.5..6.0).contains(&woken.value), "{woken:?}");
+    }
 }

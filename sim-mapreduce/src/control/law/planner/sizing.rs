@@ -9,15 +9,16 @@ use super::forecast::{Forecast, Outlook};
 use super::service::Service;
 use crate::control::Observation;
 
-/// Each time this share of the recent past was spent over the SLO, the caution grows by its setting.
-const TOLERATED: f64 = 0.02;
+/// The caution doubles when this share of the recent past was at risk, and grows with the square of that share.
+const TOLERATED: f64 = 0.015;
+/// The weight of the foreseen risk in that share. It warns earlier than violations do.
+const FORESEEN: f64 = 0.3;
 /// The most that the caution is multiplied by.
-const MOST_CAUTION: f64 = 8.0;
+const MOST_ALARM: f64 = 16.0;
 /// Work that is put off counts this many times, so that giving up never pays.
 const INTEREST: f64 = 2.0;
-/// The spans for which a gain from growing, and from shrinking, is trusted to last.
-const TRUST_UP: f64 = 0.4;
-const TRUST_DOWN: f64 = 0.3;
+/// The spans for which a gain is trusted to last.
+const TRUST: f64 = 0.4;
 
 pub(super) struct Sizing {
     clock: Clock,
@@ -25,8 +26,8 @@ pub(super) struct Sizing {
     patience: f64,
     /// The nodes that the work keeps busy in the long run.
     usual: Average,
-    /// The share of the time over the SLO that more nodes might have avoided.
-    broken: Average,
+    /// The share of the time at a risk that more nodes might have avoided.
+    at_risk: Average,
     /// The best size at the last sample.
     best: u32,
     /// What not having that size has cost so far.
@@ -35,8 +36,8 @@ pub(super) struct Sizing {
 
 impl Sizing {
     pub(super) fn new(law: &Planner, clock: Clock, nodes: u32) -> Self {
-        let (usual, broken) = Default::default();
-        Self { clock, caution: law.caution, patience: law.patience, usual, broken, best: nodes, regret: 0.0 }
+        let (usual, at_risk) = Default::default();
+        Self { clock, caution: law.caution, patience: law.patience, usual, at_risk, best: nodes, regret: 0.0 }
     }
 
     /// The size to order.
@@ -48,18 +49,13 @@ impl Sizing {
         sizes: &RangeInclusive<u32>,
     ) -> u32 {
         let clock = self.clock;
-        let is_over = seen.response_time.or(seen.oldest_job_age).is_some_and(|reading| reading > clock.target);
-        let is_avoidable = service.floor() < clock.target && seen.nodes < *sizes.end();
-        self.broken.add(clock.keep(LONG), f64::from(is_over && is_avoidable) * clock.period, clock.period);
+        let alarm = self.alarm(seen, service, forecast, sizes);
         self.usual.add(clock.keep(LONG), seen.period.busy_core_seconds / service.node_cores, clock.period);
-        // Violations are the evidence of whatever the model misses.
-        let broken = self.broken.toward(0.0, LONG / 2.0 * clock.span);
-        let caution = self.caution * (1.0 + broken / TOLERATED).min(MOST_CAUTION);
         let usual = self.usual.get().unwrap_or(0.0).max(1.0);
         let cost = |size: u32| {
             let Outlook { chance, excess, deferred } = forecast.outlook(size);
             // Near the usual size this counts nodes in units of that size. Far above it, it counts ratios.
-            2.0 * (f64::from(size) + INTEREST * deferred + usual).ln() + caution * (chance + excess)
+            2.0 * (f64::from(size) + INTEREST * deferred + usual).ln() + self.caution * alarm * (chance + excess)
         };
 
         let size = seen.nodes.clamp(*sizes.start(), *sizes.end());
@@ -70,8 +66,23 @@ impl Sizing {
         }
         // Rent until the rent paid would have bought (Karlin et al. 1988): noise cancels before it adds up.
         (self.best, self.regret) = (best, self.regret * clock.keep(SHORT) + gain * clock.period / clock.span);
-        let trust = if best > size { TRUST_UP } else { TRUST_DOWN };
-        if self.regret + trust * gain > self.patience { best } else { size }
+        if self.regret + TRUST * gain > self.patience * alarm.sqrt() { best } else { size }
+    }
+
+    /// The factor on the caution. Violations are the evidence of whatever the model misses.
+    fn alarm(
+        &mut self,
+        seen: &Observation,
+        service: &Service,
+        forecast: &Forecast<'_>,
+        sizes: &RangeInclusive<u32>,
+    ) -> f64 {
+        let clock = self.clock;
+        let is_over = seen.response_time.or(seen.oldest_job_age).is_some_and(|reading| reading > clock.target);
+        let risk = (1.0 - FORESEEN) * f64::from(is_over) + FORESEEN * forecast.outlook(self.best).chance;
+        let is_avoidable = service.floor() < clock.target && seen.nodes < *sizes.end();
+        self.at_risk.add(clock.keep(LONG), f64::from(is_avoidable) * risk * clock.period, clock.period);
+        (1.0 + (self.at_risk.toward(0.0, LONG / 2.0 * clock.span) / TOLERATED).powi(2)).min(MOST_ALARM)
     }
 }
 
@@ -93,7 +104,7 @@ fn descend(cost: impl Fn(u32) -> f64, start: u32, hints: [u32; 3], sizes: &Range
         } else if step > (from / 100).max(1) {
             step = (step / 4).max(1);
         } else {
-            return (best.0, at_start - best.1);
+            return (best.0, (at_start - best.1).max(0.0));
         }
     }
 }
