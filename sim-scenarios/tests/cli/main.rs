@@ -8,6 +8,7 @@ mod control;
 mod files;
 mod identify;
 mod loads;
+mod planner;
 mod real_traces;
 mod reports;
 mod run;

@@ -44,7 +44,7 @@ pub struct Planner {
 
 impl Default for Planner {
     fn default() -> Self {
-        Self { caution: 1.5, patience: 0.11, margin: 0.0, horizon: 1.25 }
+        Self { caution: 1.4, patience: 0.11, margin: 0.0, horizon: 1.25 }
     }
 }
 

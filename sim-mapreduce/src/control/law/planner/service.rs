@@ -6,7 +6,7 @@ use super::rate::{Estimate, Noise, Rate};
 use crate::control::{Activity, Observation};
 
 /// The spans expected between jumps of the work of a job.
-const WORK_LASTS: f64 = 8.0;
+const WORK_LASTS: f64 = 6.0;
 /// A change of the work must show in about this many jobs, since one alone may be an outlier.
 const WITNESSES: f64 = 3.0;
 

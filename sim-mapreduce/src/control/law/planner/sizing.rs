@@ -18,7 +18,7 @@ const MOST_ALARM: f64 = 16.0;
 /// Work that is put off counts this many times, so that giving up never pays.
 const INTEREST: f64 = 2.0;
 /// The spans for which a gain is trusted to last.
-const TRUST: f64 = 0.4;
+const TRUST: f64 = 0.35;
 
 pub(super) struct Sizing {
     clock: Clock,
