@@ -139,7 +139,7 @@ fn a_steady_load_is_left_alone() {
 fn a_target_out_of_reach_buys_only_the_nodes_that_help() {
     for arrivals in ["Clients(count: 10)", "Poisson(rate: 0.15)"] {
         let day = Day::new(arrivals, &["slo.response_time=10", "run.until=Time(8400)"]);
-        let (run, best) = (day.run(""), day.run("--set control.min_nodes=100"));
+        let (run, best) = (day.run(""), day.run("--set control.min_nodes=100 --set cluster.nodes=100"));
         assert!(mean(&run, "response_time") < 1.3 * mean(&best, "response_time"), "{}", run["metrics"]);
         assert!(mean(&run, "node_hours") < 0.4 * mean(&best, "node_hours"), "{}", run["metrics"]);
     }
