@@ -74,7 +74,9 @@ fn without_a_target_the_start_sets_one() {
 #[test]
 fn every_law_has_usual_fields_that_are_valid() {
     let desk = Desk::new();
-    for law in ["Pi", "Pi(phase_margin: 60)", "EventPi", "EventPi(level: Noise(2))", "MrCtrl", "Threshold", "Hpa"] {
+    for law in
+        ["Pi", "Pi(phase_margin: 60)", "EventPi", "EventPi(level: Noise(2))", "MrCtrl", "Threshold", "Hpa", "Planner"]
+    {
         desk.write("a.ron", scenario(8, law));
         let tuning = desk.run("tune a.ron --budget 12 --replications 1 --final-replications 2 --json").json();
         let candidates = tuning["candidates"].as_array().unwrap();

@@ -58,6 +58,12 @@ pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>) -> Vec<Fi
             own("stabilization", 30.0, 3600.0, Some(law.stabilization)),
             window_of(law.signal),
         ],
+        Law::Planner(law) => vec![
+            own("caution", 0.2, 20.0, Some(law.caution)),
+            own("patience", 0.02, 1.0, Some(law.patience)),
+            own("margin", 0.0, 0.2, Some(law.margin)),
+            own("horizon", 0.5, 3.0, Some(law.horizon)),
+        ],
         _ => Vec::new(),
     };
     fields.into_iter().flatten().collect()
