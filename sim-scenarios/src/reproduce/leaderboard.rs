@@ -10,7 +10,7 @@ use crate::study::{self, Metrics, RunOptions, SizeOptions, Target, TuneOptions};
 use crate::{Result, Scenario, Setting};
 
 /// A name, the built-in scenario, and its settings.
-const DAYS: [(&str, &str, &[&str]); 8] = [
+const DAYS: [(&str, &str, &[&str]); 9] = [
     ("steps", "day", &[]),
     ("drift", "drift", &[]),
     ("jitter", "jitter", &[]),
@@ -18,6 +18,7 @@ const DAYS: [(&str, &str, &[&str]); 8] = [
     ("sessions", "sessions", &[]),
     ("slow boot", "day", &["cluster.boot=600"]),
     ("failures", "day", &["failures=(uptime: Exp(mean: \"8h\"), repair: LogNormal(mean: \"30min\", cv: 1))"]),
+    ("open", "open-day", &[]),
     ("Facebook", "facebook-day", &[]),
 ];
 
@@ -167,10 +168,10 @@ fn figure(days: &[Day], is_tuned: bool) -> Figure {
 }
 
 pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
-    let (budget, replications, final_replications) = if bench.quick { (12, 1, 2) } else { (96, 2, 12) };
+    let (budget, replications, final_replications) = if bench.quick { (12, 1, 4) } else { (96, 2, 12) };
     let options = TuneOptions { budget, replications, final_replications, ..TuneOptions::default() };
     let play = |&(name, example, settings)| Day::play(bench, name, &bench.scenario(example, settings)?, &options);
-    let days = DAYS[..if bench.quick { 2 } else { DAYS.len() }].iter().map(play).collect::<Result<Vec<_>>>()?;
+    let days = DAYS[..if bench.quick { 1 } else { DAYS.len() }].iter().map(play).collect::<Result<Vec<_>>>()?;
 
     let mut folder = Folder::new("A leaderboard of control laws");
     folder.say(format_args!(

@@ -39,6 +39,15 @@ fn each_guardian_keeps_its_own_objective_when_forty_nodes_are_too_few() {
 }
 
 #[test]
+fn the_availability_guardian_keeps_its_objective_through_the_step_too() {
+    let settings =
+        "--set control.law.preset=AvailabilityGuardian --set slo=(availability:0.9) --set control.law.reference=115";
+    let run =
+        Desk::new().json(&format!("run guardians {settings} --set run.until=Time(10800) --set run.replications=8"));
+    assert!(number(&run["metrics"]["slo_violation_time"]["mean"]) < 60.0, "{}", run["metrics"]);
+}
+
+#[test]
 fn compare_ranks_laws_and_names_the_beaten() {
     let laws = "control.law=Pi,Hpa,Hpa(signal:ClientsPerNode),Pi(preset:Swapped)";
     let ranking = &Desk::new().json(&format!("compare load-step --set run.replications=8 --vary {laws}"))["ranking"];

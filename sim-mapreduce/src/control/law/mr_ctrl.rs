@@ -195,6 +195,14 @@ impl MrCtrlController {
         (lasting[1] + availability.gain() * (excess - (origin[2] - origin[1]))).max(100.0 * self.least_availability)
     }
 
+    /// The limit whose lasting availability is `target`, if availability comes first. Tracking alone
+    /// would hurry down to the target with a far lower limit, and on a real cluster overshoot it.
+    fn fewest_admitted(&self, corrections: &DVector<f64>, origin: Vector3<f64>, target: f64) -> f64 {
+        let lasting = corrections[corrections.len() - 1];
+        let excess = (target - lasting) / self.law.model.availability.gain() + origin[2] - origin[1];
+        if self.law.availability_weight > self.law.response_weight { self.load - excess } else { 0.0 }
+    }
+
     fn is_within_band(&self, outputs: &DVector<f64>, targets: [f64; 2]) -> bool {
         let Setup { slo_response_time, slo_availability, .. } = self.setup;
         outputs.as_slice().chunks(2).all(|step| {
@@ -233,7 +241,8 @@ impl Controller for MrCtrlController {
             return Ok(Action::HOLD);
         }
         let held = applied + Vector3::new(self.remainders[0], self.remainders[1], 0.0);
-        let bounds = [[self.setup.min_nodes, self.setup.max_nodes].map(f64::from), [load.min(1.0), load]];
+        let fewest = self.fewest_admitted(&corrections, origin, targets[1]).max(1.0).min(load);
+        let bounds = [[self.setup.min_nodes, self.setup.max_nodes].map(f64::from), [fewest, load]];
         let problem = Problem {
             errors: outputs(held).map_with_location(|i, _, output| output - targets[i % 2]),
             inputs: [0, 1].map(|i| held[i] - origin[i]),
