@@ -22,6 +22,11 @@ impl Speeds {
         speeds
     }
 
+    /// The speed of each of so many tasks.
+    pub fn of_each(&self, tasks: u32) -> f64 {
+        self.at(tasks).0
+    }
+
     fn compute(&self, tasks: u32) -> (f64, f64) {
         let tasks = f64::from(tasks).max(self.cores);
         let slowdown = tasks / self.cores * (1.0 + self.contention * (tasks - self.cores));

@@ -34,12 +34,18 @@ pub enum EventKind {
     Rejected { job: u64, class: u32 },
     /// A job's first task started.
     Started { job: u64 },
-    /// A job's maps are done and its reduces are ready.
+    /// A job's maps are done, and it has reduces.
     Reducing { job: u64 },
     /// A job finished the last task of its last `phase`.
     Completed { job: u64, arrival: f64, phase: Phase },
     /// A task took a slot, with `work` core-seconds to do.
     TaskStarted { run: TaskRun, work: f64 },
+    /// Under Hadoop's mechanisms, a task in a slot began a stretch of `work` core-seconds.
+    TaskBusy { run: TaskRun, work: f64 },
+    /// That stretch ended, and the task still holds its slot.
+    TaskIdle { run: TaskRun },
+    /// The master stopped an attempt.
+    TaskKilled { run: TaskRun },
     /// A task finished.
     TaskFinished { run: TaskRun },
     /// A task lost its node, with `left` core-seconds undone.

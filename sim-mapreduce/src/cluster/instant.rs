@@ -2,11 +2,15 @@
 
 use super::Simulation;
 use super::job::JobId;
+use super::tracker::AttemptId;
 
 /// The sparse events, declared in the order they take within an instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Timer {
+    Attempt(AttemptId),
+    CleanupEnd(JobId),
     SetupEnd(JobId),
+    LaunchEnd(JobId),
     Breakdown(usize),
     Outages,
     RepairEnd(usize),
@@ -42,6 +46,12 @@ fn earlier(a: f64, b: f64) -> f64 {
 impl Simulation {
     /// Handles a bounded number of the instants up to `stop`. Returns true if none is left.
     pub(super) fn run_slice(&mut self, stop: f64) -> bool {
+        if self.tracker.is_on { self.run_passes::<true>(stop) } else { self.run_passes::<false>(stop) }
+    }
+
+    /// Compiled twice, so that the plain rules pay nothing for the tracker.
+    #[inline(never)]
+    fn run_passes<const TRACKED: bool>(&mut self, stop: f64) -> bool {
         let last = if stop.is_finite() { sim_core::instant_end(stop) } else { f64::MAX };
         for _ in 0..PASSES_PER_SLICE {
             let next_other = earlier(self.next_arrival(), self.timers.next_time());
@@ -52,7 +62,10 @@ impl Simulation {
                 }
                 self.set_clock(next);
             }
-            self.pass(next_other > self.instant_end);
+            match TRACKED {
+                true => self.tracked_pass(),
+                false => self.pass(next_other > self.instant_end),
+            }
             if self.outcome.is_some() {
                 break;
             }
@@ -83,14 +96,36 @@ impl Simulation {
         self.fill_slots();
     }
 
+    /// The same under the tracker, where a timer too can end a job, and so the run.
+    fn tracked_pass(&mut self) {
+        while self.nodes.next_finish() <= self.instant_end && !self.is_over() {
+            self.end_stretch();
+        }
+        if self.timers.next_time() <= self.instant_end && !self.is_over() {
+            self.fire_timers();
+        }
+        if self.next_arrival() <= self.instant_end && !self.is_over() {
+            self.take_arrivals();
+            self.end_if_drained();
+        }
+        if !self.is_over() {
+            self.dispatch();
+        }
+    }
+
     #[inline(never)]
     fn fire_timers(&mut self) {
         let mut previous = None;
-        while let Some(timer) = self.timers.pop_due(self.now, previous) {
+        while !self.is_over()
+            && let Some(timer) = self.timers.pop_due(self.now, previous)
+        {
             previous = Some(timer);
             self.meter.timers += 1;
             match timer {
-                Timer::SetupEnd(job) => self.make_ready(job),
+                Timer::Attempt(attempt) => self.end_pause(attempt),
+                Timer::CleanupEnd(job) => self.end_cleanup(job),
+                Timer::SetupEnd(job) => self.end_setup(job),
+                Timer::LaunchEnd(job) => self.open_job(job),
                 Timer::Breakdown(node) => self.break_down(node),
                 Timer::Outages => self.start_outages(),
                 Timer::RepairEnd(node) => self.end_repair(node),

@@ -3,7 +3,7 @@ use std::ops::{Index, IndexMut};
 use sim_core::Seed;
 
 /// The kind of task a job is running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Phase {
     /// Map tasks.
     Map,

@@ -8,6 +8,7 @@
 //! ```
 //!
 //! If they are asked for, `sensors` read the meter, and `actuators` let a controller set the size and the proxy.
+//! With any of Hadoop's mechanisms on, `tracker` takes the place of `scheduler` and `tasks`.
 
 mod actuators;
 mod arrivals;
@@ -28,6 +29,7 @@ mod size;
 mod snapshot;
 mod streams;
 mod tasks;
+mod tracker;
 mod watchdog;
 mod workload;
 

@@ -59,7 +59,7 @@ impl Nodes {
 
     #[inline]
     pub(super) fn is_idle(&self, node: usize) -> bool {
-        self.nodes[node].processor.tasks() == 0
+        self.nodes[node].used == [0; 2]
     }
 
     #[inline]
@@ -128,5 +128,25 @@ impl Nodes {
         self.busy_slots.add(now, -f64::from(node.processor.tasks()));
         self.busy_cores.add(now, -f64::from(node.processor.tasks().min(self.cores)));
         node.processor.evict(now, &self.speeds).map(|(label, left)| (Task::from_label(label), left))
+    }
+}
+
+/// For the tracker, whose attempts can hold a slot without a core, and which shares the cores itself.
+impl Nodes {
+    pub(super) fn set_slot(&mut self, now: f64, number: usize, pool: Pool, is_held: bool) {
+        let (node, change) = (&mut self.nodes[number], if is_held { 1 } else { -1 });
+        self.placement.list(number, node.used, false);
+        node.used[pool as usize] = node.used[pool as usize].strict_add_signed(change);
+        self.placement.list(number, node.used, node.takes_tasks);
+        self.busy_slots.add(now, change.into());
+    }
+
+    pub(super) fn set_next_finish(&mut self, node: usize, time: f64) {
+        self.finishes.set(node, time);
+    }
+
+    /// The node of [`Self::next_finish`].
+    pub(super) fn next_to_finish(&self) -> usize {
+        self.finishes.next_source()
     }
 }

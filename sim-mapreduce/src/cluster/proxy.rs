@@ -84,7 +84,7 @@ impl Simulation {
         }
         match shape.setup > 0.0 {
             true => self.timers.schedule(Timer::SetupEnd(id), now + shape.setup),
-            false => self.make_ready(id),
+            false => self.end_setup(id),
         }
         if self.jobs.count() > limits::BACKLOG {
             self.halt(HaltCause::Backlog);

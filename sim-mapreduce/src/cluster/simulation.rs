@@ -16,6 +16,7 @@ use super::scheduler::ReadyJobs;
 use super::sensors::Sensors;
 use super::size::Boots;
 use super::streams::{Dial, Owner, Purpose};
+use super::tracker::Tracker;
 use super::watchdog::Watchdog;
 use super::workload::JobSource;
 use super::{Detail, Event, Halt};
@@ -67,6 +68,7 @@ pub struct Simulation {
     pub(super) ready: ReadyJobs,
     /// Tasks that lost their node, with the work they need.
     pub(super) displaced: BTreeMap<Task, f64>,
+    pub(super) tracker: Box<Tracker>,
 
     pub(super) size: LevelCursor<u32>,
     pub(super) nodes: Nodes,
@@ -113,6 +115,7 @@ impl Simulation {
             jobs: Jobs::default(),
             ready: ReadyJobs::new(model.cluster.scheduler),
             displaced: BTreeMap::new(),
+            tracker: Box::new(Tracker::new(model)),
             size: Dial::Size.cursor(&model.cluster.nodes, seed),
             nodes: Nodes::new(&model.cluster),
             roster: Roster::new(),
@@ -228,7 +231,7 @@ impl Simulation {
             let most = limits::SLOTS / u64::from(self.model.cluster.slots.total());
             self.set_clock(self.time());
             self.resize(nodes.min(limits::NODES).min(most as u32));
-            self.fill_slots();
+            if self.tracker.is_on { self.dispatch() } else { self.fill_slots() }
         }
     }
 

@@ -35,6 +35,7 @@ impl Simulation {
         self.roster.grow(count);
         self.boots.grow(count);
         self.health.grow(count);
+        self.tracker.grow(count);
     }
 
     pub(super) fn resize(&mut self, size: u32) {

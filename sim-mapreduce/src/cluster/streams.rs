@@ -36,6 +36,10 @@ pub(super) enum Draw {
     MapWork = 11,
     ShuffleWork = 12,
     ReduceWork = 13,
+    JobLaunch = 32,
+    JobCleanup = 33,
+    Attempts = 34,
+    TaskLaunch = 35,
     SessionJobs = 40,
 }
 
@@ -76,6 +80,11 @@ impl Draw {
     /// With a stream for each task, its work can be drawn when it starts, and again on a restart.
     #[inline]
     pub(super) fn stream_of_task(self, job: Seed, task: u32) -> Stream {
-        job.child((self as u64) << 32 | u64::from(task)).stream()
+        self.seed(job, task).stream()
+    }
+
+    #[inline]
+    pub(super) fn seed(self, owner: Seed, number: u32) -> Seed {
+        owner.child((self as u64) << 32 | u64::from(number))
     }
 }

@@ -10,9 +10,14 @@ fn task_run(job: &Job, task: Task, node: usize) -> TaskRun {
 }
 
 impl Simulation {
+    #[inline]
+    pub(super) fn end_setup(&mut self, id: JobId) {
+        if self.tracker.is_on { self.launch_job(id) } else { self.make_ready(id) }
+    }
+
     /// Puts a job in line for slots.
     #[inline]
-    pub(super) fn make_ready(&mut self, id: JobId) {
+    fn make_ready(&mut self, id: JobId) {
         let job = &self.jobs[id];
         self.ready.push(self.nodes.placement.pool(job.phase), id, job);
     }
@@ -93,6 +98,12 @@ impl Simulation {
             self.log.note(now, || EventKind::Reducing { job: job.number });
             return self.make_ready(id);
         }
+        self.complete(id);
+    }
+
+    #[inline(always)]
+    pub(super) fn complete(&mut self, id: JobId) {
+        let (now, job) = (self.now, &self.jobs[id]);
         self.meter.count_completion(now, job);
         self.log.note(now, || EventKind::Completed { job: job.number, arrival: job.arrival, phase: job.phase });
         if let Some(sensors) = &mut self.sensors {
@@ -110,6 +121,9 @@ impl Simulation {
 
     /// Sends the tasks of a failed node back to wait for a slot.
     pub(super) fn interrupt_tasks(&mut self, node: usize) {
+        if self.tracker.is_on {
+            return self.lose_node(node);
+        }
         for (task, left) in self.nodes.evict(self.now, node) {
             let job = &mut self.jobs[task.job];
             let work = match self.model.failures.recovery {

@@ -74,6 +74,18 @@ impl JobSource {
         }
     }
 
+    /// The part of a reduce task's work that is its shuffle.
+    pub(super) fn shuffle(&self, job: &Job, task: u32) -> f64 {
+        let work = match self {
+            Self::Drawn { classes, .. } => classes[job.class as usize]
+                .reduce
+                .as_ref()
+                .map_or(0.0, |reduce| reduce.shuffle.sample_once(|| Draw::ShuffleWork.stream_of_task(job.seed, task))),
+            Self::Listed(list) => list.jobs[job.number as usize].shuffle.work(task as usize),
+        };
+        work * job.factor
+    }
+
     /// The whole work of a task in the job's current phase.
     ///
     /// Shuffling and reducing share a slot and a speed, so they are one piece of work.

@@ -28,16 +28,16 @@ impl From<SettingError> for ModelError {
     }
 }
 
-type Checked = Result<(), ModelError>;
+pub(super) type Checked = Result<(), ModelError>;
 
-fn require(holds: bool, path: impl Display, reason: impl Display, help: impl Display) -> Checked {
+pub(super) fn require(holds: bool, path: impl Display, reason: impl Display, help: impl Display) -> Checked {
     match holds {
         true => Ok(()),
         false => Err(ModelError { path: path.to_string(), reason: reason.to_string(), help: help.to_string() }),
     }
 }
 
-fn within(path: impl Display, value: impl Into<f64>, low: f64, high: impl Into<f64>) -> Checked {
+pub(super) fn within(path: impl Display, value: impl Into<f64>, low: f64, high: impl Into<f64>) -> Checked {
     let (value, high) = (value.into(), high.into());
     let show = |x: f64| if x.abs() < 1e10 { format!("{x}") } else { format!("{x:e}") };
     if (low..=high).contains(&value) {
@@ -62,6 +62,7 @@ pub(super) fn spec(spec: &Spec) -> Checked {
     level_within("workload.scale", &spec.workload.scale, limits::FACTOR)?;
     cluster(&spec.cluster, has_reduces(spec))?;
     failures(&spec.failures)?;
+    super::check_hadoop::spec(spec)?;
     run(&spec.run, &spec.workload.arrivals)?;
     let help = "give it a `response_time`, an `availability` or both";
     require(spec.slo != Some(Slo::default()), "slo", "it promises nothing", help)?;

@@ -3,8 +3,10 @@
 //! Types and fields mirror the scenario language. Times are seconds and rates are per second.
 
 mod check;
+mod check_hadoop;
 mod cluster;
 mod control;
+mod hadoop;
 pub mod limits;
 mod run;
 mod workload;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 pub use check::ModelError;
 pub use cluster::{Admission, Breakdowns, Cluster, Failures, Outage, Recovery, Scheduler, Slots};
 pub use control::{Control, Sensors, Slo, Statistic};
+pub use hadoop::Hadoop;
 pub use run::{Run, Until, Warmup};
 use sim_core::Level;
 pub use workload::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
@@ -29,6 +32,8 @@ pub struct Spec {
     pub cluster: Cluster,
     /// How nodes go down and come back.
     pub failures: Failures,
+    /// What Hadoop does beyond the plain rules.
+    pub hadoop: Hadoop,
     /// The proxy in front of the cluster.
     pub admission: Admission,
     /// What the service promises.
@@ -49,6 +54,7 @@ impl Spec {
             workload: Workload { arrivals, jobs, scale: Level::fixed(1.0) },
             cluster: Cluster::new(nodes),
             failures: Failures::default(),
+            hadoop: Hadoop::default(),
             admission: Admission::default(),
             slo: None,
             sensors: None,
@@ -86,7 +92,12 @@ impl Model {
         let boots = least < most && self.cluster.boot.constant().is_none();
         let breaks = self.failures.breakdowns.as_ref().is_some_and(Breakdowns::is_random);
         let switches = self.cluster.nodes.is_random() || self.admission.max_jobs.as_ref().is_some_and(Level::is_random);
-        boots || breaks || switches || self.workload.arrivals.is_random() || self.workload.has_random_jobs()
+        boots
+            || breaks
+            || switches
+            || self.hadoop.is_random()
+            || self.workload.arrivals.is_random()
+            || self.workload.has_random_jobs()
     }
 
     /// Whether the proxy can ever turn a job away.

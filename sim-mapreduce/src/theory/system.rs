@@ -59,13 +59,15 @@ pub(super) struct Nodes<'a> {
 impl<'a> Nodes<'a> {
     /// `None` if there are none.
     pub(super) fn of(model: &'a Model) -> Option<Self> {
-        let Spec { workload: _, cluster, failures, admission: _, slo: _, sensors: _, control, run: _ } = &**model;
+        let Spec { workload: _, cluster, failures, hadoop: _, admission: _, slo: _, sensors: _, control, run: _ } =
+            &**model;
         let Cluster { ref nodes, cores, slots, scheduler, contention, boot: _ } = *cluster;
         let Failures { ref breakdowns, recovery, ref outages } = *failures;
         let mut broken = Vec::from_iter(transience(model).map(String::from));
         if control.is_some() {
             broken.push("a control law acts on the cluster, and the model holds it as it starts".into());
         }
+        broken.extend(model.tracked_settings().map(|path| format!("`{path}` is left out")));
         if outages.iter().any(|outage| outage.node < nodes.max()) {
             broken.push("the listed outages are left out".into());
         }

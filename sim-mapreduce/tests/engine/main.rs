@@ -6,6 +6,7 @@ mod classes;
 mod conservation;
 mod coverage;
 mod doubts;
+mod hadoop;
 mod halts;
 mod load;
 mod reference;

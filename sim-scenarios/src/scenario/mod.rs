@@ -4,6 +4,7 @@ mod cluster;
 mod control;
 mod document;
 mod examples;
+mod hadoop;
 mod law;
 mod level;
 mod outline;
@@ -113,12 +114,13 @@ impl Scenario {
         settings.iter().try_for_each(|setting| document.apply(setting))?;
         let root = document.root();
         check_format(root)?;
-        let [_, name, workload, cluster, failures, admission, slo, sensors, control, run] = root.fields([
+        let [_, name, workload, cluster, failures, hadoop, admission, slo, sensors, control, run] = root.fields([
             "format",
             "name",
             "workload",
             "cluster",
             "failures",
+            "hadoop",
             "admission",
             "slo",
             "sensors",
@@ -130,6 +132,7 @@ impl Scenario {
         spec.workload.scale = scale;
         cluster::read(cluster.required()?, &mut spec.cluster, &mut context)?;
         failures.read_into(&mut spec.failures, cluster::failures)?;
+        hadoop.read_into(&mut spec.hadoop, hadoop::read)?;
         admission.read_into(&mut spec.admission, |value| cluster::admission(value, &mut context))?;
         spec.slo = slo.optional(control::slo)?;
         spec.sensors = sensors.optional(control::sensors)?;

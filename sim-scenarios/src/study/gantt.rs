@@ -97,7 +97,7 @@ impl GanttRecorder {
             EventKind::WarmedUp => (self.is_warm, self.countdown) = (true, Some(self.capacity())),
             EventKind::TaskStarted { run, .. } if run.node < self.recent.nodes => self.start(run, time),
             EventKind::TaskFinished { run } => self.end(run, time, false),
-            EventKind::TaskInterrupted { run, .. } => self.end(run, time, true),
+            EventKind::TaskInterrupted { run, .. } | EventKind::TaskKilled { run } => self.end(run, time, true),
             EventKind::Node { node, state } if node < self.recent.nodes => {
                 self.recent.gaps.iter_mut().filter(|gap| gap.node == node).for_each(|gap| gap.to = gap.to.min(time));
                 if !matches!(state, NodeState::Up | NodeState::Draining) {
