@@ -2,6 +2,11 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::model::Spec;
+
+/// The seconds in the year of [`Metric::DataLoss`].
+pub(crate) const YEAR: f64 = 365.25 * 86_400.0;
+
 /// A figure that a simulation estimates and that theory may predict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -36,6 +41,18 @@ pub enum Metric {
     Reconfigurations,
     /// Seconds of one replication during which the latest sensor reading broke the SLO.
     SloViolationTime,
+    /// Failed jobs over those that failed or completed.
+    JobFailures,
+    /// One minus the rejected and the failed jobs over those submitted.
+    NetAvailability,
+    /// The time average of the share of blocks with a replica on a node that is up.
+    DataAvailability,
+    /// Blocks that lose their last replica in a year, over all blocks.
+    DataLoss,
+    /// The share of reads by maps that found a replica on their own node.
+    DataLocality,
+    /// The time average of the replicas on disk for each block.
+    Storage,
 }
 
 const NAMES: &[(Metric, &str)] = &[
@@ -54,6 +71,12 @@ const NAMES: &[(Metric, &str)] = &[
     (Metric::NodeHours, "node_hours"),
     (Metric::Reconfigurations, "reconfigurations"),
     (Metric::SloViolationTime, "slo_violation_time"),
+    (Metric::JobFailures, "job_failures"),
+    (Metric::NetAvailability, "net_availability"),
+    (Metric::DataAvailability, "data_availability"),
+    (Metric::DataLoss, "data_loss"),
+    (Metric::DataLocality, "data_locality"),
+    (Metric::Storage, "storage"),
 ];
 
 impl Metric {
@@ -84,17 +107,32 @@ impl Metric {
 
     /// Whether it is an availability, whose news is in its distance from 1.
     pub fn is_availability(self) -> bool {
-        matches!(self, Self::ServiceAvailability | Self::ClusterAvailability)
+        matches!(
+            self,
+            Self::ServiceAvailability | Self::ClusterAvailability | Self::NetAvailability | Self::DataAvailability
+        )
     }
 
     /// Whether it lies between 0 and 1.
     pub fn is_share(self) -> bool {
-        self.is_availability() || matches!(self, Self::SlotUtilization | Self::CpuUtilization)
+        self.is_availability()
+            || matches!(self, Self::SlotUtilization | Self::CpuUtilization | Self::JobFailures | Self::DataLocality)
     }
 
     /// Whether it is about jobs, and so is also given for each class.
     pub fn is_per_class(self) -> bool {
-        self <= Self::JobsInSystem || self == Self::ServiceAvailability
+        self <= Self::JobsInSystem
+            || matches!(self, Self::ServiceAvailability | Self::JobFailures | Self::NetAvailability)
+    }
+
+    /// Whether `spec` has what it measures: an SLO, jobs that can fail, or storage.
+    pub fn applies_to(self, spec: &Spec) -> bool {
+        match self {
+            Self::SloViolationTime => spec.slo.is_some(),
+            Self::JobFailures | Self::NetAvailability => spec.jobs_can_fail(),
+            Self::DataAvailability | Self::DataLoss | Self::DataLocality | Self::Storage => spec.storage.is_some(),
+            _ => true,
+        }
     }
 
     /// The unit's symbol; empty for counts and shares.
@@ -104,6 +142,7 @@ impl Metric {
             _ if self.quantile().is_some() => "s",
             Self::Throughput => "jobs/s",
             Self::NodeHours => "h",
+            Self::DataLoss => "/year",
             _ => "",
         }
     }

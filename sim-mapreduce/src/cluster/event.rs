@@ -38,12 +38,20 @@ pub enum EventKind {
     Reducing { job: u64 },
     /// A job finished the last task of its last `phase`.
     Completed { job: u64, arrival: f64, phase: Phase },
+    /// A job failed in `phase`, because one of its tasks had failed too often.
+    Failed { job: u64, phase: Phase },
+    /// A job of a chain ended after its last `phase`, and the next began its setup under the same number.
+    Chained { job: u64, phase: Phase },
     /// A task took a slot, with `work` core-seconds to do.
     TaskStarted { run: TaskRun, work: f64 },
     /// Under Hadoop's mechanisms, a task in a slot began a stretch of `work` core-seconds.
     TaskBusy { run: TaskRun, work: f64 },
     /// That stretch ended, and the task still holds its slot.
     TaskIdle { run: TaskRun },
+    /// An attempt failed.
+    TaskFailed { run: TaskRun },
+    /// The output of a finished map was lost with its node.
+    OutputLost { run: TaskRun },
     /// The master stopped an attempt.
     TaskKilled { run: TaskRun },
     /// A task finished.

@@ -60,6 +60,9 @@ impl Simulation {
     pub(super) fn break_down(&mut self, node: usize) {
         self.health.breakdowns += 1;
         if self.take_down(node) {
+            if let Some(storage) = &mut self.storage {
+                storage.risk_disk(self.now, &mut self.timers, node);
+            }
             self.health.nodes[node].fault = Some(Fault::Waiting(self.health.breakdowns));
             self.health.waiting.insert(self.health.breakdowns, node);
             self.send_crews();
@@ -96,14 +99,18 @@ impl Simulation {
             && outage.at <= self.instant_end
         {
             self.health.next_outage += 1;
-            let node = outage.node as usize;
-            if self.take_down(node) {
-                let end = self.health.nodes[node].outage_end.unwrap_or(0.0).max(outage.at + outage.down);
-                self.health.nodes[node].outage_end = Some(end);
-                self.timers.schedule(Timer::OutageEnd(node), end);
-            }
+            self.hold_down(outage.node as usize, outage.at + outage.down);
         }
         self.schedule_outages();
+    }
+
+    /// Starts or lengthens a node's outage.
+    pub(super) fn hold_down(&mut self, node: usize, until: f64) {
+        if self.take_down(node) {
+            let end = self.health.nodes[node].outage_end.unwrap_or(0.0).max(until);
+            self.health.nodes[node].outage_end = Some(end);
+            self.timers.schedule(Timer::OutageEnd(node), end);
+        }
     }
 
     pub(super) fn end_outage(&mut self, node: usize) {

@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use super::job::JobId;
+use super::storage::StorageTimer;
 use super::tracker::AttemptId;
 
 /// The sparse events, declared in the order they take within an instant.
@@ -13,9 +14,15 @@ pub(super) enum Timer {
     LaunchEnd(JobId),
     Breakdown(usize),
     Outages,
+    RackBreakdown(usize),
+    RackOutages,
     RepairEnd(usize),
     OutageEnd(usize),
     BootEnd(usize),
+    Expiry(usize),
+    Storage(StorageTimer),
+    Estimate(AttemptId),
+    LocalityWait(JobId),
     Step(Setting),
     WindowStart,
     Reading,
@@ -128,9 +135,15 @@ impl Simulation {
                 Timer::LaunchEnd(job) => self.open_job(job),
                 Timer::Breakdown(node) => self.break_down(node),
                 Timer::Outages => self.start_outages(),
+                Timer::RackBreakdown(rack) => self.break_rack(rack),
+                Timer::RackOutages => self.start_rack_outages(),
                 Timer::RepairEnd(node) => self.end_repair(node),
                 Timer::OutageEnd(node) => self.end_outage(node),
                 Timer::BootEnd(node) => self.bring_up(node),
+                Timer::Expiry(node) => self.give_up_node(node),
+                Timer::Storage(timer) => self.fire_storage_timer(timer),
+                Timer::Estimate(attempt) => self.estimate_end(attempt),
+                Timer::LocalityWait(job) => self.end_locality_wait(job),
                 Timer::Step(setting) => self.step(setting),
                 Timer::WindowStart => self.start_window(),
                 Timer::Reading => self.take_reading(),

@@ -48,6 +48,8 @@ pub(super) struct Job {
     pub(super) class: u32,
     /// Who waits for it, if arrivals are closed.
     pub(super) client: u32,
+    /// Which job of its chain is running, from 0.
+    pub(super) link: u16,
     pub(super) phase: Phase,
     /// Reduce tasks still to be made ready.
     pub(super) reduces: u32,

@@ -1,6 +1,7 @@
 //! The running totals that every metric is a ratio of.
 
 use derive_more::{Add, Sub};
+use serde::Serialize;
 use sim_core::stats::{Histogram, Recorder, TimeIntegral};
 
 use super::job::Job;
@@ -16,12 +17,55 @@ pub struct JobTotals {
     pub rejected: u64,
     /// Jobs finished.
     pub completed: u64,
+    /// Jobs that ended by failing.
+    pub failed: u64,
     /// The sum of the finished jobs' response times.
     pub response_seconds: f64,
     /// The sum of the finished jobs' waiting times.
     pub waiting_seconds: f64,
     /// The area under the number of jobs in the cluster.
     pub job_seconds: f64,
+}
+
+impl JobTotals {
+    /// Of totals from time 0, the jobs still in the cluster.
+    pub fn unfinished(&self) -> u64 {
+        self.arrived - self.rejected - self.completed - self.failed
+    }
+}
+
+/// Totals over the attempts that Hadoop's mechanisms add.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Add, Sub, Serialize)]
+#[non_exhaustive]
+pub struct AttemptTotals {
+    /// Attempts that failed.
+    pub failed: u64,
+    /// Attempts that the master stopped.
+    pub killed: u64,
+    /// Speculative copies started.
+    pub copies: u64,
+    /// Maps that finished once more, after their output was lost.
+    pub reruns: u64,
+}
+
+/// Totals over the stored data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub)]
+#[non_exhaustive]
+pub struct DataTotals {
+    /// The area under the number of blocks with no replica on a node that is up.
+    pub unavailable_block_seconds: f64,
+    /// Times that some block became unavailable while all others were available.
+    pub outages: u64,
+    /// The area under the number of replicas on disk.
+    pub replica_seconds: f64,
+    /// Blocks that lost their last replica.
+    pub lost_blocks: u64,
+    /// Times that a node took some last replica with it.
+    pub losses: u64,
+    /// Blocks read by maps.
+    pub reads: u64,
+    /// Those read on a node that holds them.
+    pub local_reads: u64,
 }
 
 /// Totals over a stretch of time. One reading minus an earlier one covers the time between them.
@@ -36,6 +80,10 @@ pub struct Totals {
     pub maps: u64,
     /// Reduce tasks finished.
     pub reduces: u64,
+    /// Attempts beyond the one that each task needs.
+    pub attempts: AttemptTotals,
+    /// The stored data.
+    pub data: DataTotals,
     /// Arrivals, finished tasks and timers.
     pub events: u64,
     /// The area under the number of running tasks.
@@ -52,6 +100,8 @@ pub struct Totals {
     pub blackouts: u64,
     /// Node failures, listed outages aside.
     pub breakdowns: u64,
+    /// Rack failures, listed outages aside.
+    pub rack_breakdowns: u64,
     /// Changes of the ordered size.
     pub reconfigurations: u64,
     /// Time during which the latest sensor reading broke the SLO.
@@ -85,6 +135,8 @@ pub(super) struct Meter {
     classes: Vec<ClassMeter>,
     pub(super) arrived: u64,
     pub(super) completed: u64,
+    pub(super) failed: u64,
+    pub(super) attempts: AttemptTotals,
     /// Tasks finished, by phase.
     pub(super) tasks: [u64; 2],
     pub(super) timers: u64,
@@ -117,6 +169,13 @@ impl Meter {
         }
     }
 
+    pub(super) fn count_failure(&mut self, now: f64, job: &Job) {
+        let class = &mut self.classes[job.class as usize];
+        self.failed += 1;
+        class.totals.failed += 1;
+        class.in_cluster.add(now, -1.0);
+    }
+
     #[inline]
     pub(super) fn count_completion(&mut self, now: f64, job: &Job) {
         let class = &mut self.classes[job.class as usize];
@@ -138,6 +197,8 @@ impl Simulation {
             jobs: meter.classes.iter().fold(JobTotals::default(), |sum, class| sum + class.read(now)),
             maps: meter.tasks[0],
             reduces: meter.tasks[1],
+            attempts: meter.attempts,
+            data: self.storage.as_ref().map_or_else(DataTotals::default, |storage| storage.totals(now)),
             events: meter.events(),
             busy_slot_seconds: self.nodes.busy_slots.until(now),
             busy_core_seconds: self.nodes.busy_cores.until(now),
@@ -146,6 +207,7 @@ impl Simulation {
             blackout_seconds: self.roster.blackout.until(now),
             blackouts: self.roster.blackouts,
             breakdowns: self.health.breakdowns,
+            rack_breakdowns: self.racks.breakdowns,
             reconfigurations: meter.reconfigurations,
             slo_violation_seconds: self.sensors.as_ref().map_or(0.0, |sensors| sensors.violation.until(now)),
             slo_violations: self.sensors.as_ref().map_or(0, |sensors| sensors.violations),

@@ -141,6 +141,23 @@ impl Nodes {
         self.busy_slots.add(now, change.into());
     }
 
+    pub(super) fn load(&self, node: usize) -> u32 {
+        self.nodes[node].used.iter().sum()
+    }
+
+    pub(super) fn has_map_slot(&self, node: usize) -> bool {
+        self.nodes[node].takes_tasks && self.nodes[node].used[Pool::Main as usize] < self.slots.for_maps()
+    }
+
+    /// The best node with a free slot in `pool`, other than `number`.
+    pub(super) fn best_but(&mut self, pool: Pool, number: usize) -> Option<usize> {
+        let node = &self.nodes[number];
+        self.placement.list(number, node.used, false);
+        let best = self.placement.best(pool);
+        self.placement.list(number, node.used, node.takes_tasks);
+        best
+    }
+
     pub(super) fn set_next_finish(&mut self, node: usize, time: f64) {
         self.finishes.set(node, time);
     }

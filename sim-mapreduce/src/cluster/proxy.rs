@@ -63,7 +63,7 @@ impl Simulation {
             return false;
         }
         self.log.note(now, || EventKind::Admitted { job: number, class });
-        let shape = self.source.shape(number, seed, class);
+        let shape = self.source.shape(number, seed, class, 0);
         let id = self.jobs.insert(Job {
             number,
             seed,
@@ -72,6 +72,7 @@ impl Simulation {
             factor: shape.size * self.scale.value(),
             class,
             client,
+            link: 0,
             phase: Phase::Map,
             reduces: shape.reduces,
             next_task: 0,

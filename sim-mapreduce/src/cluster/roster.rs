@@ -45,6 +45,11 @@ impl Roster {
         self.states.resize(count.max(self.states.len()), NodeState::Absent);
     }
 
+    /// No node has a number this high.
+    pub(super) fn room(&self) -> usize {
+        self.states.len()
+    }
+
     pub(super) fn state(&self, node: usize) -> NodeState {
         self.states.get(node).copied().unwrap_or(NodeState::Absent)
     }

@@ -11,10 +11,12 @@ use super::instant::{Setting, Timer};
 use super::job::{Jobs, Task};
 use super::meter::Meter;
 use super::nodes::Nodes;
+use super::racks::Racks;
 use super::roster::Roster;
 use super::scheduler::ReadyJobs;
 use super::sensors::Sensors;
 use super::size::Boots;
+use super::storage::Storage;
 use super::streams::{Dial, Owner, Purpose};
 use super::tracker::Tracker;
 use super::watchdog::Watchdog;
@@ -75,6 +77,8 @@ pub struct Simulation {
     pub(super) roster: Roster,
     pub(super) boots: Boots,
     pub(super) health: Health,
+    pub(super) racks: Racks,
+    pub(super) storage: Option<Box<Storage>>,
 
     pub(super) sensors: Option<Box<Sensors>>,
     pub(super) actuators: Option<Box<Actuators>>,
@@ -121,6 +125,8 @@ impl Simulation {
             roster: Roster::new(),
             boots: Boots::new(seed),
             health: Health::new(seed),
+            racks: Racks::new(model, seed),
+            storage: Storage::of(model, seed).map(Box::new),
             sensors: model.active_sensors().map(Sensors::new).map(Box::new),
             actuators: Actuators::of(model).map(Box::new),
             meter: Meter::new(model.workload.class_names().len()),
@@ -133,7 +139,9 @@ impl Simulation {
 
     fn start(&mut self) {
         self.start_nodes(self.size.value() as usize);
+        self.storage.iter_mut().for_each(|storage| storage.write_all());
         self.schedule_outages();
+        self.start_racks();
         self.start_sensors();
         Setting::ALL.into_iter().for_each(|setting| self.schedule_step(setting));
         match self.warmup {
@@ -171,7 +179,7 @@ impl Simulation {
             _ if self.is_over() => 1.0,
             (Until::Time(end), _) => self.time() / end,
             (Until::Jobs(_), _) if self.is_warm() => completed / self.milestone as f64,
-            (Until::Drained, Arrivals::Listed(list)) => completed / list.jobs.len() as f64,
+            (Until::Drained, Arrivals::Listed(list)) => (completed + self.meter.failed as f64) / list.jobs.len() as f64,
             _ => 0.0,
         }
     }

@@ -35,7 +35,8 @@ impl Simulation {
         self.roster.grow(count);
         self.boots.grow(count);
         self.health.grow(count);
-        self.tracker.grow(count);
+        self.tracker.grow(count, &self.model.cluster);
+        self.storage.iter_mut().for_each(|storage| storage.grow(count));
     }
 
     pub(super) fn resize(&mut self, size: u32) {
@@ -89,5 +90,8 @@ impl Simulation {
         self.roster.set(self.now, node, state);
         self.nodes.set_takes_tasks(node, state == NodeState::Up);
         self.log.note(self.now, || EventKind::Node { node: node as u32, state });
+        if self.tracker.is_on {
+            self.follow_node(node, state);
+        }
     }
 }

@@ -17,6 +17,8 @@ pub(super) enum Owner {
     Nodes = 1,
     Jobs = 2,
     Clients = 3,
+    Racks = 32,
+    Storage = 33,
     Levels = 40,
 }
 
@@ -40,7 +42,14 @@ pub(super) enum Draw {
     JobCleanup = 33,
     Attempts = 34,
     TaskLaunch = 35,
+    Failure = 36,
+    Straggler = 37,
+    FirstBlock = 38,
+    Chain = 39,
     SessionJobs = 40,
+    DiskLoss = 64,
+    Placement = 65,
+    Copying = 66,
 }
 
 /// The levels, each of which may switch at random.

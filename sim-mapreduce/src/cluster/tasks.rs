@@ -109,14 +109,20 @@ impl Simulation {
         if let Some(sensors) = &mut self.sensors {
             sensors.note_completion(now - job.arrival);
         }
-        if let Some(clients) = &mut self.clients {
-            clients.on_completion(job.client, now);
-        }
-        self.jobs.remove(id);
+        self.depart(id);
         if self.meter.completed == self.milestone {
             self.pass_milestone();
         }
         self.end_if_drained();
+    }
+
+    /// Lets a job that completed or failed leave, and its client go on.
+    #[inline(always)]
+    pub(super) fn depart(&mut self, id: JobId) {
+        if let Some(clients) = &mut self.clients {
+            clients.on_completion(self.jobs[id].client, self.now);
+        }
+        self.jobs.remove(id);
     }
 
     /// Sends the tasks of a failed node back to wait for a slot.

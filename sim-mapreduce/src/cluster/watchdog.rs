@@ -11,6 +11,9 @@ const STUCK_EVENTS: u64 = 10_000_000;
 /// A run is given up after this many events in one instant: more than the largest job has tasks.
 pub(super) const STALL_EVENTS: u64 = 3 * limits::TASKS as u64;
 
+/// With as many events and no completion, this many failed jobs show that all will fail.
+const FAILURES_IN_A_ROW: u64 = 1_000;
+
 /// A controller is taken to have settled after this many readings without a finished task.
 const IDLE_READINGS: u64 = 100_000;
 
@@ -46,6 +49,8 @@ pub enum HaltCause {
     ProxyClosed,
     #[error("no task finished in {STUCK_EVENTS} events, so it would never end")]
     Stuck,
+    #[error("every job that ended in {STUCK_EVENTS} events failed, so it would never end")]
+    JobsFail,
     #[error("{STALL_EVENTS} events passed in one instant, so it would never end")]
     Stalled,
     #[error("the controller kept every job from running for {IDLE_READINGS} readings, so it would never end")]
@@ -66,8 +71,9 @@ impl HaltCause {
             Self::ProxyClosed => "raise `admission.max_jobs`, or use `until: Time(t)`",
             Self::Stuck => {
                 "tasks may outlast every uptime: try `recovery: Resume`, shorter tasks or longer uptimes, \
-                 or use `until: Time(t)`"
+                 or use `until: Time(t)`; if maps wait for lost data, set `storage.restore` or `hadoop.max_attempts`"
             }
+            Self::JobsFail => "lower `hadoop.attempt_failure`, set `storage.restore`, or use `until: Time(t)`",
             Self::Stalled => "give the jobs some work, or the clients a `think` time",
             Self::Starved => "raise `control.min_nodes`, change the law, or use `until: Time(t)`",
             Self::Controller(_) => "check the law and its settings",
@@ -82,12 +88,19 @@ pub(super) struct Watchdog {
     tasks: u64,
     events_at_progress: u64,
     readings_at_progress: u64,
+    completed: u64,
+    /// The events and the failed jobs when a completion was last seen.
+    at_completion: (u64, u64),
 }
 
 impl Simulation {
     /// Looks for a reason to give up. `idle` says that no event is pending at all.
     pub(super) fn watch(&mut self, idle: bool) {
-        let (events, tasks) = (self.meter.events(), self.meter.tasks[0] + self.meter.tasks[1]);
+        let (events, tasks) = (self.meter.events(), self.meter.tasks[0] + self.meter.tasks[1] + self.meter.failed);
+        if self.meter.completed > self.watchdog.completed {
+            (self.watchdog.completed, self.watchdog.at_completion) =
+                (self.meter.completed, (events, self.meter.failed));
+        }
         if self.now > self.watchdog.time {
             (self.watchdog.time, self.watchdog.events_when_time_moved) = (self.now, events);
         }
@@ -111,9 +124,12 @@ impl Simulation {
 
     fn progress_is_certain(&self) -> bool {
         let failures = &self.model.failures;
-        let work_is_kept = failures.breakdowns.is_none() || failures.recovery == Recovery::Resume;
-        // Readings pile up during a client's long pause, and must not pass for a lack of progress.
-        let next_job = if self.sensors.is_some() { self.next_arrival() } else { self.arrivals.next_time() };
+        let resumes = failures.recovery == Recovery::Resume && !self.model.hadoop.rerun_maps;
+        let work_is_kept = (resumes || (failures.breakdowns.is_none() && failures.racks.is_none()))
+            && self.model.hadoop.attempt_failure == 0.0;
+        // Readings and copies pile up during a client's long pause, and must not pass for a lack of progress.
+        let has_chores = self.sensors.is_some() || self.storage.is_some();
+        let next_job = if has_chores { self.next_arrival() } else { self.arrivals.next_time() };
         let awaits_a_job = self.jobs.count() == 0 && next_job.is_finite() && self.max_jobs != Some(0);
         awaits_a_job || (work_is_kept && self.nodes.next_finish().is_finite())
     }
@@ -123,8 +139,12 @@ impl Simulation {
         let settled = |setting| self.next_step(setting).is_none();
         let lacks_nodes = (wants_jobs || !empty) && self.roster.paid.value() == 0.0;
         let is_closed = wants_jobs && empty && self.max_jobs == Some(0);
+        let (events, failed) = self.watchdog.at_completion;
+        let all_fail = self.meter.events() - events > STUCK_EVENTS && self.meter.failed - failed >= FAILURES_IN_A_ROW;
         if wants_jobs && empty && self.arrivals_are_over() {
             Some(HaltCause::ArrivalsOver)
+        } else if wants_jobs && all_fail {
+            Some(HaltCause::JobsFail)
         } else if (lacks_nodes && self.model.control.is_some()) || (is_closed && self.model.limit_is_controlled()) {
             (self.readings() - self.watchdog.readings_at_progress > IDLE_READINGS).then_some(HaltCause::Starved)
         } else if lacks_nodes && settled(Setting::Size) {

@@ -51,11 +51,12 @@ impl JobSource {
         }
     }
 
-    #[inline]
-    pub(super) fn shape(&self, number: u64, seed: Seed, class: u32) -> Shape {
+    #[inline(always)]
+    pub(super) fn shape(&self, number: u64, seed: Seed, class: u32, link: u16) -> Shape {
         match self {
             Self::Drawn { classes, .. } => {
                 let class = &classes[class as usize];
+                let class = in_chain(class, &class.then, link);
                 let draw = |from: &Distribution, purpose: Draw| from.sample_once(|| purpose.stream(seed));
                 Shape {
                     setup: draw(&class.setup, Draw::Setup),
@@ -69,48 +70,59 @@ impl JobSource {
             }
             Self::Listed(list) => {
                 let job = &list.jobs[number as usize];
+                let job = in_chain(job, &job.then, link);
                 Shape { setup: job.setup, size: 1.0, maps: job.map.count() as u32, reduces: job.reduce.count() as u32 }
             }
         }
     }
 
-    /// The part of a reduce task's work that is its shuffle.
-    pub(super) fn shuffle(&self, job: &Job, task: u32) -> f64 {
-        let work = match self {
-            Self::Drawn { classes, .. } => classes[job.class as usize]
-                .reduce
-                .as_ref()
-                .map_or(0.0, |reduce| reduce.shuffle.sample_once(|| Draw::ShuffleWork.stream_of_task(job.seed, task))),
-            Self::Listed(list) => list.jobs[job.number as usize].shuffle.work(task as usize),
-        };
-        work * job.factor
+    /// How many jobs follow the first in this one's chain.
+    pub(super) fn links(&self, job: &Job) -> usize {
+        match self {
+            Self::Drawn { classes, .. } => classes[job.class as usize].then.len(),
+            Self::Listed(list) => list.jobs[job.number as usize].then.len(),
+        }
     }
 
-    /// The whole work of a task in the job's current phase.
+    /// The whole work of a task in the current phase of a job that is no chain.
     ///
     /// Shuffling and reducing share a slot and a speed, so they are one piece of work.
     #[inline]
     pub(super) fn work(&self, job: &Job, task: u32) -> f64 {
-        let work = match self {
+        self.work_and_shuffle(job, 0, job.phase, task).0
+    }
+
+    /// The whole work of a task, and the part of it that is shuffling.
+    #[inline(always)]
+    pub(super) fn work_and_shuffle(&self, job: &Job, link: u16, phase: Phase, task: u32) -> (f64, f64) {
+        let after = |shuffle: f64, work: f64| (shuffle + work, shuffle);
+        let (work, shuffle) = match self {
             Self::Drawn { classes, .. } => {
                 let class = &classes[job.class as usize];
+                let class = in_chain(class, &class.then, link);
                 let draw =
                     |from: &Distribution, purpose: Draw| from.sample_once(|| purpose.stream_of_task(job.seed, task));
-                match (job.phase, &class.reduce) {
+                match (phase, &class.reduce) {
                     (Phase::Reduce, Some(reduce)) => {
-                        draw(&reduce.shuffle, Draw::ShuffleWork) + draw(&reduce.work, Draw::ReduceWork)
+                        after(draw(&reduce.shuffle, Draw::ShuffleWork), draw(&reduce.work, Draw::ReduceWork))
                     }
-                    _ => draw(&class.map.work, Draw::MapWork),
+                    _ => (draw(&class.map.work, Draw::MapWork), 0.0),
                 }
             }
             Self::Listed(list) => {
                 let (listed, task) = (&list.jobs[job.number as usize], task as usize);
-                match job.phase {
-                    Phase::Map => listed.map.work(task),
-                    Phase::Reduce => listed.shuffle.work(task) + listed.reduce.work(task),
+                let listed = in_chain(listed, &listed.then, link);
+                match phase {
+                    Phase::Map => (listed.map.work(task), 0.0),
+                    Phase::Reduce => after(listed.shuffle.work(task), listed.reduce.work(task)),
                 }
             }
         };
-        work * job.factor
+        (work * job.factor, shuffle * job.factor)
     }
+}
+
+#[inline(always)]
+fn in_chain<'a, T>(first: &'a T, then: &'a [T], link: u16) -> &'a T {
+    if link == 0 { first } else { &then[usize::from(link) - 1] }
 }

@@ -32,11 +32,16 @@ fn random_breakdowns(model: &Model) -> Option<&Breakdowns> {
     model.failures.breakdowns.as_ref().filter(|breakdowns| breakdowns.is_random())
 }
 
+fn racks_break(model: &Model) -> bool {
+    model.failures.racks.as_ref().is_some_and(Breakdowns::is_random)
+}
+
 /// False only where it is certain that every job finds a slot at once.
 fn jobs_can_wait(model: &Model) -> bool {
     let (others, _) = most_tasks(model);
     let slots = f64::from(model.size_range().0) * f64::from(model.cluster.slots.for_maps());
-    random_breakdowns(model).is_some() || (model.is_random() && others >= slots)
+    let is_plain = model.tracked_settings().next().is_none() && model.failures.racks.is_none();
+    random_breakdowns(model).is_some() || (model.is_random() && (others >= slots || !is_plain))
 }
 
 /// False only where it is certain that chance never makes one job hold up another.
@@ -83,6 +88,13 @@ impl Results {
             (Metric::ServiceAvailability, _) if jobs.rejected == 0 && self.rejection_is_random() => {
                 up_to(UNSEEN_BOUND / jobs.arrived as f64)
             }
+            (Metric::JobFailures | Metric::NetAvailability, _) => {
+                let bound = UNSEEN_BOUND / (jobs.completed + jobs.failed).max(1) as f64;
+                Estimate { low: Some(plain.mean - bound), ..up_to(bound) }
+            }
+            // How much data one unseen incident would touch is not known.
+            (Metric::DataAvailability | Metric::DataLoss, _) if self.can_happen_by_chance(metric) => no_interval,
+            (Metric::ClusterAvailability | Metric::NodesUp, _) if racks_break(model) => no_interval,
             (Metric::SloViolationTime, _) if model.is_random() => {
                 // What breaks the SLO stays in the readings for about a window.
                 let Sensors { period, window, .. } = model.sensors.unwrap_or_default();
@@ -109,6 +121,18 @@ impl Results {
         }
     }
 
+    /// For the metrics of failed jobs and of data, whether chance can bring about what they count.
+    fn can_happen_by_chance(&self, metric: Metric) -> bool {
+        let (model, breaks) = (&self.model, self.model.failures.breakdowns.is_some());
+        let nodes_fail = random_breakdowns(model).is_some() || racks_break(model);
+        metric.applies_to(model)
+            && match metric {
+                Metric::DataLoss => breaks && model.storage.as_ref().is_some_and(|storage| storage.disk_loss > 0.0),
+                Metric::DataAvailability => nodes_fail,
+                _ => nodes_fail || model.hadoop.attempt_failure > 0.0,
+            }
+    }
+
     fn rejection_is_random(&self) -> bool {
         self.model.can_reject() && self.model.is_random()
     }
@@ -126,7 +150,10 @@ impl Results {
             .and_then(|class| classes.get(class))
             .map_or(self.model.workload.has_random_jobs(), |class| class.is_random());
         let mean = self.sample.ratio(Metric::ResponseTime, class, &self.model);
-        (random_jobs || random_breakdowns(&self.model).is_some() || jobs_can_interfere(&self.model))
+        (random_jobs
+            || self.model.has_random_mechanisms()
+            || random_breakdowns(&self.model).is_some()
+            || jobs_can_interfere(&self.model))
             && mean.is_some_and(|mean| has_no_width(mean.estimate()))
     }
 
@@ -139,7 +166,13 @@ impl Results {
         }
         let rough = match metric {
             Metric::ServiceAvailability => self.rejection_is_random() && self.saw_too_few(|seen| seen.jobs.rejected),
-            Metric::ClusterAvailability => breaks && self.saw_too_few(|seen| seen.blackouts),
+            Metric::ClusterAvailability => {
+                (breaks || racks_break(&self.model)) && self.saw_too_few(|seen| seen.blackouts)
+            }
+            Metric::JobFailures => self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.jobs.failed),
+            Metric::NetAvailability => self.saw_too_few(|seen| seen.jobs.failed + seen.jobs.rejected),
+            Metric::DataAvailability => self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.data.outages),
+            Metric::DataLoss => self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.data.losses),
             Metric::SloViolationTime => self.violations_are_rare(),
             Metric::WaitingTime => {
                 jobs_can_wait(&self.model)
@@ -172,8 +205,7 @@ impl Results {
 
     fn unsteady(&self) -> Option<String> {
         let (whole, seen) = (&self.sample.whole, &self.sample.measured);
-        let backlog =
-            (whole.jobs.arrived - whole.jobs.rejected - whole.jobs.completed) as f64 / f64::from(self.replications());
+        let backlog = whole.jobs.unfinished() as f64 / f64::from(self.replications());
         let bounded = self.model.admission.max_jobs.is_some()
             || self.model.limit_is_controlled()
             || matches!(self.model.workload.arrivals, Arrivals::Clients { .. });
@@ -212,6 +244,9 @@ impl Results {
 
     fn unmeasured(&self) -> Option<String> {
         match (self.sample.unmeasured, self.sample.measured.jobs.completed) {
+            (0, 0) if self.sample.measured.jobs.failed > 0 => {
+                Some("every job that ended failed, so response times are undefined".to_owned())
+            }
             (0, 0) => Some("no job completed, so response times are undefined; make `run.until` longer".to_owned()),
             (0, _) => None,
             (count, _) => Some(format!(
@@ -235,7 +270,7 @@ impl Results {
         })
     }
 
-    fn rare_events(&self) -> [Option<String>; 6] {
+    fn rare_events(&self) -> [Option<String>; 10] {
         let seen = &self.sample.measured;
         let breaks = random_breakdowns(&self.model).is_some() && seen.seconds > 0.0;
         let rare = |possible: bool, event: &str, metric: &str, count: fn(&Totals) -> u64| match count(seen) {
@@ -249,6 +284,7 @@ impl Results {
             )),
             _ => None,
         };
+        let by_chance = |metric| self.can_happen_by_chance(metric);
         let completed = seen.jobs.completed;
         let thin_tail = self.model.is_random() && (1..100 * ENOUGH_EVENTS).contains(&completed);
         [
@@ -256,6 +292,10 @@ impl Results {
             rare(breaks, "node failure", "nodes_up", |seen| seen.breakdowns),
             rare(breaks && seen.breakdowns > 0, "whole-cluster outage", "cluster_availability", |seen| seen.blackouts),
             rare(self.violations_are_rare(), "SLO violation", "slo_violation_time", |seen| seen.slo_violations),
+            rare(racks_break(&self.model), "rack failure", "nodes_up", |seen| seen.rack_breakdowns),
+            rare(by_chance(Metric::JobFailures), "failed job", "job_failures", |seen| seen.jobs.failed),
+            rare(by_chance(Metric::DataAvailability), "data outage", "data_availability", |seen| seen.data.outages),
+            rare(by_chance(Metric::DataLoss), "data-loss incident", "data_loss", |seen| seen.data.losses),
             thin_tail.then(|| format!("too few jobs completed ({completed}) to trust the interval of response_time_p99; {LONGER}")),
             self.responses_vary_unseen(None).then(|| {
                 format!("every replication had the same response times, though chance could change them, so they have no interval; {LONGER}")

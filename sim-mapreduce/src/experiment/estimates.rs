@@ -97,8 +97,7 @@ impl Results {
             {
                 self.sample.measured.seconds / f64::from(self.replications())
             }
-            Metric::SlotUtilization | Metric::CpuUtilization => 1.0,
-            _ if metric.is_availability() => 1.0,
+            _ if metric.is_share() => 1.0,
             _ => f64::INFINITY,
         };
         let plain = self.sample.ratio(metric, class, &self.model)?.estimate();

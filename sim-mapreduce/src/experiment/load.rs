@@ -1,12 +1,13 @@
 use serde::Serialize;
 use sim_core::Distribution;
 
-use crate::model::{Arrivals, Model, Slots, Until};
+use crate::model::{Arrivals, ListedJob, Model, Slots, Until};
 
 /// What a model asks of its cluster on average, from means alone.
 ///
 /// Averages are over the run if it ends at a time, up to the last arrival for listed jobs, and in
-/// the long run otherwise. Work lost to restarts is left out, so the true load can be higher.
+/// the long run otherwise. Work lost to restarts, rack outages and Hadoop's overheads are left out, so the true
+/// load can be higher.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct OfferedLoad {
@@ -58,13 +59,14 @@ impl OfferedLoad {
             model.control.as_ref().map_or(model.cluster.nodes.mean(horizon), |control| control.max_nodes.into());
         let nodes_up = nodes_up(model, nodes);
         let (node_seconds, bottleneck) = node_seconds(model, &demand);
-        let capacity = (node_seconds * scale > 0.0).then(|| nodes_up / (node_seconds * scale));
+        let capacity =
+            (node_seconds * scale > 0.0).then(|| nodes_up * mean_speed(model, nodes) / (node_seconds * scale));
         let offered_load =
             arrival_rate.zip(capacity).map(|(rate, capacity)| rate / capacity).filter(|load| !load.is_nan());
         // The proxy sheds no load from sessions, whose clients try again.
         let sheds = (model.admission.max_jobs.is_some() || model.limit_is_controlled())
             && !matches!(model.workload.arrivals, Arrivals::Sessions { .. });
-        let unbounded = !sheds && !model.workload.arrivals.are_finite();
+        let unbounded = !sheds && !model.jobs_can_fail() && !model.workload.arrivals.are_finite();
         // Only without chance is a load of exactly 1 served as it comes.
         let most = if model.is_random() { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
         Self {
@@ -100,21 +102,26 @@ fn demand(model: &Model) -> Demand {
         sum.reduce_work += share * reduce_work;
     };
     if let Arrivals::Listed(list) = &model.workload.arrivals {
-        for job in &list.jobs {
+        for job in list.jobs.iter().flat_map(ListedJob::chain) {
             let tasks = (job.map.count() + job.reduce.count()) as f64;
             add(1.0 / list.jobs.len() as f64, tasks, job.map.total(), job.shuffle.total() + job.reduce.total());
         }
     }
     let weights: f64 = model.workload.jobs.iter().map(|class| class.weight).sum();
-    for class in &model.workload.jobs {
-        let (maps, size) = (mean_count(&class.map.tasks), class.size.mean());
+    for (first, class) in model.workload.jobs.iter().flat_map(|first| first.chain().map(move |class| (first, class))) {
+        let (maps, size) = (mean_count(&class.map.tasks), first.size.mean());
         let (reduces, reduce_work) = class
             .reduce
             .as_ref()
             .map_or((0.0, 0.0), |reduce| (mean_count(&reduce.tasks), reduce.shuffle.mean() + reduce.work.mean()));
-        add(class.weight / weights, maps + reduces, size * maps * class.map.work.mean(), size * reduces * reduce_work);
+        add(first.weight / weights, maps + reduces, size * maps * class.map.work.mean(), size * reduces * reduce_work);
     }
     sum
+}
+
+fn mean_speed(model: &Model, nodes: f64) -> f64 {
+    let count = nodes.ceil().max(1.0);
+    model.cluster.speeds().take(count as usize).sum::<f64>() / count
 }
 
 /// The mean of a draw that is rounded to a count of at least 1.

@@ -5,6 +5,7 @@ use sim_core::stats::{Histogram, Jackknife, Quantile};
 use crate::Metric;
 use crate::cluster::{JobTotals, Measurement, Simulation, Totals};
 use crate::control::Journal;
+use crate::metric::YEAR;
 use crate::model::Model;
 
 /// Beyond this many, replications are pooled in turn, which bounds memory and the jackknife's work.
@@ -94,10 +95,10 @@ impl Sample {
 
     /// A metric that is a ratio of totals. An availability comes as its distance from 1.
     pub(super) fn ratio(&self, metric: Metric, class: Option<usize>, model: &Model) -> Option<Jackknife> {
-        if metric == Metric::SloViolationTime && model.slo.is_none() {
+        if !metric.applies_to(model) {
             return None;
         }
-        let cluster = &model.cluster;
+        let (cluster, blocks) = (&model.cluster, model.storage.as_ref().map_or(0.0, |storage| storage.blocks.into()));
         Jackknife::ratio(self.groups.iter().map(|group| {
             let (totals, jobs) = (&group.measured.totals, group.jobs(class));
             let replications = f64::from(group.replications);
@@ -115,6 +116,12 @@ impl Sample {
                 Metric::NodeHours => (totals.paid_node_seconds / 3600.0, replications),
                 Metric::Reconfigurations => (totals.reconfigurations as f64, replications),
                 Metric::SloViolationTime => (totals.slo_violation_seconds, replications),
+                Metric::JobFailures => (jobs.failed as f64, (jobs.failed + jobs.completed) as f64),
+                Metric::NetAvailability => ((jobs.rejected + jobs.failed) as f64, jobs.arrived as f64),
+                Metric::DataAvailability => (totals.data.unavailable_block_seconds, blocks * totals.seconds),
+                Metric::DataLoss => (totals.data.lost_blocks as f64, blocks * totals.seconds / YEAR),
+                Metric::DataLocality => (totals.data.local_reads as f64, totals.data.reads as f64),
+                Metric::Storage => (totals.data.replica_seconds, blocks * totals.seconds),
                 Metric::ResponseTimeP50 | Metric::ResponseTimeP95 | Metric::ResponseTimeP99 => {
                     unreachable!("a quantile is no ratio")
                 }

@@ -70,7 +70,9 @@ fn pilot(model: &Model, number: u32, jobs: usize, progress: &dyn Progress) -> Re
     let (mut batches, mut seen) = (vec![0.0; jobs / MSER_BATCH], 0);
     while !simulation.is_over() && seen < batches.len() * MSER_BATCH {
         match step(&mut simulation, f64::INFINITY, progress) {
-            Err(Stop::Failed(halt)) if halt.cause == HaltCause::Stuck && seen == 0 => return Err(Stop::Failed(halt)),
+            Err(Stop::Failed(halt)) if matches!(halt.cause, HaltCause::Stuck | HaltCause::JobsFail) && seen == 0 => {
+                return Err(Stop::Failed(halt));
+            }
             // A pilot may ask for more jobs than the run does, so its dead end proves nothing.
             Ok(()) | Err(Stop::Failed(_)) => {}
             Err(Stop::Interrupted) => return Err(Stop::Interrupted),

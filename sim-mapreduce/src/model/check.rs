@@ -4,8 +4,8 @@ use std::fmt::Display;
 use sim_core::{Distribution, Level, MAX_TIME, RESOLUTION};
 
 use super::{
-    Arrivals, Cluster, Control, Failures, JobClass, JobList, Run, Sensors, Slo, Slots, Spec, Statistic, TaskList,
-    Until, Warmup, limits,
+    Arrivals, Cluster, Control, Failures, JobClass, JobList, ListedJob, Run, Sensors, Slo, Slots, Spec, Statistic,
+    TaskList, Until, Warmup, limits,
 };
 use crate::control::SettingError;
 
@@ -83,8 +83,8 @@ pub(super) fn can_reject(spec: &Spec) -> bool {
 
 fn has_reduces(spec: &Spec) -> bool {
     match &spec.workload.arrivals {
-        Arrivals::Listed(list) => list.jobs.iter().any(|job| job.reduce.count() > 0),
-        _ => spec.workload.jobs.iter().any(|class| class.reduce.is_some()),
+        Arrivals::Listed(list) => list.jobs.iter().flat_map(ListedJob::chain).any(|job| job.reduce.count() > 0),
+        _ => spec.workload.jobs.iter().flat_map(JobClass::chain).any(|class| class.reduce.is_some()),
     }
 }
 
@@ -140,32 +140,50 @@ fn listed(list: &JobList) -> Checked {
     require(!list.jobs.is_empty(), "workload.arrivals", "the list has no job", "add one, such as (at: 0, map: [10])")?;
     class_count("workload.arrivals", list.classes.len())?;
     for (index, job) in list.jobs.iter().enumerate() {
-        let path = |field: &'static str| std::fmt::from_fn(move |f| write!(f, "workload.arrivals[{index}].{field}"));
-        within(path("at"), job.at, 0.0, MAX_TIME)?;
-        within(path("setup"), job.setup, 0.0, MAX_TIME)?;
-        require(
-            job.class < list.classes.len(),
-            path("class"),
-            "this class has no name",
-            "add it to the list's classes",
-        )?;
-        require(job.map.count() > 0, path("map"), "a job needs a map task", "list each task's work, such as [10, 12]")?;
-        require(
-            [0, job.reduce.count()].contains(&job.shuffle.count()),
-            path("shuffle"),
-            format_args!("`shuffle` lists {} tasks but `reduce` lists {}", job.shuffle.count(), job.reduce.count()),
-            "give one shuffle time for each reduce task, or none",
-        )?;
-        for (field, tasks) in [("map", &job.map), ("shuffle", &job.shuffle), ("reduce", &job.reduce)] {
-            within(path(field), tasks.count() as f64, 0.0, limits::TASKS)?;
-            let works = match tasks {
-                TaskList::Equal { work, .. } => std::slice::from_ref(work),
-                TaskList::Each(works) => works,
-            };
-            works.iter().try_for_each(|&work| within(path(field), work, 0.0, MAX_TIME))?;
+        let path = std::fmt::from_fn(|f| write!(f, "workload.arrivals[{index}]"));
+        within(format_args!("{path}.at"), job.at, 0.0, MAX_TIME)?;
+        let is_named = job.class < list.classes.len();
+        require(is_named, format_args!("{path}.class"), "this class has no name", "add it to the list's classes")?;
+        listed_tasks(&path, job)?;
+        chain(&path, job.then.iter().map(|next| next.then.len()))?;
+        for (link, next) in job.then.iter().enumerate() {
+            listed_tasks(&format_args!("{path}.then[{link}]"), next)?;
         }
     }
     Ok(())
+}
+
+fn listed_tasks(job_path: &dyn Display, job: &ListedJob) -> Checked {
+    let path = |field: &'static str| std::fmt::from_fn(move |f| write!(f, "{job_path}.{field}"));
+    within(path("setup"), job.setup, 0.0, MAX_TIME)?;
+    require(job.map.count() > 0, path("map"), "a job needs a map task", "list each task's work, such as [10, 12]")?;
+    require(
+        [0, job.reduce.count()].contains(&job.shuffle.count()),
+        path("shuffle"),
+        format_args!("`shuffle` lists {} tasks but `reduce` lists {}", job.shuffle.count(), job.reduce.count()),
+        "give one shuffle time for each reduce task, or none",
+    )?;
+    for (field, tasks) in [("map", &job.map), ("shuffle", &job.shuffle), ("reduce", &job.reduce)] {
+        within(path(field), tasks.count() as f64, 0.0, limits::TASKS)?;
+        let works = match tasks {
+            TaskList::Equal { work, .. } => std::slice::from_ref(work),
+            TaskList::Each(works) => works,
+        };
+        works.iter().try_for_each(|&work| within(path(field), work, 0.0, MAX_TIME))?;
+    }
+    Ok(())
+}
+
+/// `following` gives, for each job that follows the first, the length of its own `then`.
+fn chain(path: &dyn Display, mut following: impl ExactSizeIterator<Item = usize>) -> Checked {
+    let path = format_args!("{path}.then");
+    within(path, following.len() as f64, 0.0, limits::CHAIN as f64)?;
+    require(
+        following.all(|nested| nested == 0),
+        path,
+        "chains do not nest",
+        "list all the jobs in the first one's `then`",
+    )
 }
 
 fn class_count(path: &str, count: usize) -> Checked {
@@ -181,9 +199,13 @@ fn classes(classes: &[JobClass]) -> Checked {
         let reason = format_args!("two classes are named {:?}", class.name);
         require(names.insert(&class.name), path("name"), reason, "give each class a name of its own")?;
         within(path("weight"), class.weight, 0.0, limits::FACTOR)?;
-        task_count(&path("map.tasks"), &class.map.tasks)?;
-        if let Some(reduce) = &class.reduce {
-            task_count(&path("reduce.tasks"), &reduce.tasks)?;
+        chain(&format_args!("workload.jobs[{index}]"), class.then.iter().map(|next| next.then.len()))?;
+        for (link, job) in class.chain().enumerate() {
+            let path = path(&link.checked_sub(1).map(|link| format!("then[{link}].")).unwrap_or_default());
+            task_count(&format!("{path}map.tasks"), &job.map.tasks)?;
+            if let Some(reduce) = &job.reduce {
+                task_count(&format!("{path}reduce.tasks"), &reduce.tasks)?;
+            }
         }
     }
     let weighted = classes.is_empty() || classes.iter().any(|class| class.weight > 0.0);

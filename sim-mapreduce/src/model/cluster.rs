@@ -16,6 +16,27 @@ pub struct Cluster {
     pub contention: f64,
     /// The time from ordering a node to its being up.
     pub boot: Distribution,
+    /// The speeds of the nodes from number 0 on. Nodes beyond the groups have speed 1.
+    pub groups: Vec<NodeGroup>,
+    /// Node `n` is on rack `n % racks`.
+    pub racks: u32,
+}
+
+/// Consecutive nodes of one speed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NodeGroup {
+    /// How many.
+    pub nodes: u32,
+    /// The seconds of work that one of their cores does in a second.
+    pub speed: f64,
+}
+
+impl NodeGroup {
+    /// So many nodes of this speed.
+    pub fn new(nodes: u32, speed: f64) -> Self {
+        Self { nodes, speed }
+    }
 }
 
 impl Cluster {
@@ -27,7 +48,15 @@ impl Cluster {
             scheduler: Scheduler::Fifo,
             contention: 0.0,
             boot: Distribution::zero(),
+            groups: Vec::new(),
+            racks: 1,
         }
+    }
+
+    /// The speed of each node by its number, without end.
+    pub(crate) fn speeds(&self) -> impl Iterator<Item = f64> {
+        let grouped = self.groups.iter().flat_map(|group| std::iter::repeat_n(group.speed, group.nodes as usize));
+        grouped.chain(std::iter::repeat(1.0))
     }
 }
 
@@ -89,9 +118,13 @@ pub struct Failures {
     pub recovery: Recovery,
     /// Outages at given times.
     pub outages: Vec<Outage>,
+    /// Failures that each rack suffers by itself. They need no crew.
+    pub racks: Option<Breakdowns>,
+    /// Outages of whole racks at given times.
+    pub rack_outages: Vec<RackOutage>,
 }
 
-/// Each node alternates between an uptime and a repair.
+/// Each node, or each rack, alternates between an uptime and a repair.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Breakdowns {
     /// The time from coming up to failing, busy or idle.
@@ -125,6 +158,17 @@ pub enum Recovery {
 pub struct Outage {
     /// The node's number.
     pub node: u32,
+    /// When it goes down.
+    pub at: f64,
+    /// For how long.
+    pub down: f64,
+}
+
+/// An [`Outage`] of every node on a rack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RackOutage {
+    /// The rack's number.
+    pub rack: u32,
     /// When it goes down.
     pub at: f64,
     /// For how long.

@@ -1,6 +1,6 @@
 use sim_core::Distribution;
 
-use super::Spec;
+use super::{Breakdowns, Spec};
 
 /// What Hadoop does beyond the plain rules. The default has every part off.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,48 @@ pub struct Hadoop {
     pub task_launch: Distribution,
     /// The delay from a job's last task to its end.
     pub job_cleanup: Distribution,
+    /// How long a node is down before the master gives up its tasks.
+    pub node_expiry: f64,
+    /// Whether a failed node loses the output of its finished maps, which then run again.
+    pub rerun_maps: bool,
+    /// The chance that an attempt fails by itself.
+    pub attempt_failure: f64,
+    /// A job fails when one of its tasks has failed this often; `None` for never.
+    pub max_attempts: Option<u32>,
+    /// Attempts that are slow by chance.
+    pub stragglers: Option<Stragglers>,
+    /// Second attempts for slow tasks.
+    pub speculation: Option<Speculation>,
+}
+
+/// Attempts that are slow by chance, whatever their task and node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stragglers {
+    /// The chance that an attempt is one.
+    pub share: f64,
+    /// The factor on its time.
+    pub slowdown: Distribution,
+}
+
+/// A task gets a copy on another node if that is expected to finish sooner.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Speculation {
+    /// How long an attempt works before its end is first estimated.
+    pub after: f64,
+}
+
+impl Speculation {
+    /// With the first estimate after so many seconds.
+    pub fn after(after: f64) -> Self {
+        Self { after }
+    }
+}
+
+impl Default for Speculation {
+    fn default() -> Self {
+        Self::after(1.0)
+    }
 }
 
 impl Default for Hadoop {
@@ -29,6 +71,12 @@ impl Default for Hadoop {
             job_launch: Distribution::zero(),
             task_launch: Distribution::zero(),
             job_cleanup: Distribution::zero(),
+            node_expiry: 0.0,
+            rerun_maps: false,
+            attempt_failure: 0.0,
+            max_attempts: None,
+            stragglers: None,
+            speculation: None,
         }
     }
 }
@@ -36,29 +84,70 @@ impl Default for Hadoop {
 impl Hadoop {
     /// The defaults of Hadoop 1.2. Launch times depend on the machines, and are left at 0.
     pub fn hadoop1() -> Self {
-        Self { heartbeat: 0.3, ..Self::yarn() }
+        Self { heartbeat: 0.3, speculation: Some(Speculation::after(60.0)), ..Self::yarn() }
     }
 
     /// The defaults of MapReduce on YARN 3.1. Launch times depend on the machines, and are left at 0.
     pub fn yarn() -> Self {
-        Self { slow_start: 0.05, heartbeat: 1.0, ..Self::default() }
-    }
-
-    pub(super) fn is_random(&self) -> bool {
-        [&self.job_launch, &self.task_launch, &self.job_cleanup].iter().any(|delay| delay.constant().is_none())
+        Self {
+            slow_start: 0.05,
+            heartbeat: 1.0,
+            node_expiry: 600.0,
+            rerun_maps: true,
+            max_attempts: Some(4),
+            speculation: Some(Speculation::default()),
+            ..Self::default()
+        }
     }
 }
 
 impl Spec {
+    /// Whether a job can end by failing.
+    pub fn jobs_can_fail(&self) -> bool {
+        self.hadoop.max_attempts.is_some() && (self.hadoop.attempt_failure > 0.0 || self.storage.is_some())
+    }
+
+    /// Whether chance plays a part in Hadoop's mechanisms, storage or racks.
+    pub(crate) fn has_random_mechanisms(&self) -> bool {
+        let Hadoop { job_launch, task_launch, job_cleanup, attempt_failure, stragglers, .. } = &self.hadoop;
+        [job_launch, task_launch, job_cleanup].iter().any(|delay| delay.constant().is_none())
+            || *attempt_failure > 0.0
+            || stragglers.is_some()
+            || self.storage.is_some()
+            || self.failures.racks.as_ref().is_some_and(Breakdowns::is_random)
+    }
+
     /// The settings in use that need each attempt of a task to be followed, by their paths.
     pub(crate) fn tracked_settings(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let Hadoop { slow_start, ramp_up: _, heartbeat, job_launch, task_launch, job_cleanup } = &self.hadoop;
+        // Without `..`, a new setting does not compile until it has been placed here.
+        let Hadoop {
+            slow_start,
+            ramp_up: _,
+            heartbeat,
+            job_launch,
+            task_launch,
+            job_cleanup,
+            node_expiry,
+            rerun_maps,
+            attempt_failure,
+            max_attempts: _,
+            stragglers,
+            speculation,
+        } = &self.hadoop;
         let settings = [
             ("hadoop.slow_start", *slow_start < 1.0),
             ("hadoop.heartbeat", *heartbeat > 0.0),
             ("hadoop.job_launch", job_launch.mean() > 0.0),
             ("hadoop.task_launch", task_launch.mean() > 0.0),
             ("hadoop.job_cleanup", job_cleanup.mean() > 0.0),
+            ("hadoop.node_expiry", *node_expiry > 0.0),
+            ("hadoop.rerun_maps", *rerun_maps),
+            ("hadoop.attempt_failure", *attempt_failure > 0.0),
+            ("hadoop.stragglers", stragglers.is_some()),
+            ("hadoop.speculation", speculation.is_some()),
+            ("cluster.groups", self.cluster.groups.iter().any(|group| group.speed != 1.0)),
+            ("storage", self.storage.is_some()),
+            ("then", self.workload.has_chains()),
         ];
         settings.into_iter().filter_map(|(path, is_on)| is_on.then_some(path))
     }

@@ -26,3 +26,11 @@ pub const REPLICATIONS: u32 = 1_000_000;
 pub const RATE: f64 = 1e8;
 /// Plain factors: `scale`, `weight` and `contention`.
 pub const FACTOR: f64 = 1e12;
+/// Replicas of one block.
+pub const REPLICAS: u32 = 100;
+/// Blocks times their replicas.
+pub const STORED_REPLICAS: u64 = 10_000_000;
+/// Jobs that follow the first of a chain.
+pub const CHAIN: usize = 1_000;
+/// A node's speed and its inverse, and the factors by which stragglers and reads are slower.
+pub const SLOWDOWN: f64 = 1e6;

@@ -9,17 +9,21 @@ mod control;
 mod hadoop;
 pub mod limits;
 mod run;
+mod storage;
 mod workload;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 pub use check::ModelError;
-pub use cluster::{Admission, Breakdowns, Cluster, Failures, Outage, Recovery, Scheduler, Slots};
+pub use cluster::{
+    Admission, Breakdowns, Cluster, Failures, NodeGroup, Outage, RackOutage, Recovery, Scheduler, Slots,
+};
 pub use control::{Control, Sensors, Slo, Statistic};
-pub use hadoop::Hadoop;
+pub use hadoop::{Hadoop, Speculation, Stragglers};
 pub use run::{Run, Until, Warmup};
 use sim_core::Level;
+pub use storage::{ReReplication, ReplicaPlacement, Storage};
 pub use workload::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
 
 /// A description that has not been checked yet.
@@ -34,6 +38,8 @@ pub struct Spec {
     pub failures: Failures,
     /// What Hadoop does beyond the plain rules.
     pub hadoop: Hadoop,
+    /// The data that maps read.
+    pub storage: Option<Storage>,
     /// The proxy in front of the cluster.
     pub admission: Admission,
     /// What the service promises.
@@ -55,6 +61,7 @@ impl Spec {
             cluster: Cluster::new(nodes),
             failures: Failures::default(),
             hadoop: Hadoop::default(),
+            storage: None,
             admission: Admission::default(),
             slo: None,
             sensors: None,
@@ -73,6 +80,7 @@ impl Model {
     pub fn new(mut spec: Spec) -> Result<Self, ModelError> {
         check::spec(&spec)?;
         spec.failures.outages.sort_by(|a, b| a.at.total_cmp(&b.at));
+        spec.failures.rack_outages.sort_by(|a, b| a.at.total_cmp(&b.at));
         if let Arrivals::Listed(list) = &mut spec.workload.arrivals
             && !list.jobs.is_sorted_by(|a, b| a.at <= b.at)
         {
@@ -95,7 +103,7 @@ impl Model {
         boots
             || breaks
             || switches
-            || self.hadoop.is_random()
+            || self.has_random_mechanisms()
             || self.workload.arrivals.is_random()
             || self.workload.has_random_jobs()
     }

@@ -23,6 +23,13 @@ impl Workload {
         }
     }
 
+    pub(super) fn has_chains(&self) -> bool {
+        match &self.arrivals {
+            Arrivals::Listed(list) => list.jobs.iter().any(|job| !job.then.is_empty()),
+            _ => self.jobs.iter().any(|class| !class.then.is_empty()),
+        }
+    }
+
     /// Whether chance decides what a job holds.
     pub fn has_random_jobs(&self) -> bool {
         self.scale.is_random() || self.jobs.len() > 1 || self.jobs.iter().any(JobClass::is_random)
@@ -106,6 +113,8 @@ pub struct JobClass {
     pub map: MapPhase,
     /// Its reduce tasks, if it has any.
     pub reduce: Option<ReducePhase>,
+    /// The jobs that follow it one by one, as part of the same request. Only their setup and tasks count.
+    pub then: Vec<JobClass>,
 }
 
 impl JobClass {
@@ -118,13 +127,19 @@ impl JobClass {
             size: Distribution::one(),
             map,
             reduce: None,
+            then: Vec::new(),
         }
+    }
+
+    /// This job, and those that follow it.
+    pub(crate) fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.then)
     }
 
     pub(crate) fn is_random(&self) -> bool {
         let reduce = self.reduce.iter().flat_map(|reduce| [&reduce.tasks, &reduce.shuffle, &reduce.work]);
         let mut parts = [&self.setup, &self.size, &self.map.tasks, &self.map.work].into_iter().chain(reduce);
-        parts.any(|part| part.constant().is_none())
+        parts.any(|part| part.constant().is_none()) || self.then.iter().any(Self::is_random)
     }
 }
 
@@ -173,12 +188,19 @@ pub struct ListedJob {
     pub shuffle: TaskList,
     /// The reduce work of its reduce tasks.
     pub reduce: TaskList,
+    /// The jobs that follow it one by one, as part of the same request. Only their setup and tasks count.
+    pub then: Vec<ListedJob>,
 }
 
 impl ListedJob {
     /// A job of class 0 with map tasks only.
     pub fn new(at: f64, map: TaskList) -> Self {
         Self { at, map, ..Self::default() }
+    }
+
+    /// This job, and those that follow it.
+    pub(crate) fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.then)
     }
 }
 

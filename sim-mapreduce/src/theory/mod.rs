@@ -26,7 +26,7 @@ mod solution;
 mod system;
 
 pub use models::nodes::availability_ceiling;
-use models::{cluster_chain, ke, nodes, queue, recovery, single_server, tandem, waves};
+use models::{cluster_chain, ke, nodes, queue, recovery, replicas, single_server, tandem, waves};
 use solution::Attempt;
 pub use solution::{FailedNodes, Skipped, Solution, Solutions, State, States};
 use system::{Nodes, System};
@@ -54,7 +54,8 @@ pub fn solve(model: &Model) -> Solutions {
     let Some(nodes) = Nodes::of(model) else { return solutions };
     let system = System::of(model, &nodes);
     let of_jobs = system.iter().flat_map(|system| JOB_MODELS.iter().filter_map(move |solve| solve(system)));
-    let of_nodes = [nodes::chain(&nodes), nodes::baseline(&nodes)].into_iter().flatten().map(Ok);
+    let of_nodes =
+        [nodes::chain(&nodes), nodes::baseline(&nodes), replicas::solve(model, &nodes)].into_iter().flatten().map(Ok);
     for attempt in of_jobs.chain(of_nodes) {
         match attempt.and_then(Solution::checked) {
             Ok(solution) => solutions.models.push(solution),

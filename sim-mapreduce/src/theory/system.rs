@@ -59,15 +59,27 @@ pub(super) struct Nodes<'a> {
 impl<'a> Nodes<'a> {
     /// `None` if there are none.
     pub(super) fn of(model: &'a Model) -> Option<Self> {
-        let Spec { workload: _, cluster, failures, hadoop: _, admission: _, slo: _, sensors: _, control, run: _ } =
-            &**model;
-        let Cluster { ref nodes, cores, slots, scheduler, contention, boot: _ } = *cluster;
-        let Failures { ref breakdowns, recovery, ref outages } = *failures;
+        let Spec {
+            workload: _,
+            cluster,
+            failures,
+            hadoop: _,
+            storage: _,
+            admission: _,
+            slo: _,
+            sensors: _,
+            control,
+            run: _,
+        } = &**model;
+        let Cluster { ref nodes, cores, slots, scheduler, contention, boot: _, groups: _, racks: _ } = *cluster;
+        let Failures { ref breakdowns, recovery, ref outages, ref racks, ref rack_outages } = *failures;
         let mut broken = Vec::from_iter(transience(model).map(String::from));
         if control.is_some() {
             broken.push("a control law acts on the cluster, and the model holds it as it starts".into());
         }
-        broken.extend(model.tracked_settings().map(|path| format!("`{path}` is left out")));
+        if racks.is_some() || !rack_outages.is_empty() {
+            broken.push("the outages of racks are left out".into());
+        }
         if outages.iter().any(|outage| outage.node < nodes.max()) {
             broken.push("the listed outages are left out".into());
         }
@@ -150,6 +162,7 @@ impl<'a> System<'a> {
     pub(super) fn of(model: &'a Model, nodes: &'a Nodes<'a>) -> Option<Self> {
         let (Workload { arrivals, jobs, scale }, Admission { max_jobs }) = (&model.workload, &model.admission);
         let mut broken = nodes.broken.clone();
+        broken.extend(model.tracked_settings().map(|path| format!("`{path}` is left out")));
         let mut limit = max_jobs
             .as_ref()
             .filter(|_| model.can_reject())

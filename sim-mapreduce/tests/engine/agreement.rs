@@ -41,7 +41,7 @@ fn alike(a: Option<f64>, b: Option<f64>, tolerance: f64) -> bool {
     a.zip(b).map_or(a == b, |(a, b)| close(a, b) || (a - b).abs() <= tolerance * b)
 }
 
-fn assert_agreement(spec: &Spec) {
+pub(crate) fn assert_agreement(spec: &Spec) {
     let mut simulation = recording(spec);
     let halt = simulation.advance_to(HORIZON).err();
     let (actual, order) = fates(simulation.take_events());

@@ -5,6 +5,7 @@ mod control_figures;
 mod error_map;
 mod grid;
 mod ke_figures;
+mod replicas;
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ const STUDIES: &[(&str, Study)] = &[
     ("validation-grid", grid::study),
     ("berekmeri-figures", control_figures::study),
     ("berekmeri-claims", control_claims::study),
+    ("three-replicas", replicas::study),
 ];
 
 /// A quick run divides the jobs of every simulation by this.

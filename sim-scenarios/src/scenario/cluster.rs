@@ -1,6 +1,8 @@
 //! The `cluster`, `failures` and `admission` sections.
 
-use sim_mapreduce::model::{Admission, Breakdowns, Cluster, Failures, Model, Outage, Recovery, Scheduler, Slots};
+use sim_mapreduce::model::{
+    Admission, Breakdowns, Cluster, Failures, Model, NodeGroup, Outage, RackOutage, Recovery, Scheduler, Slots,
+};
 
 use super::Context;
 use super::level::Count;
@@ -8,15 +10,22 @@ use super::value::Value;
 use crate::Result;
 
 pub(super) fn read(value: Value<'_>, cluster: &mut Cluster, context: &mut Context) -> Result<()> {
-    let [nodes, cores, slots, scheduler, contention, boot] =
-        value.section(["nodes", "cores", "slots", "scheduler", "contention", "boot"])?;
+    let [nodes, cores, slots, scheduler, contention, boot, groups, racks] =
+        value.section(["nodes", "cores", "slots", "scheduler", "contention", "boot", "groups", "racks"])?;
     let schedulers = [("Fifo", Scheduler::Fifo), ("Fair", Scheduler::Fair), ("ReduceFirst", Scheduler::ReduceFirst)];
     cluster.nodes = nodes.required()?.level::<Count>(context)?;
     cores.read_into(&mut cluster.cores, Value::count)?;
     slots.read_into(&mut cluster.slots, read_slots)?;
     scheduler.read_into(&mut cluster.scheduler, |value| value.choice("scheduler", &schedulers))?;
     contention.read_into(&mut cluster.contention, Value::number)?;
+    groups.read_into(&mut cluster.groups, |groups| groups.list(group))?;
+    racks.read_into(&mut cluster.racks, Value::count)?;
     boot.read_into(&mut cluster.boot, Value::duration)
+}
+
+fn group(value: Value<'_>) -> Result<NodeGroup> {
+    let [nodes, speed] = value.section(["nodes", "speed"])?;
+    Ok(NodeGroup::new(nodes.required()?.count()?, speed.required()?.number()?))
 }
 
 fn read_slots(value: Value<'_>) -> Result<Slots> {
@@ -31,8 +40,8 @@ fn read_slots(value: Value<'_>) -> Result<Slots> {
 }
 
 pub(super) fn failures(value: Value<'_>) -> Result<Failures> {
-    let [uptime, repair, crews, recovery, outages] =
-        value.section(["uptime", "repair", "crews", "recovery", "outages"])?;
+    let [uptime, repair, crews, recovery, outages, racks, rack_outages] =
+        value.section(["uptime", "repair", "crews", "recovery", "outages", "racks", "rack_outages"])?;
     let mut failures = Failures::default();
     if uptime.value.or(repair.value).is_some() {
         let (uptime, repair) = (uptime.required()?.duration()?, repair.required()?.duration()?);
@@ -43,12 +52,18 @@ pub(super) fn failures(value: Value<'_>) -> Result<Failures> {
     }
     let recoveries = [("Restart", Recovery::Restart), ("Resume", Recovery::Resume)];
     recovery.read_into(&mut failures.recovery, |value| value.choice("recovery", &recoveries))?;
-    outages.read_into(&mut failures.outages, |outages| outages.list(outage))?;
+    outages.read_into(&mut failures.outages, |list| list.list(|value| outage(value, "node")))?;
+    failures.racks = racks.optional(|racks| {
+        let [uptime, repair] = racks.section(["uptime", "repair"])?;
+        Ok(Breakdowns { uptime: uptime.required()?.duration()?, repair: repair.required()?.duration()?, crews: None })
+    })?;
+    let of_rack = |Outage { node, at, down }| RackOutage { rack: node, at, down };
+    rack_outages.read_into(&mut failures.rack_outages, |list| list.list(|value| outage(value, "rack").map(of_rack)))?;
     Ok(failures)
 }
 
-fn outage(value: Value<'_>) -> Result<Outage> {
-    let [node, at, down] = value.section(["node", "at", "down"])?;
+fn outage(value: Value<'_>, of: &'static str) -> Result<Outage> {
+    let [node, at, down] = value.section([of, "at", "down"])?;
     Ok(Outage { node: node.required()?.count()?, at: at.required()?.time()?, down: down.required()?.time()? })
 }
 

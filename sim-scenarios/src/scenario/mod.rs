@@ -114,25 +114,28 @@ impl Scenario {
         settings.iter().try_for_each(|setting| document.apply(setting))?;
         let root = document.root();
         check_format(root)?;
-        let [_, name, workload, cluster, failures, hadoop, admission, slo, sensors, control, run] = root.fields([
-            "format",
-            "name",
-            "workload",
-            "cluster",
-            "failures",
-            "hadoop",
-            "admission",
-            "slo",
-            "sensors",
-            "control",
-            "run",
-        ])?;
+        let [_, name, workload, cluster, failures, hadoop, storage, admission, slo, sensors, control, run] = root
+            .fields([
+                "format",
+                "name",
+                "workload",
+                "cluster",
+                "failures",
+                "hadoop",
+                "storage",
+                "admission",
+                "slo",
+                "sensors",
+                "control",
+                "run",
+            ])?;
         let (arrivals, jobs, scale) = workload::read(workload.required()?, &mut context)?;
         let mut spec = Spec::new(arrivals, jobs, sim_core::Level::fixed(0));
         spec.workload.scale = scale;
         cluster::read(cluster.required()?, &mut spec.cluster, &mut context)?;
         failures.read_into(&mut spec.failures, cluster::failures)?;
         hadoop.read_into(&mut spec.hadoop, hadoop::read)?;
+        spec.storage = storage.optional(hadoop::storage)?;
         admission.read_into(&mut spec.admission, |value| cluster::admission(value, &mut context))?;
         spec.slo = slo.optional(control::slo)?;
         spec.sensors = sensors.optional(control::sensors)?;

@@ -8,7 +8,7 @@ use sim_mapreduce::model::{Arrivals, JobClass, JobList, ListedJob, MapPhase, Red
 
 use super::Context;
 use super::level::{Count, Factor, Rate};
-use super::value::Value;
+use super::value::{Field, Value};
 use crate::Result;
 use crate::input::units::{parse_byte_rate, parse_bytes};
 use crate::trace::{self, Conversion, ListBuilder};
@@ -64,14 +64,21 @@ fn read_arrivals(value: Value<'_>, context: &mut Context) -> Result<Arrivals> {
 }
 
 fn class(value: Value<'_>) -> Result<JobClass> {
-    let [name, weight, setup, size, map, reduce] =
-        value.section(["name", "weight", "setup", "size", "map", "reduce"])?;
+    let [name, weight, setup, size, map, reduce, then] =
+        value.section(["name", "weight", "setup", "size", "map", "reduce", "then"])?;
+    let mut class = class_tasks([setup, map, reduce])?;
+    name.read_into(&mut class.name, Value::string)?;
+    weight.read_into(&mut class.weight, Value::number)?;
+    size.read_into(&mut class.size, Value::factor)?;
+    then.read_into(&mut class.then, |jobs| jobs.list(|job| class_tasks(job.section(["setup", "map", "reduce"])?)))?;
+    Ok(class)
+}
+
+fn class_tasks([setup, map, reduce]: [Field<'_>; 3]) -> Result<JobClass> {
     let [tasks, work] = map.required()?.section(["tasks", "work"])?;
     let map = MapPhase { tasks: task_count(tasks.required()?)?, work: work.required()?.duration()? };
-    let mut class = JobClass::new(name.or(String::new(), Value::string)?, map);
-    weight.read_into(&mut class.weight, Value::number)?;
+    let mut class = JobClass::new("", map);
     setup.read_into(&mut class.setup, Value::duration)?;
-    size.read_into(&mut class.size, Value::factor)?;
     class.reduce = reduce.optional(|reduce| {
         let [tasks, shuffle, work] = reduce.section(["tasks", "shuffle", "work"])?;
         let shuffle = shuffle.or(Distribution::zero(), Value::duration)?;
@@ -89,14 +96,21 @@ fn task_count(value: Value<'_>) -> Result<Distribution> {
 }
 
 fn listed_job(value: Value<'_>) -> Result<(ListedJob, String)> {
-    let [at, class, setup, map, shuffle, reduce] =
-        value.section(["at", "class", "setup", "map", "shuffle", "reduce"])?;
+    let [at, class, setup, map, shuffle, reduce, then] =
+        value.section(["at", "class", "setup", "map", "shuffle", "reduce", "then"])?;
+    let mut job = listed_tasks(at.required()?.time()?, [setup, map, shuffle, reduce])?;
+    let next = |job: Value<'_>| listed_tasks(0.0, job.section(["setup", "map", "shuffle", "reduce"])?);
+    then.read_into(&mut job.then, |jobs| jobs.list(next))?;
+    Ok((job, class.or(String::new(), Value::string)?))
+}
+
+fn listed_tasks(at: f64, [setup, map, shuffle, reduce]: [Field<'_>; 4]) -> Result<ListedJob> {
     let tasks = |works: Value<'_>| Ok(TaskList::Each(works.list(Value::time)?.into()));
-    let mut job = ListedJob::new(at.required()?.time()?, tasks(map.required()?)?);
+    let mut job = ListedJob::new(at, tasks(map.required()?)?);
     setup.read_into(&mut job.setup, Value::time)?;
     shuffle.read_into(&mut job.shuffle, tasks)?;
     reduce.read_into(&mut job.reduce, tasks)?;
-    Ok((job, class.or(String::new(), Value::string)?))
+    Ok(job)
 }
 
 fn traced_jobs(value: Value<'_>, context: &mut Context) -> Result<JobList> {

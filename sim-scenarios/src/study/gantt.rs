@@ -74,6 +74,8 @@ impl GanttRecorder {
             running: Vec::new(),
             is_warm: simulation.is_warm(),
             awaits_outage: model.failures.breakdowns.is_some()
+                || model.failures.racks.is_some()
+                || model.failures.rack_outages.iter().any(|outage| outage.rack < nodes)
                 || model.failures.outages.iter().any(|outage| outage.node < nodes),
             countdown: None,
             taken: None,
@@ -97,7 +99,9 @@ impl GanttRecorder {
             EventKind::WarmedUp => (self.is_warm, self.countdown) = (true, Some(self.capacity())),
             EventKind::TaskStarted { run, .. } if run.node < self.recent.nodes => self.start(run, time),
             EventKind::TaskFinished { run } => self.end(run, time, false),
-            EventKind::TaskInterrupted { run, .. } | EventKind::TaskKilled { run } => self.end(run, time, true),
+            EventKind::TaskInterrupted { run, .. } | EventKind::TaskKilled { run } | EventKind::TaskFailed { run } => {
+                self.end(run, time, true)
+            }
             EventKind::Node { node, state } if node < self.recent.nodes => {
                 self.recent.gaps.iter_mut().filter(|gap| gap.node == node).for_each(|gap| gap.to = gap.to.min(time));
                 if !matches!(state, NodeState::Up | NodeState::Draining) {

@@ -39,9 +39,10 @@ impl<'a> JobRows<'a> {
             EventKind::Admitted { class, .. } => self.pending.push_back(arrived(class, None)),
             EventKind::Rejected { class, .. } => self.pending.push_back(arrived(class, Some("rejected"))),
             EventKind::Started { job } => self.pending[(job - self.written) as usize].start = Some(event.time),
-            EventKind::Completed { job, .. } => {
+            EventKind::Completed { job, .. } | EventKind::Failed { job, .. } => {
+                let outcome = if matches!(event.kind, EventKind::Failed { .. }) { "failed" } else { "completed" };
                 let row = &mut self.pending[(job - self.written) as usize];
-                (row.finish, row.outcome) = (Some(event.time), Some("completed"));
+                (row.finish, row.outcome) = (Some(event.time), Some(outcome));
             }
             _ => {}
         }

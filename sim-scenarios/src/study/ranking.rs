@@ -48,6 +48,7 @@ pub(crate) fn rank(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Standing> {
     let is_better_somehow = |one: &Run, other: &Run| {
         CRITERIA.into_iter().any(|metric| is_lower(one, other, metric))
             || is_lower(other, one, Metric::ServiceAvailability)
+            || is_lower(other, one, Metric::NetAvailability)
     };
     let standing = |run: &Run| {
         let rank = |metric| 1 + runs.iter().filter(|other| is_lower(other, run, metric)).count();

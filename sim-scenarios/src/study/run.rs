@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
+use sim_mapreduce::cluster::AttemptTotals;
 use sim_mapreduce::experiment::{Experiment, Precision, Progress, Results};
 use sim_mapreduce::model::Warmup;
 
@@ -63,6 +64,8 @@ pub struct Run {
     pub jobs: JobCounts,
     /// Tasks finished in all replications, warm-up included.
     pub tasks: TaskCounts,
+    /// The attempts that Hadoop's mechanisms added, likewise.
+    pub attempts: AttemptTotals,
     warmup: WarmupUsed,
     /// The estimates, over the time after the warm-up.
     pub metrics: Metrics,
@@ -166,10 +169,11 @@ impl Run {
                 arrived: totals.jobs.arrived,
                 completed: totals.jobs.completed,
                 rejected: totals.jobs.rejected,
-                failed: 0,
-                unfinished: totals.jobs.arrived - totals.jobs.completed - totals.jobs.rejected,
+                failed: totals.jobs.failed,
+                unfinished: totals.jobs.unfinished(),
             },
             tasks: TaskCounts { map: totals.maps, reduce: totals.reduces },
+            attempts: totals.attempts,
             warmup: match results.warmup() {
                 Warmup::Time(time) => WarmupUsed::Time(time),
                 Warmup::Jobs(jobs) => WarmupUsed::Jobs(jobs),
@@ -195,8 +199,10 @@ impl Run {
             WarmupUsed::Jobs(jobs) => format!("warm-up of {}", counted(jobs, "job")),
             WarmupUsed::Time(time) => format!("warm-up of {} s", number(time)),
         };
+        let can_fail = self.results.model().jobs_can_fail();
+        let failed = if can_fail { format!("{} failed, ", count(self.jobs.failed)) } else { String::new() };
         format!(
-            "{}{}: {}, seed {}, {warmup}\n{}: {} completed, {} rejected, {} unfinished",
+            "{}{}: {}, seed {}, {warmup}\n{}: {} completed, {} rejected, {failed}{} unfinished",
             printable(&self.name),
             if self.partial { " (partial)" } else { "" },
             counted(self.replications.into(), "replication"),
@@ -221,8 +227,7 @@ impl Outcome for Run {
 
 impl Display for Run {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let applies =
-            |(metric, estimate): &(&Metric, &Option<_>)| **metric != Metric::SloViolationTime || estimate.is_some();
+        let applies = |(metric, _): &(&Metric, _)| metric.applies_to(self.results.model());
         let rows = self.metrics.iter().filter(applies).map(|(metric, &estimate)| {
             let [mean, interval] = format::estimate(estimate);
             [metric.to_string(), mean, metric.unit().to_owned(), interval]

@@ -61,7 +61,8 @@ impl StateClock {
         match event.kind {
             EventKind::Admitted { .. } => self.state.jobs += 1,
             EventKind::Reducing { .. } => self.state.reducing += 1,
-            EventKind::Completed { phase, .. } => {
+            EventKind::Chained { phase, .. } => self.state.reducing -= u32::from(phase == Phase::Reduce),
+            EventKind::Completed { phase, .. } | EventKind::Failed { phase, .. } => {
                 self.state.jobs -= 1;
                 self.state.reducing -= u32::from(phase == Phase::Reduce);
             }

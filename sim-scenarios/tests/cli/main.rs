@@ -4,6 +4,7 @@ mod bad_input;
 mod cases;
 mod compare;
 mod files;
+mod hadoop;
 mod real_traces;
 mod run;
 mod size;

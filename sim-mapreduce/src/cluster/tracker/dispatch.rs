@@ -12,20 +12,22 @@ enum Line {
     Reduces,
     Maps,
     EarlyReduces,
+    MapCopies,
+    ReduceCopies,
 }
 
-const LINES: [Line; 3] = [Line::Reduces, Line::Maps, Line::EarlyReduces];
+const LINES: [Line; 5] = [Line::Reduces, Line::Maps, Line::EarlyReduces, Line::MapCopies, Line::ReduceCopies];
 
 impl Line {
     fn phase(self) -> Phase {
-        if self == Self::Maps { Phase::Map } else { Phase::Reduce }
+        if matches!(self, Self::Maps | Self::MapCopies) { Phase::Map } else { Phase::Reduce }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     key: usize,
-    order: u64,
+    order: (u64, u64),
     job: JobId,
 }
 
@@ -74,24 +76,44 @@ impl Simulation {
         let reduces_wait = reduces.are_waiting() && self.is_past_slow_start(maps);
         let is_in = LINES.map(|line| match line {
             Line::Reduces => reduces_wait && maps.are_done(),
-            Line::Maps => maps.are_waiting(),
+            Line::Maps => maps.are_waiting() || job.input.wants_a_slot(),
             Line::EarlyReduces => reduces_wait && !maps.are_done(),
+            Line::MapCopies | Line::ReduceCopies => self.attempt_to_copy(job, line.phase()).is_some(),
         });
-        let rank = Rank { key, order: self.jobs[id].number, job: id };
-        let new = Some(Standing { rank, is_in, is_queued: reduces_wait || maps.are_waiting() });
+        let rank = Rank { key, order: job.order, job: id };
+        let new = Some(Standing {
+            rank,
+            is_in,
+            is_queued: reduces_wait || maps.are_waiting() || job.input.has_parked_maps(),
+        });
         let old = std::mem::replace(&mut self.tracker.jobs[id].standing, new);
         self.tracker.lines.change(old, new);
     }
 
     /// Starts attempts while one fits a free slot.
     pub(in crate::cluster) fn dispatch(&mut self) {
+        let mut passed_over = Vec::new();
         loop {
-            if let Some((job, line)) = self.next_in_line() {
-                self.serve(job, line);
-            } else if self.tracker.lines.head(Line::Maps).is_none() || !self.preempt_early_reduce() {
-                return;
+            self.offer_slots_to_delayed_jobs();
+            while let Some((job, line)) = self.next_in_line() {
+                if !self.serve(job, line) {
+                    self.step_aside(job, line);
+                    passed_over.push(job);
+                }
+            }
+            if self.tracker.lines.head(Line::Maps).is_none() || !self.preempt_early_reduce() {
+                break;
             }
         }
+        passed_over.into_iter().for_each(|job| self.line_up(job));
+    }
+
+    /// Takes a job out of one line until it next lines up.
+    fn step_aside(&mut self, id: JobId, line: Line) {
+        let standing = &mut self.tracker.jobs[id].standing;
+        let old = *standing;
+        standing.iter_mut().for_each(|standing| standing.is_in[line as usize] = false);
+        self.tracker.lines.change(old, *standing);
     }
 
     fn next_in_line(&self) -> Option<(JobId, Line)> {
@@ -105,11 +127,19 @@ impl Simulation {
         Some((rank.job, if ramps_up { Line::EarlyReduces } else { line }))
     }
 
-    fn serve(&mut self, job: JobId, line: Line) {
+    /// Returns false if the job has no use for the free slots, and yet stays in line.
+    fn serve(&mut self, job: JobId, line: Line) -> bool {
         let phase = line.phase();
-        let node = self.nodes.placement.best(self.nodes.placement.pool(phase)).expect("a slot is free");
-        let task = self.tracker.jobs[job][phase].take().expect("it is in line");
-        self.start_attempt(job, phase, task, node);
+        let best = self.nodes.placement.best(self.nodes.placement.pool(phase)).expect("a slot is free");
+        let choice = match line {
+            Line::MapCopies | Line::ReduceCopies => return self.start_copy(job, phase),
+            Line::Maps if self.storage.is_some() => self.place_map(job, best),
+            _ => self.tracker.jobs[job][phase].take().map(|task| (task, best)),
+        };
+        if let Some((task, node)) = choice {
+            self.start_attempt(job, phase, task, node);
+        }
         self.line_up(job);
+        true
     }
 }

@@ -14,8 +14,10 @@ mod cores;
 mod dispatch;
 mod heartbeat;
 mod jobs;
+mod locality;
 mod lost_nodes;
 mod slow_start;
+mod speculation;
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -26,20 +28,24 @@ pub(super) use attempts::AttemptId;
 use cores::Cores;
 use dispatch::Lines;
 use jobs::TrackedJob;
+use locality::Locality;
+use lost_nodes::Outputs;
 use rustc_hash::FxHashMap;
 use sim_core::Speeds;
 
 use super::job::JobId;
-use crate::model::Model;
+use crate::model::{Cluster, Model};
 
 pub(super) struct Tracker {
     pub(super) is_on: bool,
     jobs: Table<JobId, TrackedJob>,
+    jobs_opened: u64,
     attempts: Table<AttemptId, Attempt>,
     attempts_started: u64,
     workers: Vec<Worker>,
     speeds: Speeds,
     lines: Lines,
+    locality: Locality,
     /// The reduces in slots whose maps are not done.
     early: BTreeSet<AttemptId>,
 }
@@ -47,8 +53,10 @@ pub(super) struct Tracker {
 /// A node, as the tracker sees it.
 #[derive(Default)]
 struct Worker {
+    speed: f64,
     attempts: BTreeSet<AttemptId>,
     cores: Cores,
+    outputs: Outputs,
 }
 
 impl Tracker {
@@ -57,17 +65,21 @@ impl Tracker {
             is_on: model.tracked_settings().next().is_some(),
             jobs: Table(FxHashMap::default()),
             attempts: Table(FxHashMap::default()),
+            jobs_opened: 0,
             attempts_started: 0,
             workers: Vec::new(),
             speeds: Speeds::new(model.cluster.cores, model.cluster.contention),
             lines: Lines::default(),
+            locality: Locality::default(),
             early: BTreeSet::new(),
         }
     }
 
-    pub(super) fn grow(&mut self, nodes: usize) {
+    pub(super) fn grow(&mut self, nodes: usize, cluster: &Cluster) {
         if self.is_on && nodes > self.workers.len() {
-            self.workers.resize_with(nodes, Worker::default);
+            // Doubling keeps the walk over the groups rare.
+            let speeds = cluster.speeds().take(nodes.max(2 * self.workers.len())).skip(self.workers.len());
+            self.workers.extend(speeds.map(|speed| Worker { speed, ..Worker::default() }));
         }
     }
 

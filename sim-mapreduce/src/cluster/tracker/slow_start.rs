@@ -3,8 +3,9 @@
 use super::AttemptId;
 use super::attempts::Stage;
 use super::jobs::Tasks;
+use super::speculation::Pace;
 use crate::cluster::job::JobId;
-use crate::cluster::{EventKind, NodeState, Phase, Simulation};
+use crate::cluster::{NodeState, Phase, Simulation};
 use crate::model::Slots;
 
 /// Keeps a product such as 0.07 × 100 on the whole number that was meant.
@@ -48,6 +49,7 @@ impl Simulation {
     pub(super) fn release_early_reduces(&mut self, job: JobId) {
         for id in std::mem::take(&mut self.tracker.jobs[job].early) {
             self.tracker.early.remove(&id);
+            self.tracker.attempts[id].pace = Pace::new(self.now);
             if self.tracker.attempts[id].stage == Stage::Waiting {
                 self.proceed(id);
             }
@@ -58,7 +60,7 @@ impl Simulation {
     pub(super) fn preempt_early_reduce(&mut self) -> bool {
         let too_many = self.shared_slots(self.model.hadoop.ramp_up).is_some_and(|most| self.tracker.early.len() > most);
         let Some(&id) = self.tracker.early.last().filter(|_| too_many) else { return false };
-        let attempt = self.end_attempt(id, |run| EventKind::TaskKilled { run });
+        let attempt = self.kill(id);
         self.retry(&attempt, 0.0);
         true
     }

@@ -6,6 +6,7 @@ pub(super) mod ke;
 pub(super) mod nodes;
 pub(super) mod queue;
 pub(super) mod recovery;
+pub(super) mod replicas;
 pub(super) mod single_server;
 pub(super) mod tandem;
 pub(super) mod waves;

@@ -74,11 +74,15 @@ impl Nodes<'_> {
         shares.iter().zip(0..).map(|(share, failed)| share * f64::from(failed)).sum::<f64>() / f64::from(self.count())
     }
 
-    fn have_a_crew_each(&self) -> bool {
+    pub(super) fn have_a_crew_each(&self) -> bool {
         self.breakdowns.and_then(|breakdowns| breakdowns.crews).is_none_or(|crews| crews >= self.count())
     }
 
-    fn assume_they_drift_apart(&self, Breakdowns { uptime, repair, .. }: &Breakdowns, solution: &mut Solution) {
+    pub(super) fn assume_they_drift_apart(
+        &self,
+        Breakdowns { uptime, repair, .. }: &Breakdowns,
+        solution: &mut Solution,
+    ) {
         let drift_apart = self.count() == 1 || is_spread(uptime) || is_spread(repair) || repair.mean() == 0.0;
         solution.assume(drift_apart, "neither uptime nor repair time is continuous, so the nodes stay in step");
     }

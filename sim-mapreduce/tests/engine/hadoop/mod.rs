@@ -1,6 +1,12 @@
 //! Hadoop's mechanisms: cases worked by hand, and laws that hold on random scenarios.
 
+mod audit;
+mod chains;
 mod delays;
+mod faults;
+mod laws;
+mod speed;
+mod storage;
 
 use std::sync::Arc;
 

@@ -30,6 +30,27 @@ struct Task {
     work: f64,
     left: f64,
     node: Option<usize>,
+    stage: Stage,
+}
+
+/// What a task in a slot is doing, and until when.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Launching(f64),
+    Working,
+    Reporting(f64),
+}
+
+impl Task {
+    fn works_on(&self) -> Option<usize> {
+        self.node.filter(|_| self.stage == Stage::Working)
+    }
+}
+
+fn next_heartbeat(period: f64, node: usize, now: f64) -> f64 {
+    let offset = (node as f64 * (5_f64.sqrt() - 1.0) / 2.0).fract();
+    let mut beats = (0..).map(|beat| (f64::from(beat) + offset) * period);
+    if period == 0.0 { now } else { beats.find(|&time| time >= now - super::INSTANT).unwrap() }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,24 +81,36 @@ impl Reference<'_> {
         self.loads_of(|_| true)
     }
 
+    /// The tasks that use each node's cores.
+    pub(super) fn working(&self) -> Vec<u32> {
+        let mut working = vec![0; self.nodes.len()];
+        self.jobs.iter().flat_map(|job| &job.tasks).filter_map(Task::works_on).for_each(|node| working[node] += 1);
+        working
+    }
+
     /// Rule 3.
     fn speeds(&self) -> Vec<f64> {
         let (cores, contention) = (f64::from(self.model.cluster.cores), self.model.cluster.contention);
         let speed = |tasks: f64| (cores / tasks).min(1.0) / (1.0 + contention * (tasks - cores).max(0.0));
-        self.loads().into_iter().map(f64::from).map(speed).collect()
+        let groups = self.model.cluster.groups.iter().flat_map(|group| vec![group.speed; group.nodes as usize]);
+        let nodes = groups.chain(std::iter::repeat(1.0));
+        self.working().into_iter().zip(nodes).map(|(tasks, node)| node * speed(tasks.into())).collect()
     }
 
     pub(super) fn do_work(&mut self, seconds: f64) {
         let speeds = self.speeds();
         for task in self.jobs.iter_mut().flat_map(|job| &mut job.tasks) {
-            task.left -= task.node.map_or(0.0, |node| seconds * speeds[node]);
+            task.left -= task.works_on().map_or(0.0, |node| seconds * speeds[node]);
         }
     }
 
     pub(super) fn next_job_event(&self) -> f64 {
         let speeds = self.speeds();
         let tasks = self.jobs.iter().flat_map(|job| &job.tasks);
-        let finishes = tasks.filter_map(|task| Some(self.now + task.left / speeds[task.node?]));
+        let finishes = tasks.filter_map(|task| match (task.node?, task.stage) {
+            (node, Stage::Working) => Some(self.now + task.left / speeds[node]),
+            (_, Stage::Launching(end) | Stage::Reporting(end)) => Some(end),
+        });
         let setups = self.jobs.iter().filter_map(|job| job.setup_ends);
         let clients = self.clients.iter().map(|&client| if let Client::SubmitsAt(at) = client { at } else { NEVER });
         finishes.chain(setups).chain(clients).fold(self.next_open_arrival(), f64::min)
@@ -87,7 +120,17 @@ impl Reference<'_> {
         let speeds = self.speeds();
         let mut finished = Vec::new();
         for (number, job) in self.jobs.iter_mut().enumerate().filter(|(_, job)| !job.tasks.is_empty()) {
-            job.tasks.retain(|task| task.node.is_none_or(|node| task.left / speeds[node] > super::INSTANT));
+            job.tasks.retain_mut(|task| {
+                if let Some(node) = task.works_on().filter(|&node| task.left / speeds[node] <= super::INSTANT) {
+                    task.stage = Stage::Reporting(next_heartbeat(self.model.hadoop.heartbeat, node, self.now));
+                }
+                match task.stage {
+                    Stage::Launching(end) if end <= self.now + super::INSTANT => task.stage = Stage::Working,
+                    Stage::Reporting(end) if task.node.is_some() => return end > self.now + super::INSTANT,
+                    _ => {}
+                }
+                true
+            });
             if job.tasks.is_empty() {
                 (job.tasks, job.reducing) = (std::mem::take(&mut job.later), true);
             }
@@ -169,9 +212,10 @@ impl Reference<'_> {
     fn submit(&mut self) -> bool {
         let admitted = self.jobs_in_cluster().count() < self.max_jobs.value() as usize;
         let (class, setup, works) = self.next_job();
+        let setup = setup + constant(&self.model.hadoop.job_launch);
         let [tasks, later] = works.map(|works| {
             let scaled = works.into_iter().filter(|_| admitted).map(|work| work * self.scale.value());
-            scaled.map(|work| Task { work, left: work, node: None }).collect()
+            scaled.map(|work| Task { work, left: work, node: None, stage: Stage::Working }).collect()
         });
         self.jobs.push(Job {
             fate: Fate { class, arrival: self.now, rejected: !admitted, start: None, finish: None },
@@ -204,7 +248,10 @@ impl Reference<'_> {
         while let Some((job, node)) = self.next_placement() {
             let job = &mut self.jobs[job];
             job.fate.start.get_or_insert(self.now);
-            job.tasks.iter_mut().find(|task| task.node.is_none()).unwrap().node = Some(node);
+            let (task, hadoop) = (job.tasks.iter_mut().find(|task| task.node.is_none()).unwrap(), &self.model.hadoop);
+            let begins = next_heartbeat(hadoop.heartbeat, node, self.now) + constant(&hadoop.task_launch);
+            task.node = Some(node);
+            task.stage = if begins > self.now + super::INSTANT { Stage::Launching(begins) } else { Stage::Working };
         }
     }
 

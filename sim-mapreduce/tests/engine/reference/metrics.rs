@@ -28,16 +28,17 @@ impl Areas {
 impl Reference<'_> {
     pub(super) fn measure(&mut self, seconds: f64) {
         let (loads, classes) = (self.loads(), self.jobs_in_cluster().map(|job| job.fate.class).collect::<Vec<_>>());
+        let working = self.working();
         let is_up = |state| matches!(state, NodeState::Up | NodeState::Draining);
         let areas = &mut self.measured;
         areas.seconds += seconds;
         areas.some_node_up += seconds * f64::from(self.nodes.iter().any(|node| is_up(node.state)));
         classes.into_iter().for_each(|class| areas.jobs_by_class[class] += seconds);
-        for (node, load) in self.nodes.iter().zip(loads) {
+        for ((node, load), busy) in self.nodes.iter().zip(loads).zip(working) {
             areas.nodes_up += seconds * f64::from(is_up(node.state));
             areas.nodes_paid += seconds * f64::from(node.state != NodeState::Absent);
             areas.busy_slots += seconds * f64::from(load);
-            areas.busy_cores += seconds * f64::from(load.min(self.model.cluster.cores));
+            areas.busy_cores += seconds * f64::from(busy.min(self.model.cluster.cores));
         }
     }
 
@@ -69,7 +70,7 @@ impl Reference<'_> {
             Metric::CpuUtilization => (areas.busy_cores, areas.nodes_up * f64::from(cluster.cores)),
             Metric::NodeHours => (areas.nodes_paid / 3600.0, f64::from(self.warm)),
             Metric::Reconfigurations => (areas.reconfigurations, f64::from(self.warm)),
-            Metric::SloViolationTime => return None,
+            _ if !metric.applies_to(self.model) => return None,
             other => unreachable!("the reference does not know {other}"),
         };
         (bottom > 0.0).then(|| top / bottom)

@@ -2,6 +2,7 @@
 //!
 //! It has no event queue and no index. Each step scans everything for the next time, counts down
 //! the work of every running task, and goes through the phases of an instant in the rules' order.
+//! Of Hadoop's mechanisms it knows launches, heartbeats, node groups and listed rack outages.
 
 mod jobs;
 mod metrics;
@@ -29,6 +30,7 @@ pub(crate) struct Reference<'a> {
     /// Failed nodes that no crew has reached yet, in order of failure.
     repair_queue: Vec<usize>,
     outages_begun: usize,
+    rack_outages_begun: usize,
     size: LevelCursor<u32>,
     max_jobs: LevelCursor<u32>,
     client_count: LevelCursor<u32>,
@@ -81,6 +83,7 @@ impl<'a> Reference<'a> {
             clients: vec![Client::Away; client_count.max() as usize],
             repair_queue: Vec::new(),
             outages_begun: 0,
+            rack_outages_begun: 0,
             size: model.cluster.nodes.cursor(sim_core::Seed::new(0)),
             max_jobs: model.admission.max_jobs.clone().unwrap_or(Level::fixed(u32::MAX)).cursor(sim_core::Seed::new(0)),
             client_count: client_count.cursor(sim_core::Seed::new(0)),

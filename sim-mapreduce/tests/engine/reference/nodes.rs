@@ -28,7 +28,8 @@ impl Reference<'_> {
     pub(super) fn next_node_event(&self) -> f64 {
         let timers = |node: &Node| [node.boot_ends, node.uptime_ends, node.repair_ends, node.outage_ends];
         let outage = self.model.failures.outages.get(self.outages_begun).map_or(NEVER, |outage| outage.at);
-        self.nodes.iter().flat_map(timers).fold(outage, f64::min)
+        let of_rack = self.model.failures.rack_outages.get(self.rack_outages_begun).map_or(NEVER, |outage| outage.at);
+        self.nodes.iter().flat_map(timers).fold(outage.min(of_rack), f64::min)
     }
 
     fn nodes_that_are(&self, state: NodeState) -> impl DoubleEndedIterator<Item = usize> {
@@ -58,14 +59,23 @@ impl Reference<'_> {
         }
         while let Some(outage) = self.model.failures.outages.get(self.outages_begun).filter(|o| self.is_due(o.at)) {
             self.outages_begun += 1;
-            let node = outage.node as usize;
-            if self.nodes.get(node).is_some_and(|node| !matches!(node.state, Absent | Booting)) && self.take_down(node)
-            {
-                let (ends, new_end) = (&mut self.nodes[node].outage_ends, outage.at + outage.down);
-                *ends = if *ends == NEVER { new_end } else { ends.max(new_end) };
+            self.start_outage(outage.node as usize, outage.at + outage.down);
+        }
+        let rack_outages = &self.model.failures.rack_outages;
+        while let Some(outage) = rack_outages.get(self.rack_outages_begun).filter(|o| self.is_due(o.at)) {
+            self.rack_outages_begun += 1;
+            for node in (0..self.nodes.len()).filter(|&node| node as u32 % self.model.cluster.racks == outage.rack) {
+                self.start_outage(node, outage.at + outage.down);
             }
         }
         self.send_crews();
+    }
+
+    fn start_outage(&mut self, node: usize, end: f64) {
+        if self.nodes.get(node).is_some_and(|node| !matches!(node.state, Absent | Booting)) && self.take_down(node) {
+            let ends = &mut self.nodes[node].outage_ends;
+            *ends = if *ends == NEVER { end } else { ends.max(end) };
+        }
     }
 
     fn send_crews(&mut self) {

@@ -28,7 +28,7 @@ impl Target {
     /// Whether more nodes or crews bring it nearer, as they do not for a cap on cost.
     pub(super) fn is_helped_by_more(&self) -> bool {
         let rises = self.metric.is_availability()
-            || matches!(self.metric, Metric::Throughput | Metric::NodesUp | Metric::NodeHours);
+            || matches!(self.metric, Metric::Throughput | Metric::NodesUp | Metric::NodeHours | Metric::DataLocality);
         rises != self.at_most
     }
 }

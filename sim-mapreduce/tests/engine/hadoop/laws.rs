@@ -1,0 +1,155 @@
+//! Random scenarios with any mix of the mechanisms.
+
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+use sim_core::Level;
+use sim_mapreduce::model::{
+    Hadoop, NodeGroup, RackOutage, ReReplication, ReplicaPlacement, Speculation, Storage, Stragglers, Until, Warmup,
+};
+
+use super::audit::Audit;
+use super::*;
+use crate::agreement::assert_agreement;
+use crate::scenarios::{Shape, seeded};
+use crate::specs::{breakdowns, exp, fixed, recording, steps};
+
+fn delay() -> impl Strategy<Value = sim_core::Distribution> {
+    select(vec![fixed(0.0), fixed(0.0), fixed(1.0), exp(0.7)])
+}
+
+fn hadoop() -> impl Strategy<Value = Hadoop> {
+    let starts = (select(&[0.0, 0.05, 0.5, 0.999_999, 1.0]), select(&[0.0, 0.5, 0.99]), select(&[0.0, 0.0, 1.0]));
+    let faults = (select(&[0.0, 2.0, 30.0]), any::<bool>(), select(&[0.0, 0.0, 0.1, 0.5]), option::of(1..=4_u32));
+    let stragglers = option::of(Just(Stragglers { share: 0.3, slowdown: fixed(5.0) }));
+    let speculation = option::of(select(&[0.25, 2.0]).prop_map(Speculation::after));
+    (starts, (delay(), delay(), delay()), faults, stragglers, speculation).prop_map(
+        |(starts, delays, faults, stragglers, speculation)| {
+            let mut it = Hadoop::default();
+            (it.slow_start, it.ramp_up, it.heartbeat) = starts;
+            (it.job_launch, it.task_launch, it.job_cleanup) = delays;
+            (it.node_expiry, it.rerun_maps, it.attempt_failure, it.max_attempts) = faults;
+            (it.stragglers, it.speculation) = (stragglers, speculation);
+            it
+        },
+    )
+}
+
+fn storage() -> impl Strategy<Value = Storage> {
+    let copying = (select(&[0.0, 3.0]), delay(), 1..=2_u32).prop_map(|parts| {
+        let mut it = ReReplication::default();
+        (it.after, it.copy, it.streams) = parts;
+        it
+    });
+    let layout = (1..=12_u32, 1..=3_u32, select(&[ReplicaPlacement::RackAware, ReplicaPlacement::Random]));
+    (layout, (select(&[0.0, 2.0, 9.0]), select(&[0.0, 0.3]), option::of(copying), option::of(delay()))).prop_map(
+        |(layout, rest)| {
+            let mut it = Storage::new(1);
+            (it.blocks, it.replicas, it.placement) = layout;
+            (it.locality_wait, it.disk_loss, it.re_replication, it.restore) = rest;
+            (it.rack_read, it.remote_read, it.read_timeout) = (1.5, 2.0, 2.0);
+            it
+        },
+    )
+}
+
+/// Adds node groups, racks and listed rack outages, none of which holds chance.
+fn with_hardware(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spec> {
+    let groups =
+        vec((0..=2_u32, select(&[0.25, 0.5, 2.0])).prop_map(|(nodes, speed)| NodeGroup::new(nodes, speed)), 0..=2);
+    (spec, groups, 1..=3_u32, vec((0..3_u32, 0..=30_u32, 0..=8_u32), 0..=3)).prop_map(
+        |(mut spec, groups, racks, outages)| {
+            let outage =
+                |(rack, at, down): (u32, u32, u32)| RackOutage { rack: rack % racks, at: at.into(), down: down.into() };
+            spec.failures.rack_outages = outages.into_iter().map(outage).collect();
+            (spec.cluster.groups, spec.cluster.racks) = (groups, racks);
+            spec
+        },
+    )
+}
+
+fn with_everything(shape: Shape) -> impl Strategy<Value = Spec> {
+    let base = with_hardware(prop_oneof![Shape { chance: true, ..shape }.spec(), Shape { grid: true, ..shape }.spec()]);
+    (base, hadoop(), option::of(storage()), any::<bool>(), 0..=2_usize).prop_map(
+        |(mut spec, hadoop, storage, racks_fail, links)| {
+            let nodes = spec.cluster.nodes.initial();
+            (spec.hadoop, spec.storage) = (hadoop, storage.filter(|storage| storage.replicas <= nodes));
+            spec.failures.racks = breakdowns(exp(40.0), exp(3.0)).filter(|_| racks_fail);
+            // The audit reads the tracker's events, and the plain rules have one of their own.
+            spec.hadoop.node_expiry += 1e-12;
+            if let Some(class) = spec.workload.jobs.last().cloned() {
+                spec.workload.jobs[0].then = vec![class; links];
+            }
+            if let Arrivals::Listed(list) = &mut spec.workload.arrivals {
+                let last = list.jobs.last().unwrap().clone();
+                Arc::make_mut(list).jobs[0].then = vec![last; links];
+            }
+            spec
+        },
+    )
+}
+
+fn audit(mut spec: Spec) {
+    (spec.run.until, spec.run.warmup) = (Until::Time(200.0), Warmup::Off);
+    let spec = crate::specs::model(&spec);
+    let (mut simulation, mut audit) = (recording(&spec), Audit::new(&spec));
+    for time in [7.0, 20.0, 50.0, 200.0] {
+        simulation.advance_to(time).unwrap();
+        audit.catch_up(&mut simulation);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn jobs_work_and_slots_are_conserved(spec in with_everything(Shape::SMALL)) {
+        audit(spec);
+    }
+
+    #[test]
+    fn every_job_ends_and_every_block_heals_once_faults_stop(
+        mut spec in with_everything(Shape { tasks: 9, ..Shape::SMALL }),
+        sizes in (0..=5_u32, 1..=5_u32),
+    ) {
+        spec.cluster.nodes = steps(&[(0.0, spec.cluster.nodes.initial()), (11.0, sizes.0), (23.0, sizes.1)]);
+        (spec.failures.breakdowns, spec.failures.racks, spec.admission.max_jobs) = (None, None, None);
+        if !matches!(spec.workload.arrivals, Arrivals::Listed(_)) {
+            let count = Level::steps(vec![(0.0, 4), (30.0, 0)]).unwrap();
+            spec.workload.arrivals = Arrivals::Clients { count, think: fixed(1.0), retry: fixed(1.0) };
+        }
+        spec.storage.iter_mut().for_each(|storage| storage.restore = Some(fixed(5.0)));
+        (spec.run.until, spec.run.warmup) = (Until::Time(1e6), Warmup::Off);
+        let spec = crate::specs::model(&spec);
+        let (mut simulation, mut audit) = (recording(&spec), Audit::new(&spec));
+        simulation.advance_to(1e6).unwrap();
+        audit.catch_up(&mut simulation);
+        prop_assert_eq!((simulation.snapshot().jobs, simulation.snapshot().queued_jobs), (0, 0));
+        if let Some(storage) = spec.storage.as_ref().filter(|storage| storage.re_replication.is_some()) {
+            let wanted = storage.replicas.min(sizes.1) as usize;
+            prop_assert!((0..storage.blocks).all(|block| simulation.replicas(block).len() == wanted));
+        }
+    }
+
+    /// The slow-start changes nothing, but has the tracker do the work of the plain rules too.
+    #[test]
+    fn the_tracker_agrees_with_the_reference(
+        mut spec in with_hardware(prop_oneof![Shape::SMALL.spec(), Shape { grid: true, ..Shape::SMALL }.spec()]),
+        delays in [select(&[0.0, 0.0, 1.0, 2.0]), select(&[0.0, 0.0, 1.0, 2.0]), select(&[0.0, 0.0, 1.0, 3.0])],
+    ) {
+        let hadoop = &mut spec.hadoop;
+        (hadoop.slow_start, hadoop.heartbeat) = (0.999_999, delays[2]);
+        (hadoop.job_launch, hadoop.task_launch) = (fixed(delays[0]), fixed(delays[1]));
+        assert_agreement(&spec);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(30))]
+
+    #[test]
+    fn they_are_conserved_in_large_jobs(spec in with_everything(Shape { nodes: 30, tasks: 60, ..Shape::SMALL })) {
+        audit(spec);
+    }
+}

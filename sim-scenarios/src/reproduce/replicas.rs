@@ -1,0 +1,202 @@
+//! Ke's opening question, asked of HDFS under the failures that Los Alamos recorded.
+
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric::{self, DataAvailability, DataLocality, DataLoss, JobFailures, ResponseTime, Storage};
+
+use super::{Bench, Folder};
+use crate::Result;
+use crate::output::format::{number, percent, quote};
+use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
+use crate::study::{Mode, Point, Sweep};
+
+const EXAMPLE: &str = "three-replicas";
+const REPLICAS: &str = "storage.replicas";
+const CHAIN: &str = "replica-chain";
+const METRICS: [Metric; 6] = [DataAvailability, DataLoss, JobFailures, ResponseTime, DataLocality, Storage];
+
+/// Five nines.
+const TARGET: f64 = 1e-5;
+
+const RACKS: &str = r#"failures.racks=(uptime: Exp(mean: "90days"), repair: LogNormal(mean: "2h", cv: 1))"#;
+
+/// A label, a file's name and the settings.
+type Case = (&'static str, &'static str, &'static [&'static str]);
+
+const CASES: [Case; 3] = [
+    ("node failures", "nodes", &[]),
+    ("and rack outages", "racks", &[RACKS]),
+    ("and rack outages, placed at random", "racks-random", &[RACKS, "storage.placement=Random"]),
+];
+
+const CHECKS: [Case; 2] = [
+    ("replicas stay", "chain-kept", &["storage.re_replication=Off", "storage.disk_loss=0"]),
+    (
+        "replicas are destroyed",
+        "chain-destroyed",
+        &[
+            r#"failures=(uptime: Exp(mean: "15.3days"), repair: 0)"#,
+            r#"storage=(blocks: 16, disk_loss: 1, restore: "24h", re_replication: (after: 0, copy: Exp(mean: "2days"), streams: 16))"#,
+        ],
+    ),
+];
+
+fn replicas(point: &Point) -> f64 {
+    point.value(REPLICAS).parse().unwrap_or(f64::NAN)
+}
+
+/// The simulated value; for an availability, its distance from 1.
+fn simulated(point: &Point, metric: Metric) -> Estimate {
+    let estimate = point.metrics[&metric].unwrap_or(plain(f64::NAN));
+    if metric.is_availability() { estimate.complement() } else { estimate }
+}
+
+fn cell(point: &Point, metric: Metric) -> String {
+    let estimate = simulated(point, metric);
+    if estimate.mean == 0.0 { "none seen".to_owned() } else { quote(Some(estimate), "") }
+}
+
+/// What was never seen has no place on a logarithmic axis.
+fn curve(sweep: &Sweep, metric: Metric) -> impl Iterator<Item = (f64, Estimate)> + Clone {
+    sweep.points.iter().map(move |point| (replicas(point), simulated(point, metric))).filter(|point| point.1.mean > 0.0)
+}
+
+fn figure(name: &str, caption: &str, panels: Vec<Panel>) -> Figure {
+    let ticks = (1..=5).map(|count| (f64::from(count), count.to_string())).collect();
+    Figure::new(name, caption, Axis { range: Some((0.8, 5.2)), ticks, ..Axis::new("replicas") }, panels)
+}
+
+fn unavailability() -> Axis {
+    Axis::new("1 − data availability").log()
+}
+
+fn sweeps(bench: &Bench<'_>, cases: &[Case], common: &[&str], mode: Mode) -> Result<Vec<Sweep>> {
+    let length: &[&str] = if bench.quick { &[r#"run.until=Time("45days")"#] } else { &[] };
+    let sweep = |(_, _, settings): &Case| {
+        let scenario = bench.day(EXAMPLE, &[settings, common, length].concat())?;
+        bench.sweep(&scenario, &[&format!("{REPLICAS}=1..5")], mode)
+    };
+    cases.iter().map(sweep).collect()
+}
+
+pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+    let cases = sweeps(bench, &CASES, &[], Mode::Simulate)?;
+    let checks = sweeps(bench, &CHECKS, &["workload.arrivals.rate=0", r#"run.until=Time("8years")"#], Mode::Both)?;
+    let mut folder = Folder::new("Is three replicas right?");
+    answer(&mut folder, &cases);
+    compare(&mut folder, &cases);
+    check(&mut folder, &checks);
+    describe(&mut folder);
+    for ((_, name, _), sweep) in CASES.iter().chain(&CHECKS).zip(cases.into_iter().chain(checks)) {
+        folder.keep(&format!("{name}.csv"), sweep, &METRICS);
+    }
+    Ok(folder)
+}
+
+fn answer(folder: &mut Folder, cases: &[Sweep]) {
+    folder.say(
+        "Ke (2017) opens with this question. Here it is put to HDFS and YARN on 48 nodes that fail as those of a machine at Los Alamos \
+         did, about twice a month each. The table gives the fewest replicas that meet each aim, in 16 simulated years.",
+    );
+    let aims: [fn(&Point) -> bool; 3] = [
+        |point| simulated(point, DataAvailability).mean < TARGET,
+        |point| simulated(point, DataLoss).mean == 0.0,
+        |point| simulated(point, JobFailures).mean == 0.0,
+    ];
+    let rows = CASES.iter().zip(cases).map(|((label, ..), sweep)| {
+        // An aim that a higher count misses was met by luck.
+        let fewest = |aim: &fn(&Point) -> bool| sweep.points.iter().rev().take_while(|point| aim(point)).last();
+        let counts = aims.iter().map(|aim| fewest(aim).map_or("over 5".to_owned(), |point| point.value(REPLICAS)));
+        let [three, four] = [2, 3].map(|index| simulated(&sweep.points[index], ResponseTime).mean);
+        std::iter::once((*label).to_owned()).chain(counts).chain([percent(four / three - 1.0)]).collect()
+    });
+    folder.table(
+        &["Faults", "Data 99.999% available", "No data lost", "No job failed", "Response time, 4 against 3"],
+        rows,
+    );
+}
+
+fn compare(folder: &mut Folder, cases: &[Sweep]) {
+    let panel = |axis: Axis, metric| {
+        let series = CASES.iter().zip(cases).enumerate().flat_map(|(style, ((label, ..), sweep))| {
+            let line = curve(sweep, metric).map(|(replicas, value)| (replicas, plain(value.mean)));
+            [
+                Series::new(*label, style, Mark::Line, line),
+                Series::new(*label, style, Mark::Points, curve(sweep, metric)),
+            ]
+        });
+        Panel::new(axis, series.collect())
+    };
+    let caption = "What replicas protect against, with 95% intervals. A curve ends where nothing was seen. The dotted line is five nines.";
+    let data = Panel { levels: vec![TARGET], ..panel(unavailability(), DataAvailability) };
+    folder.show(&figure("risks", caption, vec![data, panel(Axis::of(JobFailures).log(), JobFailures)]));
+    let caption = "More replicas let more maps read locally, and each costs a further copy of the data.";
+    let panels = vec![panel(Axis::of(ResponseTime), ResponseTime), panel(Axis::new("replicas on disk"), Storage)];
+    folder.show(&figure("time-and-storage", caption, panels));
+    let rows = CASES.iter().zip(cases).flat_map(|((label, ..), sweep)| {
+        sweep.points.iter().map(|point| {
+            [(*label).to_owned(), point.value(REPLICAS)]
+                .into_iter()
+                .chain(METRICS.map(|metric| cell(point, metric)))
+                .collect()
+        })
+    });
+    let header = [
+        "Faults",
+        "Replicas",
+        "Data unavailable",
+        "Data lost a year",
+        "Jobs failed",
+        "Response time (s)",
+        "Local reads",
+        "Storage",
+    ];
+    folder.table(&header, rows);
+}
+
+fn check(folder: &mut Folder, checks: &[Sweep]) {
+    folder.say(format_args!(
+        "## Against the Markov chain\n\n`{CHAIN}` is exact in two cases, each simulated for 128 years without jobs. *Replicas stay*: \
+         the same failures, with no disk lost and no copies. *Replicas are destroyed*: exponential uptimes of the same mean, every \
+         failure takes the disk, and a copy takes two days, so that losses are common enough to count."
+    ));
+    let exact = |point: &Point| {
+        let chain = point.models.iter().find(|model| model.model == CHAIN && model.exact);
+        chain.map_or(f64::NAN, |chain| chain.unavailability[&DataAvailability])
+    };
+    let series = CHECKS.iter().zip(checks).enumerate().flat_map(|(style, ((label, ..), sweep))| {
+        let line = sweep.points.iter().map(|point| (replicas(point), plain(exact(point))));
+        [
+            Series::new(*label, style, Mark::Dashed, line),
+            Series::new(*label, style, Mark::Points, curve(sweep, DataAvailability)),
+        ]
+    });
+    let caption = "Dashed lines are the chain, and markers the simulation.";
+    folder.show(&figure("markov-check", caption, vec![Panel::new(unavailability(), series.collect())]));
+    let rows = CHECKS.iter().zip(checks).flat_map(|((label, ..), sweep)| {
+        sweep.points.iter().map(|point| {
+            let checks = point.models.iter().filter(|model| model.model == CHAIN).flat_map(|chain| &chain.checks);
+            let verdict =
+                checks.filter(|check| check.metric == DataAvailability).map(|check| check.verdict.to_string());
+            vec![
+                (*label).to_owned(),
+                point.value(REPLICAS),
+                number(exact(point)),
+                cell(point, DataAvailability),
+                verdict.collect(),
+            ]
+        })
+    });
+    folder.table(&["Case", "Replicas", "Data unavailable, chain", "Simulated", "Verdict"], rows);
+}
+
+fn describe(folder: &mut Folder) {
+    folder.say(format_args!(
+        "## What is measured and what is assumed\n\nThe failures are fitted, by maximum likelihood, to the 7,104 records for the 49 nodes \
+         of system 2 in the log LA-UR-05-7318, by courtesy of Los Alamos National Laboratory. Overlapping records were merged. Uptimes are \
+         Weibull with shape 0.63 and a mean of 15.3 days, and repairs lognormal with a mean of 1.93 h and a cv of 1.82; the \
+         Kolmogorov–Smirnov distances are 0.056 and 0.038. The log's own mean repair is 2.28 h. Twenty records name a disk, and that \
+         share of the failures destroys a node's replicas. These nodes had 128 processors each, and failed far more often than small ones.\n\n\
+         The rest is assumed: `mrsim examples {EXAMPLE}` prints it. With rack outages, each of four racks is also down for 2 h every \
+         90 days on average. Nodes fail independently of one another, and \"none seen\" is no proof of never. The data is in the CSV files."
+    ));
+}
