@@ -2,8 +2,7 @@
 
 use sim_mapreduce::Metric;
 use sim_mapreduce::cluster::{HaltCause, Simulation};
-use sim_mapreduce::experiment::Experiment;
-use sim_mapreduce::model::{Hadoop, RackOutage, Slo, Until};
+use sim_mapreduce::model::{Hadoop, RackOutage, ReducePhase, Slo, Until};
 
 use super::*;
 use crate::specs::{assert_close, breakdowns, clients, fixed, mm1, model, queue, results, submissions, until};
@@ -75,20 +74,27 @@ fn jobs_fail_as_often_as_their_attempts_say() {
     assert_eq!(results.estimate(Metric::SloViolationTime).unwrap().mean, 0.0);
 }
 
+/// One job at a time. The rejections are the cheapest way to the watchdog's count of events.
+fn halt(change: impl FnOnce(&mut Spec)) -> HaltCause {
+    let mut spec = queue(Arrivals::Renewal { gap: fixed(1e-3) }, fixed(1.0), 1);
+    spec.admission.max_jobs = Some(sim_core::Level::fixed(1));
+    change(&mut spec);
+    Simulation::new(&model(&spec), 0).advance_to(1e5).unwrap_err().cause
+}
+
 #[test]
 fn a_run_whose_jobs_all_fail_stops() {
-    let mut spec = mm1(0.5, 100);
-    (spec.hadoop.attempt_failure, spec.hadoop.max_attempts) = (1.0, Some(1000));
-    (spec.workload.arrivals, spec.run.warmup) = (clients(1, fixed(0.0)), sim_mapreduce::model::Warmup::Off);
-    spec.run.replications = 1;
-    assert_eq!(Experiment::new(&model(&spec)).run().unwrap_err().cause, HaltCause::JobsFail);
+    let cause = halt(|spec| (spec.hadoop.attempt_failure, spec.hadoop.max_attempts) = (1.0, Some(2)));
+    assert_eq!(cause, HaltCause::JobsFail);
 }
 
 #[test]
 fn maps_that_run_again_for_ever_are_no_progress() {
-    let mut spec = job(&[1.0], &[(0.0, 10.0)], 1);
-    (spec.hadoop.rerun_maps, spec.failures.breakdowns) = (true, breakdowns(fixed(4.0), fixed(1.0)));
-    assert_eq!(Simulation::new(&model(&spec), 0).advance_to(f64::INFINITY).unwrap_err().cause, HaltCause::Stuck);
+    let cause = halt(|spec| {
+        spec.workload.jobs[0].reduce = Some(ReducePhase { tasks: fixed(1.0), shuffle: fixed(0.0), work: fixed(10.0) });
+        (spec.hadoop.rerun_maps, spec.failures.breakdowns) = (true, breakdowns(fixed(4.0), fixed(1.0)));
+    });
+    assert_eq!(cause, HaltCause::Stuck);
 }
 
 #[test]

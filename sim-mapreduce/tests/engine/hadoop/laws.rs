@@ -115,6 +115,7 @@ proptest! {
     ) {
         spec.cluster.nodes = steps(&[(0.0, spec.cluster.nodes.initial()), (11.0, sizes.0), (23.0, sizes.1)]);
         (spec.failures.breakdowns, spec.failures.racks, spec.admission.max_jobs) = (None, None, None);
+        spec.workload.scale = Level::fixed(1.0);
         if !matches!(spec.workload.arrivals, Arrivals::Listed(_)) {
             let count = Level::steps(vec![(0.0, 4), (30.0, 0)]).unwrap();
             spec.workload.arrivals = Arrivals::Clients { count, think: fixed(1.0), retry: fixed(1.0) };
