@@ -76,7 +76,7 @@ impl HaltCause {
             Self::JobsFail => "lower `hadoop.attempt_failure`, set `storage.restore`, or use `until: Time(t)`",
             Self::Stalled => "give the jobs some work, or the clients a `think` time",
             Self::Starved => "raise `control.min_nodes`, change the law, or use `until: Time(t)`",
-            Self::Controller(_) => "check the law and its settings",
+            Self::Controller(error) => error.help(),
         }
     }
 }
