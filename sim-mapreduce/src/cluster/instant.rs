@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use super::job::JobId;
+use super::sensors::Reader;
 use super::storage::StorageTimer;
 use super::tracker::AttemptId;
 
@@ -24,8 +25,8 @@ pub(super) enum Timer {
     Estimate(AttemptId),
     LocalityWait(JobId),
     Step(Setting),
-    WindowStart,
-    Reading,
+    WindowStart(Reader),
+    Reading(Reader),
 }
 
 /// What a level can set.
@@ -145,8 +146,8 @@ impl Simulation {
                 Timer::Estimate(attempt) => self.estimate_end(attempt),
                 Timer::LocalityWait(job) => self.end_locality_wait(job),
                 Timer::Step(setting) => self.step(setting),
-                Timer::WindowStart => self.start_window(),
-                Timer::Reading => self.take_reading(),
+                Timer::WindowStart(reader) => self.start_window(reader),
+                Timer::Reading(reader) => self.take_reading(reader),
             }
         }
         self.end_if_drained();
