@@ -5,7 +5,7 @@ use sim_core::stats::Estimate;
 use super::{OfferedLoad, Results};
 use crate::Metric;
 use crate::cluster::Totals;
-use crate::model::{Arrivals, Breakdowns, Model, Sensors, Until};
+use crate::model::{Arrivals, Breakdowns, Failures, Model, Sensors, Until};
 
 /// An event that was never seen is expected at most this often, with 95% confidence: the rule of
 /// three (Hanley and Lippman-Hand, 1983).
@@ -88,7 +88,7 @@ impl Results {
             (Metric::ServiceAvailability, _) if jobs.rejected == 0 && self.rejection_is_random() => {
                 up_to(UNSEEN_BOUND / jobs.arrived as f64)
             }
-            (Metric::JobFailures | Metric::NetAvailability, _) => {
+            (Metric::JobFailures | Metric::NetAvailability, _) if self.can_happen_by_chance(metric) => {
                 let bound = UNSEEN_BOUND / (jobs.completed + jobs.failed).max(1) as f64;
                 Estimate { low: Some(plain.mean - bound), ..up_to(bound) }
             }
@@ -124,11 +124,14 @@ impl Results {
     /// For the metrics of failed jobs and of data, whether chance can bring about what they count.
     fn can_happen_by_chance(&self, metric: Metric) -> bool {
         let (model, breaks) = (&self.model, self.model.failures.breakdowns.is_some());
-        let nodes_fail = random_breakdowns(model).is_some() || racks_break(model);
+        // Where the replicas lie is a matter of chance, so even a listed outage is a risk.
+        let Failures { outages, racks, rack_outages, .. } = &model.failures;
+        let nodes_fail = breaks || racks.is_some() || !outages.is_empty() || !rack_outages.is_empty();
         metric.applies_to(model)
             && match metric {
                 Metric::DataLoss => breaks && model.storage.as_ref().is_some_and(|storage| storage.disk_loss > 0.0),
                 Metric::DataAvailability => nodes_fail,
+                Metric::NetAvailability if self.rejection_is_random() => true,
                 _ => nodes_fail || model.hadoop.attempt_failure > 0.0,
             }
     }
@@ -170,7 +173,9 @@ impl Results {
                 (breaks || racks_break(&self.model)) && self.saw_too_few(|seen| seen.blackouts)
             }
             Metric::JobFailures => self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.jobs.failed),
-            Metric::NetAvailability => self.saw_too_few(|seen| seen.jobs.failed + seen.jobs.rejected),
+            Metric::NetAvailability => {
+                self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.jobs.failed + seen.jobs.rejected)
+            }
             Metric::DataAvailability => self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.data.outages),
             Metric::DataLoss => self.can_happen_by_chance(metric) && self.saw_too_few(|seen| seen.data.losses),
             Metric::SloViolationTime => self.violations_are_rare(),

@@ -66,7 +66,9 @@ impl OfferedLoad {
         // The proxy sheds no load from sessions, whose clients try again.
         let sheds = (model.admission.max_jobs.is_some() || model.limit_is_controlled())
             && !matches!(model.workload.arrivals, Arrivals::Sessions { .. });
-        let unbounded = !sheds && !model.jobs_can_fail() && !model.workload.arrivals.are_finite();
+        // Jobs that fail leave work undone, so the load may be less than it seems.
+        let gives_up = model.jobs_can_fail() && model.hadoop.attempt_failure > 0.0;
+        let unbounded = !sheds && !gives_up && !model.workload.arrivals.are_finite();
         // Only without chance is a load of exactly 1 served as it comes.
         let most = if model.is_random() { 1.0 - 1e-9 } else { 1.0 + 1e-9 };
         Self {

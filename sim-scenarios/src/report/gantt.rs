@@ -3,7 +3,7 @@ use sim_mapreduce::cluster::{NodeState, Phase};
 
 use super::figure::{Axis, Figure, Panel, Tile, colour};
 use crate::output::format::number;
-use crate::study::gantt::Stretch;
+use crate::study::gantt::{Ending, Stretch};
 
 /// Neighbouring jobs alternate between a colour and its tint.
 fn tinted(RGBColor(red, green, blue): RGBColor, is_tint: bool) -> RGBColor {
@@ -27,16 +27,18 @@ pub(super) fn figure(stretch: &Stretch) -> Figure {
     let mut bars: Vec<_> = stretch.bars.iter().collect();
     bars.sort_by_key(|bar| (bar.run.job % 2, bar.run.phase == Phase::Reduce));
     let bars = bars.into_iter().map(|bar| {
-        let (style, label) = match bar.run.phase {
-            _ if bar.is_interrupted => (3, "interrupted"),
-            Phase::Map => (0, "map"),
-            Phase::Reduce => (4, "shuffle and reduce"),
+        let (style, label) = match (bar.ending, bar.run.phase) {
+            (Ending::Interrupted, _) => (3, "interrupted"),
+            (Ending::Failed, _) => (1, "failed"),
+            (Ending::Killed, _) => (7, "killed"),
+            (Ending::Normal, Phase::Map) => (0, "map"),
+            (Ending::Normal, Phase::Reduce) => (4, "shuffle and reduce"),
         };
         let top = f64::from(bar.run.node) - 0.45 + 0.9 * f64::from(bar.lane) / lanes;
         tile(
             span(bar.from, bar.to),
             (top, top + 0.9 / lanes),
-            tinted(colour(style), bar.run.job % 2 == 1 && !bar.is_interrupted),
+            tinted(colour(style), bar.run.job % 2 == 1 && bar.ending == Ending::Normal),
             label,
         )
     });

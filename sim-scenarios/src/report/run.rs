@@ -34,11 +34,14 @@ pub(super) fn answer(run: &Run) -> Vec<String> {
     for (metric, what) in [
         (Metric::ServiceAvailability, "of the jobs are rejected"),
         (Metric::ClusterAvailability, "of the time, no node is up"),
+        (Metric::JobFailures, "of the admitted jobs fail"),
+        (Metric::DataAvailability, "of the data is unavailable, on average"),
     ] {
         sentences.extend(
             mean(metric)
-                .filter(|&share| share < 1.0)
-                .map(|share| format!("{}% {what}.", number((1e6 * (1.0 - share)).round().max(1.0) / 1e4))),
+                .map(|share| if metric.is_availability() { 1.0 - share } else { share })
+                .filter(|&share| share > 0.0)
+                .map(|share| format!("{}% {what}.", number((1e6 * share).round().max(1.0) / 1e4))),
         );
     }
     let promise = mean(Metric::SloViolationTime).map(|_| {

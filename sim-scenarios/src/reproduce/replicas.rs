@@ -113,6 +113,12 @@ fn answer(folder: &mut Folder, cases: &[Sweep]) {
         &["Faults", "Data 99.999% available", "No data lost", "No job failed", "Response time, 4 against 3"],
         rows,
     );
+    let [aware, random] = [1, 2].map(|case| quote(Some(simulated(&cases[case].points[2], DataAvailability)), ""));
+    folder.say(format_args!(
+        "Under rack outages, three replicas leave a block unavailable for {aware} of the time if they span two racks, and for \
+         {random} if they are placed at random. The aims are judged by the estimates. Losses and failed jobs are rare, so a longer \
+         run could ask for more replicas."
+    ));
 }
 
 fn compare(folder: &mut Folder, cases: &[Sweep]) {
@@ -174,19 +180,19 @@ fn check(folder: &mut Folder, checks: &[Sweep]) {
     folder.show(&figure("markov-check", caption, vec![Panel::new(unavailability(), series.collect())]));
     let rows = CHECKS.iter().zip(checks).flat_map(|((label, ..), sweep)| {
         sweep.points.iter().map(|point| {
-            let checks = point.models.iter().filter(|model| model.model == CHAIN).flat_map(|chain| &chain.checks);
-            let verdict =
-                checks.filter(|check| check.metric == DataAvailability).map(|check| check.verdict.to_string());
+            let covers =
+                simulated(point, DataAvailability).interval().map(|(low, high)| (low..=high).contains(&exact(point)));
+            let covers = covers.map_or("", |covers| if covers { "yes" } else { "no" }).to_owned();
             vec![
                 (*label).to_owned(),
                 point.value(REPLICAS),
                 number(exact(point)),
                 cell(point, DataAvailability),
-                verdict.collect(),
+                covers,
             ]
         })
     });
-    folder.table(&["Case", "Replicas", "Data unavailable, chain", "Simulated", "Verdict"], rows);
+    folder.table(&["Case", "Replicas", "Data unavailable, chain", "Simulated", "Chain within the interval"], rows);
 }
 
 fn describe(folder: &mut Folder) {

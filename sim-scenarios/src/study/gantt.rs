@@ -17,7 +17,16 @@ pub(crate) struct Bar {
     pub(crate) lane: u32,
     pub(crate) from: f64,
     pub(crate) to: f64,
-    pub(crate) is_interrupted: bool,
+    pub(crate) ending: Ending,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// It finished, or is still running.
+    Normal,
+    Interrupted,
+    Failed,
+    Killed,
 }
 
 /// A node that is not up.
@@ -98,10 +107,10 @@ impl GanttRecorder {
             _ if self.is_done() => {}
             EventKind::WarmedUp => (self.is_warm, self.countdown) = (true, Some(self.capacity())),
             EventKind::TaskStarted { run, .. } if run.node < self.recent.nodes => self.start(run, time),
-            EventKind::TaskFinished { run } => self.end(run, time, false),
-            EventKind::TaskInterrupted { run, .. } | EventKind::TaskKilled { run } | EventKind::TaskFailed { run } => {
-                self.end(run, time, true)
-            }
+            EventKind::TaskFinished { run } => self.end(run, time, Ending::Normal),
+            EventKind::TaskInterrupted { run, .. } => self.end(run, time, Ending::Interrupted),
+            EventKind::TaskFailed { run } => self.end(run, time, Ending::Failed),
+            EventKind::TaskKilled { run } => self.end(run, time, Ending::Killed),
             EventKind::Node { node, state } if node < self.recent.nodes => {
                 self.recent.gaps.iter_mut().filter(|gap| gap.node == node).for_each(|gap| gap.to = gap.to.min(time));
                 if !matches!(state, NodeState::Up | NodeState::Draining) {
@@ -122,12 +131,12 @@ impl GanttRecorder {
         };
         let is_free = |lane: &u32| !self.running.iter().any(|bar| bar.run.node == run.node && bar.lane == *lane);
         let lane = (first..self.recent.lanes_per_node).find(is_free);
-        self.running.extend(lane.map(|lane| Bar { run, lane, from: time, to: time, is_interrupted: false }));
+        self.running.extend(lane.map(|lane| Bar { run, lane, from: time, to: time, ending: Ending::Normal }));
     }
 
-    fn end(&mut self, run: TaskRun, time: f64, is_interrupted: bool) {
+    fn end(&mut self, run: TaskRun, time: f64, ending: Ending) {
         let Some(index) = self.running.iter().position(|bar| bar.run == run) else { return };
-        self.recent.bars.push_back(Bar { to: time, is_interrupted, ..self.running.swap_remove(index) });
+        self.recent.bars.push_back(Bar { to: time, ending, ..self.running.swap_remove(index) });
         if self.recent.bars.len() > self.capacity() {
             self.recent.from = self.recent.bars.pop_front().map_or(0.0, |bar| bar.to);
             self.recent.gaps.retain(|gap| gap.to > self.recent.from);

@@ -13,7 +13,17 @@ fn failed_jobs_show_in_the_counts_the_rows_and_the_metrics() {
     let mean = |metric: &str| number(&result["metrics"][metric]["mean"]);
     assert!((mean("net_availability") - (1.0 - failed / count("arrived"))).abs() < 1e-12);
     assert!(result["metrics"]["data_availability"].is_null() && number(&result["attempts"]["copies"]) > 0.0);
-    assert!(desk.read("a.html").contains("interrupted"));
+    assert!(desk.read("a.html").contains("killed"));
+}
+
+#[test]
+fn sizing_starts_at_a_node_for_each_replica() {
+    let desk = Desk::new();
+    desk.write(
+        "a.ron",
+        "(workload: (arrivals: Listed([(at: 0, map: [10])])), cluster: (nodes: 9), storage: (blocks: 1))",
+    );
+    assert_eq!(desk.json("size a.ron --target response_time<=11")["size"], 3);
 }
 
 #[test]

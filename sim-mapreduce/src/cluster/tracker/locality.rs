@@ -22,6 +22,8 @@ pub(super) struct Locality {
     free: BTreeSet<(usize, usize)>,
     /// Those of them at which maps may be parked.
     offers: BTreeSet<usize>,
+    /// Counts the times that nodes may have joined `offers`.
+    round: u64,
     /// The jobs that have passed up the free slots.
     delayed: BTreeSet<JobId>,
 }
@@ -37,6 +39,8 @@ pub(super) struct Input {
     first_block: u32,
     /// Its parked maps, and where.
     parked: BTreeMap<u32, Box<[u32]>>,
+    /// In this round, none is parked at an offer below this node.
+    searched: (u64, usize),
     patience: Patience,
     is_delayed: bool,
 }
@@ -51,7 +55,7 @@ enum Patience {
 impl Input {
     pub(super) fn new(job: Seed, storage: Option<&Storage>) -> Self {
         let first_block = storage.map_or(0, |storage| Draw::FirstBlock.stream(job).random_range(..storage.blocks));
-        Self { first_block, parked: BTreeMap::new(), patience: Patience::Whole, is_delayed: false }
+        Self { first_block, parked: BTreeMap::new(), searched: (0, 0), patience: Patience::Whole, is_delayed: false }
     }
 
     pub(super) fn block(&self, map: u32, storage: &Storage) -> u32 {
@@ -84,21 +88,28 @@ impl Simulation {
 
     /// Puts back in line the delayed jobs with a map parked at a node that has come free.
     pub(super) fn offer_slots_to_delayed_jobs(&mut self) {
-        let Locality { parked, offers, .. } = &mut self.tracker.locality;
+        let Locality { parked, offers, round, .. } = &mut self.tracker.locality;
+        *round += 1;
         offers.retain(|&node| parked.range((node, JobId(0), 0)..).next().is_some_and(|entry| entry.0 == node));
         if offers.is_empty() {
             return;
         }
-        let delayed = self.tracker.locality.delayed.iter().copied();
-        for job in Vec::from_iter(delayed.filter(|&job| self.offer_for(job).is_some())) {
-            self.set_delayed(job, false);
-            self.line_up(job);
+        for job in self.tracker.locality.delayed.clone() {
+            if self.offer_for(job).is_some() {
+                self.set_delayed(job, false);
+                self.line_up(job);
+            }
         }
     }
 
-    fn offer_for(&self, job: JobId) -> Option<(u32, usize)> {
-        let locality = &self.tracker.locality;
-        locality.offers.iter().find_map(|&node| Some((locality.parked_at(node, job)?, node)))
+    /// Goes on where the job's last search ended, since a whole wave of slots can come free at once.
+    fn offer_for(&mut self, job: JobId) -> Option<(u32, usize)> {
+        let (locality, input) = (&self.tracker.locality, &mut self.tracker.jobs[job].input);
+        let from = if input.searched.0 == locality.round { input.searched.1 } else { 0 };
+        let mut offers = locality.offers.range(from..).take_while(|_| input.has_parked_maps());
+        let found = offers.find_map(|&node| Some((locality.parked_at(node, job)?, node)));
+        input.searched = (locality.round, found.map_or(usize::MAX, |(_, node)| node));
+        found
     }
 
     /// Picks a job's next map and its node, or delays the job. `best` is where a task without data would go.

@@ -64,6 +64,16 @@ fn a_job_waits_for_a_slot_beside_its_data_only_so_long() {
 }
 
 #[test]
+fn a_wave_of_free_slots_finds_every_map_that_waits_for_it() {
+    let mut spec = stored(job(&[10.0; 200], &[], 20), 200, 1, |it| it.locality_wait = 1e4);
+    spec.cluster.racks = 4;
+    let simulation = Simulation::new(&model(&spec), 0);
+    let held = |node| (0..200).filter(|&block| simulation.replicas(block) == [node]).count() as f64;
+    assert_times(completions(&spec), &[10.0 * (0..20).map(held).fold(0.0, f64::max)]);
+    assert_eq!(metric(&spec, Metric::DataLocality), 1.0);
+}
+
+#[test]
 fn a_map_without_its_block_fails_until_the_block_is_back() {
     let mut spec = stored(listed(&[(1.0, &[10.0])], 2), 1, 1, |_| {});
     spec.failures.outages = vec![outage(holders(&spec, 0)[0], 0.0, 40.0)];

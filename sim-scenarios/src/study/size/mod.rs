@@ -188,8 +188,12 @@ impl Search<'_> {
             Resource::Nodes => (sim_mapreduce::model::limits::SLOTS / u64::from(cluster.slots.total())) as u32,
             Resource::Crews => cluster.nodes.max(),
         };
+        let least = match (self.options.resource, &self.scenario.model().storage) {
+            (Resource::Nodes, Some(storage)) => storage.replicas,
+            _ => 1,
+        };
         let most = self.options.max.min(useful).max(1);
-        let (mut too_few, mut size) = (0, 1);
+        let (mut too_few, mut size) = (least - 1, least.min(most));
         loop {
             match self.try_size(size)? {
                 None => return Ok(Answer::Interrupted),
