@@ -21,7 +21,8 @@ fn sizing_starts_at_a_node_for_each_replica() {
     let desk = Desk::new();
     desk.write(
         "a.ron",
-        "(workload: (arrivals: Listed([(at: 0, map: [10])])), cluster: (nodes: 9), storage: (blocks: 1))",
+        "(workload: (arrivals: Listed([(at: 0, map: [10])])), cluster: (nodes: 9), storage: (blocks: 1),
+          hadoop: (task_launch: Exp(mean: 0.1)))",
     );
     assert_eq!(desk.json("size a.ron --target response_time<=11")["size"], 3);
 }
