@@ -5,6 +5,7 @@ mod control_figures;
 mod error_map;
 mod grid;
 mod ke_figures;
+mod leaderboard;
 mod replicas;
 
 use std::fmt::{self, Display};
@@ -27,6 +28,7 @@ const STUDIES: &[(&str, Study)] = &[
     ("validation-grid", grid::study),
     ("berekmeri-figures", control_figures::study),
     ("berekmeri-claims", control_claims::study),
+    ("leaderboard", leaderboard::study),
     ("three-replicas", replicas::study),
 ];
 

@@ -9,6 +9,7 @@ mod files;
 mod hadoop;
 mod identify;
 mod loads;
+mod planner;
 mod real_traces;
 mod reports;
 mod run;

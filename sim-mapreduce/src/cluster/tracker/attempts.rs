@@ -70,6 +70,7 @@ impl Simulation {
         tracked[phase].attempts.insert(id);
         let record = &mut tracked[phase].records[task as usize];
         let seed = Draw::Attempts.seed(job.seed, task).child((phase as u64) << 32 | u64::from(record.attempts));
+        job.work += if record.attempts == 0 { work } else { 0.0 };
         record.attempts = record.attempts.wrapping_add(1);
         let done = record.kept;
         let attempt = Attempt {

@@ -131,6 +131,10 @@ impl Simulation {
         if self.model.hadoop.max_attempts.is_none_or(|most| record.failures < most) {
             return self.retry(attempt, 0.0);
         }
+        for tasks in &self.tracker.jobs[id].phases {
+            let finished = tasks.records.iter().filter(|record| record.has_finished).count();
+            self.meter.tasks_admitted -= u64::from(tasks.count) - finished as u64;
+        }
         self.close_job(id);
         let job = &mut self.jobs[id];
         job.waiting = 0;
@@ -199,6 +203,7 @@ impl Simulation {
         (job.link, job.seed, job.phase) = (job.link + 1, Draw::Chain.seed(job.seed, 0), Phase::Map);
         let shape = self.source.shape(job.number, job.seed, job.class, job.link);
         (job.waiting, job.reduces) = (shape.maps, shape.reduces);
+        self.meter.tasks_admitted += u64::from(shape.maps) + u64::from(shape.reduces);
         if shape.maps.max(shape.reduces) > limits::TASKS {
             return self.halt(HaltCause::TooManyTasks);
         }

@@ -57,6 +57,20 @@ fn a_job_fails_with_the_last_attempt_of_a_task() {
 }
 
 #[test]
+fn the_sensors_count_each_tasks_work_once_and_forget_the_tasks_of_failed_jobs() {
+    let mut spec = until(queue(clients(1, fixed(0.0)), fixed(1.0), 1), Until::Time(600.0));
+    spec.workload.jobs[0].then = spec.workload.jobs.clone();
+    (spec.hadoop.attempt_failure, spec.hadoop.max_attempts) = (0.5, Some(2));
+    spec.sensors = Some(Default::default());
+    let mut simulation = Simulation::new(&model(&spec), 0);
+    simulation.advance_to(600.0).unwrap();
+    let jobs = simulation.totals().jobs;
+    assert!(jobs.failed > 0 && jobs.completed > 0);
+    assert_close(jobs.work_seconds, 2.0 * jobs.completed as f64);
+    assert_eq!(simulation.reading().unwrap().tasks, 1);
+}
+
+#[test]
 fn jobs_fail_as_often_as_their_attempts_say() {
     let mut spec = until(queue(clients(1, fixed(0.0)), fixed(1.0), 1), Until::Time(4000.0));
     (spec.hadoop.attempt_failure, spec.hadoop.max_attempts) = (0.5, Some(3));
