@@ -3,7 +3,7 @@ use std::ops::{Index, IndexMut};
 use sim_core::Seed;
 
 /// The kind of task a job is running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Phase {
     /// Map tasks.
     Map,
@@ -50,6 +50,8 @@ pub(super) struct Job {
     pub(super) class: u32,
     /// Who waits for it, if arrivals are closed.
     pub(super) client: u32,
+    /// Which job of its chain is running, from 0.
+    pub(super) link: u16,
     pub(super) phase: Phase,
     /// Reduce tasks still to be made ready.
     pub(super) reduces: u32,

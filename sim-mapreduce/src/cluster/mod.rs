@@ -8,6 +8,7 @@
 //! ```
 //!
 //! If they are asked for, `sensors` read the meter, and `actuators` let a controller set the size and the proxy.
+//! With any of Hadoop's mechanisms on, `tracker` takes the place of `scheduler` and `tasks`.
 
 mod actuators;
 mod arrivals;
@@ -20,21 +21,24 @@ mod meter;
 mod nodes;
 mod placement;
 mod proxy;
+mod racks;
 mod roster;
 mod scheduler;
 mod sensors;
 mod simulation;
 mod size;
 mod snapshot;
+mod storage;
 mod streams;
 mod tasks;
+mod tracker;
 mod watchdog;
 mod workload;
 
 pub use event::{Detail, Event, EventKind, TaskRun};
 pub use job::Phase;
 pub(crate) use meter::Measurement;
-pub use meter::{JobTotals, Totals};
+pub use meter::{AttemptTotals, DataTotals, JobTotals, Totals};
 pub use roster::NodeState;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;

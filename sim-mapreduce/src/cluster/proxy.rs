@@ -63,7 +63,7 @@ impl Simulation {
             return false;
         }
         self.log.note(now, || EventKind::Admitted { job: number, class });
-        let shape = self.source.shape(number, seed, class);
+        let shape = self.source.shape(number, seed, class, 0);
         self.meter.tasks_admitted += u64::from(shape.maps) + u64::from(shape.reduces);
         let id = self.jobs.insert(Job {
             number,
@@ -74,6 +74,7 @@ impl Simulation {
             work: 0.0,
             class,
             client,
+            link: 0,
             phase: Phase::Map,
             reduces: shape.reduces,
             next_task: 0,
@@ -86,7 +87,7 @@ impl Simulation {
         }
         match shape.setup > 0.0 {
             true => self.timers.schedule(Timer::SetupEnd(id), now + shape.setup),
-            false => self.make_ready(id),
+            false => self.end_setup(id),
         }
         if self.jobs.count() > limits::BACKLOG {
             self.halt(HaltCause::Backlog);

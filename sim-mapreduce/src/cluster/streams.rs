@@ -17,6 +17,8 @@ pub(super) enum Owner {
     Nodes = 1,
     Jobs = 2,
     Clients = 3,
+    Racks = 32,
+    Storage = 33,
     Levels = 40,
 }
 
@@ -36,7 +38,18 @@ pub(super) enum Draw {
     MapWork = 11,
     ShuffleWork = 12,
     ReduceWork = 13,
+    JobLaunch = 32,
+    JobCleanup = 33,
+    Attempts = 34,
+    TaskLaunch = 35,
+    Failure = 36,
+    Straggler = 37,
+    FirstBlock = 38,
+    Chain = 39,
     SessionJobs = 40,
+    DiskLoss = 64,
+    Placement = 65,
+    Copying = 66,
 }
 
 /// The levels, each of which may switch at random.
@@ -76,6 +89,11 @@ impl Draw {
     /// With a stream for each task, its work can be drawn when it starts, and again on a restart.
     #[inline]
     pub(super) fn stream_of_task(self, job: Seed, task: u32) -> Stream {
-        job.child((self as u64) << 32 | u64::from(task)).stream()
+        self.seed(job, task).stream()
+    }
+
+    #[inline]
+    pub(super) fn seed(self, owner: Seed, number: u32) -> Seed {
+        owner.child((self as u64) << 32 | u64::from(number))
     }
 }

@@ -3,20 +3,27 @@
 //! Types and fields mirror the scenario language. Times are seconds and rates are per second.
 
 mod check;
+mod check_hadoop;
 mod cluster;
 mod control;
+mod hadoop;
 pub mod limits;
 mod run;
+mod storage;
 mod workload;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 pub use check::ModelError;
-pub use cluster::{Admission, Breakdowns, Cluster, Failures, Outage, Recovery, Scheduler, Slots};
+pub use cluster::{
+    Admission, Breakdowns, Cluster, Failures, NodeGroup, Outage, RackOutage, Recovery, Scheduler, Slots,
+};
 pub use control::{Control, Sensors, Slo, Statistic};
+pub use hadoop::{Hadoop, Speculation, Stragglers};
 pub use run::{Run, Until, Warmup};
 use sim_core::Level;
+pub use storage::{ReReplication, ReplicaPlacement, Storage};
 pub use workload::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
 
 /// A description that has not been checked yet.
@@ -29,6 +36,10 @@ pub struct Spec {
     pub cluster: Cluster,
     /// How nodes go down and come back.
     pub failures: Failures,
+    /// What Hadoop does beyond the plain rules.
+    pub hadoop: Hadoop,
+    /// The data that maps read.
+    pub storage: Option<Storage>,
     /// The proxy in front of the cluster.
     pub admission: Admission,
     /// What the service promises.
@@ -49,6 +60,8 @@ impl Spec {
             workload: Workload { arrivals, jobs, scale: Level::fixed(1.0) },
             cluster: Cluster::new(nodes),
             failures: Failures::default(),
+            hadoop: Hadoop::default(),
+            storage: None,
             admission: Admission::default(),
             slo: None,
             sensors: None,
@@ -67,6 +80,7 @@ impl Model {
     pub fn new(mut spec: Spec) -> Result<Self, ModelError> {
         check::spec(&spec)?;
         spec.failures.outages.sort_by(|a, b| a.at.total_cmp(&b.at));
+        spec.failures.rack_outages.sort_by(|a, b| a.at.total_cmp(&b.at));
         if let Arrivals::Listed(list) = &mut spec.workload.arrivals
             && !list.jobs.is_sorted_by(|a, b| a.at <= b.at)
         {
@@ -86,7 +100,12 @@ impl Model {
         let boots = least < most && self.cluster.boot.constant().is_none();
         let breaks = self.failures.breakdowns.as_ref().is_some_and(Breakdowns::is_random);
         let switches = self.cluster.nodes.is_random() || self.admission.max_jobs.as_ref().is_some_and(Level::is_random);
-        boots || breaks || switches || self.workload.arrivals.is_random() || self.workload.has_random_jobs()
+        boots
+            || breaks
+            || switches
+            || self.has_random_mechanisms()
+            || self.workload.arrivals.is_random()
+            || self.workload.has_random_jobs()
     }
 
     /// Whether the proxy can ever turn a job away.

@@ -6,6 +6,7 @@ mod cases;
 mod compare;
 mod control;
 mod files;
+mod hadoop;
 mod identify;
 mod loads;
 mod planner;
