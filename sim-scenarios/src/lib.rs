@@ -12,6 +12,7 @@
 //! ```
 
 mod error;
+mod history;
 mod input;
 mod output;
 pub mod report;
@@ -21,6 +22,7 @@ pub mod study;
 mod trace;
 
 pub use error::{Error, ErrorKind, Result};
+pub use history::{Ending, LogColumns};
 pub use input::units::{parse_share, parse_time};
 pub use reproduce::{Reproduced, reproduce};
 pub use scenario::{Example, Scenario, Setting};

@@ -139,6 +139,10 @@ pub(super) struct Reporting {
 }
 
 impl Reporting {
+    pub(super) fn outputs(&self) -> Vec<PathBuf> {
+        self.report.iter().cloned().collect()
+    }
+
     /// Does `study`, which is told whether to keep pictures, then prints its outcome and writes its report.
     pub(super) fn present<T: Report>(
         &self,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod design;
+mod histories;
 mod progress;
 mod studies;
 mod terminal;
@@ -65,6 +66,10 @@ enum Command {
     Identify(design::Identify),
     /// Run a scenario's law on the linear plant, and give its poles and margins
     Linear(design::Linear),
+    /// Make a scenario from job histories and failure logs
+    Import(histories::Import),
+    /// Simulate recorded jobs, and compare their times with the measured ones
+    Replay(histories::Replay),
     /// Read a scenario and state its offered load, without running it
     Check {
         #[command(flatten)]
@@ -127,6 +132,8 @@ impl Cli {
             Command::Validate { source, validate } => validate.execute(source.load()?, json),
             Command::Identify(identify) => identify.execute(json),
             Command::Linear(linear) => linear.execute(json),
+            Command::Import(import) => import.execute(json),
+            Command::Replay(replay) => replay.execute(json),
             Command::Sweep(sweep) => sweep.execute(json),
             Command::Compare(compare) => compare.execute(json),
             Command::Size(size) => size.execute(json),

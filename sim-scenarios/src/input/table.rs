@@ -13,7 +13,7 @@ use super::text::TextFile;
 use super::units::{parse_bytes, parse_rate, parse_time};
 use crate::{Error, Result};
 
-const MAX_SIZE: ByteSize = ByteSize::mib(256);
+pub(crate) const MAX_SIZE: ByteSize = ByteSize::mib(256);
 const MAX_ROWS: usize = 5_000_000;
 /// How far down the header is looked for.
 const MAX_PREAMBLE: usize = 100;

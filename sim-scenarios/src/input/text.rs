@@ -20,17 +20,20 @@ impl TextFile {
         let name = path.display().to_string();
         let unreadable = |error| Error::input(format_args!("cannot read {name}: {error}")).help("check the path");
         let file = File::open(path).map_err(unreadable)?;
-        let stated_size = file.metadata().map_err(unreadable)?.len();
+        if file.metadata().map_err(unreadable)?.len() > limit.as_u64() {
+            return Err(too_large(&name, limit));
+        }
         let mut bytes = Vec::new();
-        if stated_size <= limit.as_u64() {
-            file.take(limit.as_u64() + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        file.take(limit.as_u64() + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        Self::decode(name, &bytes, limit)
+    }
+
+    /// Likewise, from bytes in memory.
+    pub(crate) fn decode(name: String, bytes: &[u8], limit: ByteSize) -> Result<Self> {
+        if bytes.len() as u64 > limit.as_u64() {
+            return Err(too_large(&name, limit));
         }
-        if stated_size.max(bytes.len() as u64) > limit.as_u64() {
-            return Err(
-                Error::input(format_args!("{name} is over the size limit of {limit}")).help("use a smaller file")
-            );
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         let file = Self { name, text: text.into_owned() };
         match file.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
             Some(at) => {
@@ -45,4 +48,8 @@ impl TextFile {
     pub(crate) fn point(&self, error: Error, span: Range<usize>) -> Error {
         error.at(&self.name, &self.text, span)
     }
+}
+
+fn too_large(name: &str, limit: ByteSize) -> Error {
+    Error::input(format_args!("{name} is over the size limit of {limit}")).help("use a smaller file")
 }

@@ -4,6 +4,7 @@ pub(crate) mod closed_loop;
 pub(crate) mod compare;
 pub(crate) mod figure;
 mod gantt;
+mod history;
 pub(crate) mod identify;
 mod legend;
 mod linear;

@@ -3,6 +3,7 @@
 mod control_claims;
 mod control_figures;
 mod error_map;
+mod exponential;
 mod grid;
 mod ke_figures;
 
@@ -24,6 +25,7 @@ const STUDIES: &[(&str, Study)] = &[
     ("ke-figures", ke_figures::study),
     ("product-form-error", error_map::study),
     ("validation-grid", grid::study),
+    ("exponential-assumption", exponential::study),
     ("berekmeri-figures", control_figures::study),
     ("berekmeri-claims", control_claims::study),
 ];

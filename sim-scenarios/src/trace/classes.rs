@@ -26,7 +26,11 @@ impl ListBuilder {
 
 /// A class for a job known only by its bytes. Such jobs differ too much for one mean to say much.
 pub(super) fn by_size(job: &ListedJob) -> &'static str {
-    match job.map.count() {
+    size_name(job.map.count())
+}
+
+pub(crate) fn size_name(maps: usize) -> &'static str {
+    match maps {
         ..=10 => "small",
         11..=1000 => "medium",
         _ => "large",

@@ -8,10 +8,11 @@ mod swim;
 use std::path::Path;
 
 pub(crate) use bytes::Conversion;
-pub(crate) use classes::ListBuilder;
+pub(crate) use classes::{ListBuilder, size_name};
 use sim_mapreduce::model::JobList;
 
 use crate::input::table;
+use crate::input::text::TextFile;
 use crate::{Error, Result};
 
 /// Reads the jobs in the file at `path`. Anything it passes over is added to `notes`.
@@ -32,4 +33,9 @@ pub(crate) fn read(path: &Path, conversion: &Conversion, notes: &mut Vec<String>
                 .point(Error::input("this is neither a table of jobs nor a SWIM file").help(help), 0..file.text.len()))
         }
     }
+}
+
+/// Whether `file` looks like something that [`read`] takes.
+pub(crate) fn is_trace(file: &TextFile) -> bool {
+    [job_table::find(file), swim::find(file)].iter().any(|table| matches!(table, Ok(Some(_))))
 }

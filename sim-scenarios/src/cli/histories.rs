@@ -1,0 +1,89 @@
+//! The arguments of the commands that read job histories and failure logs.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use sim_mapreduce::model::limits;
+use sim_scenarios::study::{self, ImportOptions, ReplayOptions};
+use sim_scenarios::{Result, Setting};
+
+use super::arguments::{Reporting, by};
+use super::progress::Bar;
+use super::terminal::Exit;
+
+fn condition(text: &str) -> Result<(String, String), &'static str> {
+    let (column, value) = text.split_once('=').ok_or("write it as COLUMN=VALUE, as in system=20")?;
+    Ok((column.trim().to_owned(), value.trim().to_owned()))
+}
+
+#[derive(Args)]
+pub(super) struct Import {
+    /// Rumen, .jhist or SLS files, topologies, failure logs, or folders of them; plain, .gz or .xz
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Write the scenario here, and print how well it fits [default: print the scenario]
+    #[arg(long, short, value_name = "FILE.ron")]
+    out: Option<PathBuf>,
+    /// Fit job classes and arrivals, in place of listing the jobs
+    #[arg(long)]
+    fit: bool,
+    /// List the logged outages, in place of fitting uptimes and repairs
+    #[arg(long)]
+    outages: bool,
+    /// How many nodes the cluster had [default: as many as the files name]
+    #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..=i64::from(limits::NODES)))]
+    nodes: Option<u32>,
+    /// The column of a failure log that names the node
+    #[arg(long, value_name = "HEADING")]
+    node_column: Option<String>,
+    /// The column with the start of each outage
+    #[arg(long, value_name = "HEADING")]
+    start_column: Option<String>,
+    /// The column with the end of each outage
+    #[arg(long, value_name = "HEADING")]
+    end_column: Option<String>,
+    /// Keep only the rows of a failure log that have this value; may be repeated
+    #[arg(long = "where", value_name = "COLUMN=VALUE", value_parser = condition)]
+    only: Vec<(String, String)>,
+    /// Change a field of the scenario, as in cluster.scheduler=Fair; may be repeated
+    #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
+    settings: Vec<Setting>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Import {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let mut options = ImportOptions::default();
+        (options.files, options.out, options.settings) = (self.files, self.out, self.settings);
+        (options.fit, options.outages, options.nodes) = (self.fit, self.outages, self.nodes);
+        let columns = &mut options.columns;
+        (columns.node, columns.start, columns.end) = (self.node_column, self.start_column, self.end_column);
+        (columns.only, options.outputs) = (self.only, self.reporting.outputs());
+        self.reporting.present(&[], &[], json, |_| study::import(&options, &Bar::start()?))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Replay {
+    /// The Rumen, .jhist or SLS files whose jobs are simulated, or folders of them
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The files or folders in which Hadoop's overheads are measured; replayed jobs among them are left out
+    #[arg(long, value_name = "FILES", num_args = 1..)]
+    train: Vec<PathBuf>,
+    /// Change a field of `cluster` or `hadoop`, as in cluster.nodes=8; may be repeated
+    #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
+    settings: Vec<Setting>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Replay {
+    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+        let mut options = ReplayOptions::default();
+        (options.files, options.train) = (self.files, self.train);
+        (options.settings, options.outputs) = (self.settings, self.reporting.outputs());
+        self.reporting.present(&[], &[], json, |_| study::replay(&options, &Bar::start()?))
+    }
+}

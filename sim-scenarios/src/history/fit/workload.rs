@@ -1,0 +1,128 @@
+//! Job classes and arrivals that resemble recorded jobs.
+
+use std::collections::HashSet;
+
+use sim_core::Family;
+use unicode_normalization::UnicodeNormalization;
+
+use super::Fit;
+use crate::history::job::seconds;
+use crate::history::script::quoted;
+use crate::history::{Demand, Job, Overheads, clusters, grouped, mean};
+use crate::output::format::number;
+
+/// More names than this are no classes that a person could edit.
+const MAX_NAMES: usize = 24;
+const LONGEST_NAME: usize = 60;
+/// If open arrivals would have found the cluster busy this often and none did, the jobs waited for each other.
+const MISSED_OVERLAPS: f64 = 5.0;
+
+/// A name without the dates and serial numbers that set a job's runs apart.
+fn stem(name: &str) -> String {
+    let letters: Vec<_> = name.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
+    let runs = letters.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let kept = runs.flat_map(|run| if run[0].is_ascii_digit() && run.len() > 3 { &['#'] } else { run });
+    kept.take(LONGEST_NAME).collect()
+}
+
+/// Classes jobs by their names if they have few, and else by their size. Either all of a class reduce, or none.
+pub(crate) fn name_classes(jobs: &[&Job], demands: &mut [Demand]) {
+    let stems: Vec<_> = jobs.iter().map(|job| stem(&job.name)).collect();
+    let distinct = stems.iter().collect::<HashSet<_>>().len();
+    let is_short = jobs.iter().all(|job| job.name.len() <= LONGEST_NAME && !job.name.contains('\n'));
+    for (demand, stem) in demands.iter_mut().zip(stems) {
+        let by_name = distinct <= MAX_NAMES && is_short && !stem.is_empty();
+        demand.class = if by_name { stem } else { crate::trace::size_name(demand.map.len()).to_owned() };
+    }
+    let reducing: HashSet<_> =
+        demands.iter().filter(|job| !job.reduce.is_empty()).map(|job| job.class.clone()).collect();
+    for demand in demands.iter_mut().filter(|job| job.reduce.is_empty() && reducing.contains(&job.class)) {
+        demand.class += ", maps only";
+    }
+}
+
+type Phase = fn(&Demand) -> &[f64];
+const PHASES: [Phase; 3] = [|job| &job.map, |job| &job.shuffle, |job| &job.reduce];
+
+/// One class. A job's `size` takes up how it differs from the others, and `work` how its tasks differ.
+fn class(jobs: &[&Demand], overheads: Overheads, fits: &mut Vec<Fit>) -> String {
+    let name = &jobs[0].class;
+    let means = PHASES.map(|phase| mean(&jobs.iter().flat_map(|job| phase(job)).copied().collect::<Vec<_>>()));
+    let size = |job: &&Demand| {
+        let usual: f64 =
+            PHASES.iter().zip(means).map(|(phase, mean)| phase(job).len() as f64 * mean.unwrap_or(0.0)).sum();
+        if job.work() > 0.0 { job.work() / usual } else { 1.0 }
+    };
+    let sizes: Vec<_> = jobs.iter().map(size).collect();
+    // Sizes, counts and works are drawn independently, so their means must multiply to the recorded work.
+    let with_mean = |values: Vec<f64>, wanted: f64| {
+        let factor = mean(&values).filter(|&mean| mean > 0.0).map_or(0.0, |mean| wanted / mean);
+        values.into_iter().map(|value| value * factor).collect::<Vec<_>>()
+    };
+    let title = |what: &str| format!("{name}: {what}");
+    let tasks =
+        |phase: usize, what| Fit::counts(title(what), jobs.iter().map(|job| PHASES[phase](job).len() as f64).collect());
+    let work = |phase: usize, what| {
+        let works =
+            jobs.iter().zip(&sizes).flat_map(|(job, size)| PHASES[phase](job).iter().map(move |work| work / size));
+        Fit::new(title(what), with_mean(works.collect(), means[phase]?), Vec::new())
+    };
+    let mut line =
+        |indent, field, fit: Option<Fit>| fit.map_or(String::new(), |fit| fits.push_mut(fit).line(indent, field));
+
+    let chores = mean(&jobs.iter().map(|job| job.chores).collect::<Vec<_>>()).unwrap_or(0.0);
+    let (weight, setup) = (jobs.len(), number(overheads.setup() + chores));
+    let mut text =
+        format!("            (\n                name: {}, weight: {weight}, setup: {setup},\n", quoted(name));
+    if jobs.len() > 1 {
+        text += &line(16, "size", Fit::new(title("size"), with_mean(sizes.clone(), 1.0), Vec::new()));
+    }
+    let map = line(20, "tasks", tasks(0, "maps")) + &line(20, "work", work(0, "map work"));
+    text += &format!("                map: (\n{map}                ),\n");
+    if !jobs[0].reduce.is_empty() {
+        let reduce = line(20, "tasks", tasks(2, "reduces"))
+            + &line(20, "shuffle", work(1, "shuffle work"))
+            + &line(20, "work", work(2, "reduce work"));
+        text += &format!("                reduce: (\n{reduce}                ),\n");
+    }
+    text + "            ),\n"
+}
+
+/// The line of `arrivals`, and the fit behind it if the jobs show any.
+fn arrivals(jobs: &[&Job]) -> (String, Option<Fit>) {
+    let clusters = clusters(jobs.iter().copied());
+    let pairs = || clusters.iter().flat_map(|jobs| jobs.windows(2));
+    let gaps: Vec<_> = pairs().map(|pair| seconds(pair[1].submit - pair[0].submit)).collect();
+    let span: f64 = gaps.iter().sum();
+    if span == 0.0 {
+        return ("Clients(count: 1), // The files show no gaps, so one job follows another.".to_owned(), None);
+    }
+    let pause = |pair: &[&Job]| Some(seconds(pair[1].submit - pair[0].finish?)).filter(|&pause| pause >= 0.0);
+    let pauses: Option<Vec<_>> = pairs().map(pause).collect();
+    let busy_share = |pauses: &Vec<f64>| 1.0 - pauses.iter().sum::<f64>() / span;
+    let (fit, opening, field) = match pauses.filter(|pauses| busy_share(pauses) * gaps.len() as f64 >= MISSED_OVERLAPS)
+    {
+        Some(pauses) => (Fit::new("pause between jobs".to_owned(), pauses, Vec::new()), "Clients(count: 1,", "think"),
+        None => (Fit::new("gap between arrivals".to_owned(), gaps, Vec::new()), "Renewal(", "gap"),
+    };
+    let fit = fit.expect("there is a gap, and gaps are times");
+    let text = match *fit.fitted.family() {
+        Family::Exp { mean } if field == "gap" => format!("Poisson(rate: {}),", number(mean.recip())),
+        _ => format!("{opening}\n{}        ),", fit.line(12, field)),
+    };
+    (text, Some(fit))
+}
+
+/// The lines of the `workload` section, and of a `run` section that suits it. Its fits are added to `fits`.
+pub(crate) fn workload(jobs: &[&Job], demands: &[Demand], overheads: Overheads, fits: &mut Vec<Fit>) -> [String; 2] {
+    let (arrivals, fit) = arrivals(jobs);
+    fits.extend(fit);
+    let classes: String = grouped(demands, |&job| &job.class).iter().map(|jobs| class(jobs, overheads, fits)).collect();
+    // About half a million tasks a replication, so that a first run takes seconds.
+    let tasks: usize = demands.iter().map(|job| job.map.len() + job.reduce.len()).sum();
+    let length = (500_000 * demands.len() / tasks).clamp(100, 10_000).next_multiple_of(100);
+    [
+        format!("        arrivals: {arrivals}\n        jobs: [\n{classes}        ],"),
+        format!("    run: (until: Jobs({length})),"),
+    ]
+}

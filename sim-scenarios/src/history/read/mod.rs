@@ -1,0 +1,250 @@
+//! Finds the files, tells each one's format by its content, and reads it.
+
+mod fault_events;
+mod fault_table;
+mod jhist;
+mod rumen;
+mod sls;
+mod source;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use fault_table::LogColumns;
+use source::Source;
+
+use super::facts::FileFacts;
+use super::job::Job;
+use crate::input::table;
+use crate::input::text::TextFile;
+use crate::output::format::counted;
+use crate::output::printable;
+use crate::{Error, Result};
+
+/// In all the files together. A job, and a task without an attempt, count as one each.
+const MAX_ATTEMPTS: usize = 20_000_000;
+/// In a folder, a file with one of these extensions must be readable.
+const OURS: [&str; 4] = ["jhist", "json", "csv", "tsv"];
+
+/// One node's outage, in seconds on its log's clock.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub(crate) system: String,
+    /// Empty if the log does not say.
+    pub(crate) node: String,
+    pub(crate) start: f64,
+    /// None if it was still down when the log ended.
+    pub(crate) end: Option<f64>,
+}
+
+/// All that some files hold.
+#[derive(Default)]
+pub(crate) struct Records {
+    /// In the order of submission.
+    pub(crate) jobs: Vec<Job>,
+    /// The faults of each failure log.
+    pub(crate) logs: Vec<Vec<Fault>>,
+    /// The hosts of each topology.
+    topologies: Vec<HashSet<Arc<str>>>,
+    pub(crate) files: Vec<FileFacts>,
+    /// What was passed over.
+    pub(crate) notes: Vec<String>,
+}
+
+/// What one file holds.
+#[derive(Default)]
+pub(super) struct Content {
+    pub(super) jobs: Vec<Job>,
+    pub(super) faults: Vec<Fault>,
+    pub(super) racks: usize,
+    notes: Vec<String>,
+    pub(super) hosts: HashSet<Arc<str>>,
+    /// Counts towards [`MAX_ATTEMPTS`], with those of earlier files.
+    attempts: usize,
+}
+
+fn too_many() -> Error {
+    Error::input(format_args!("the histories are over the limit of {MAX_ATTEMPTS} task attempts"))
+        .help("use a shorter period")
+}
+
+impl Content {
+    /// One name for a host, which histories also write as `/rack/host`, with escaped dots, or with a port.
+    fn host(&mut self, written: Option<&str>) -> Option<Arc<str>> {
+        let written = written?;
+        let name = match written.strip_prefix("tracker_") {
+            Some(tracker) => tracker.split(':').next()?,
+            None => written.rsplit('/').next()?,
+        };
+        let name: Arc<str> = name.replace('\\', "").into();
+        if name.is_empty() || &*name == "UNKNOWN" {
+            return None;
+        }
+        self.hosts.insert(name.clone());
+        self.hosts.get(&name).cloned()
+    }
+
+    fn add(&mut self, job: Job) -> Result<()> {
+        self.attempts += 1 + job.tasks.iter().map(|task| task.attempts.len().max(1)).sum::<usize>();
+        self.jobs.push(job);
+        if self.attempts > MAX_ATTEMPTS { Err(too_many()) } else { Ok(()) }
+    }
+
+    fn add_rack(&mut self, hosts: impl Iterator<Item = String>) {
+        self.racks += 1;
+        hosts.for_each(|host| _ = self.host(Some(&host)));
+    }
+}
+
+type Reader = fn(&mut Source, &mut Content) -> Result<()>;
+
+/// A JSON file's format is that of the first of these keys in it.
+const JSON_FORMATS: [(&str, &[&str], Reader); 5] = [
+    ("rumen", &["jobID", "mapTasks", "submitTime", "jobProperties", "reduceTasks", "otherTasks"], rumen::jobs),
+    ("rumen-topology", &["children"], rumen::topology),
+    ("sls", &["job.tasks", "job.start.ms", "num.nodes"], sls::jobs),
+    ("sls-nodes", &["rack"], sls::nodes),
+    ("infinitehbd", &["event_time"], fault_events::read),
+];
+
+fn streamed_format(head: &[u8]) -> Option<(&'static str, Reader)> {
+    let text = String::from_utf8_lossy(head);
+    match head.trim_ascii_start() {
+        _ if head.starts_with(jhist::JSON) => Some(("jhist-json", jhist::read)),
+        _ if head.starts_with(jhist::BINARY) => Some(("jhist-binary", jhist::read)),
+        [b'{' | b'[', ..] => {
+            let first = |keys: &[&str]| keys.iter().filter_map(|key| text.find(&format!("\"{key}\""))).min();
+            let found = JSON_FORMATS.iter().filter_map(|&(name, keys, reader)| Some((first(keys)?, (name, reader))));
+            found.min_by_key(|found| found.0).map(|found| found.1)
+        }
+        _ => None,
+    }
+}
+
+/// Reads a file and names its format. One that `is_needed` must have a known format, and only it may be a table,
+/// since prose can pass for one.
+fn read_file(
+    path: &Path,
+    is_needed: bool,
+    columns: &LogColumns,
+    content: &mut Content,
+) -> Result<Option<&'static str>> {
+    let mut source = Source::open(path)?;
+    match streamed_format(&source.head) {
+        Some((format, reader)) => return reader(&mut source, content).map(|()| Some(format)),
+        None if !is_needed => return Ok(None),
+        None => {}
+    }
+    let bytes = source.rest(table::MAX_SIZE)?;
+    let file = TextFile::decode(source.name, &bytes, table::MAX_SIZE)?;
+    match fault_table::find(&file, columns)? {
+        Some(table) => fault_table::read(&table, columns, content).map(|()| Some("failure-table")),
+        None if file.text.trim().is_empty() => {
+            Err(Error::input(format_args!("{} is empty", file.name)).help("copy it again"))
+        }
+        None if crate::trace::is_trace(&file) => {
+            Err(Error::input(format_args!("{} is a trace: it has no task attempts to import or replay", file.name))
+                .help(format_args!("name it in a scenario, as `arrivals: Trace(path: {:?})`", file.name)))
+        }
+        None => Err(fault_table::unknown(&file)),
+    }
+}
+
+/// Each file at or under `path`, and whether it must be readable.
+fn files_at(path: &Path) -> impl Iterator<Item = Result<(PathBuf, bool)>> {
+    let entries = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    entries.filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir())).map(move |entry| {
+        let entry = entry.map_err(|error| {
+            let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
+            Error::input(format_args!("cannot read {}: {cause}", error.path().unwrap_or(path).display()))
+                .help("check the path")
+        })?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let extension = name.trim_end_matches(".gz").trim_end_matches(".xz").rsplit('.').next().unwrap_or_default();
+        let is_needed = entry.depth() == 0 || (OURS.contains(&extension) && !name.starts_with('.'));
+        Ok((entry.into_path(), is_needed))
+    })
+}
+
+/// `3 files (a, b, c)`, naming only the first few.
+pub(crate) fn some_of(noun: &str, names: &[impl AsRef<str>]) -> String {
+    let shown: Vec<_> = names.iter().take(3).map(|name| printable(name.as_ref())).collect();
+    let more = if names.len() > shown.len() { ", …" } else { "" };
+    format!("{} ({}{more})", counted(names.len() as u64, noun), shown.join(", "))
+}
+
+impl Records {
+    /// Reads files, and folders with all that is under them.
+    pub(crate) fn read(paths: &[PathBuf], columns: &LogColumns) -> Result<Self> {
+        let (mut records, mut attempts) = (Self::default(), 0);
+        let (mut foreign, mut seen) = (Vec::new(), HashSet::new());
+        for path in paths {
+            let mut is_empty = true;
+            for file in files_at(path) {
+                let ((file, is_needed), mut content) = (file?, Content { attempts, ..Content::default() });
+                if !seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())) {
+                    is_empty = false;
+                    continue;
+                }
+                match read_file(&file, is_needed, columns, &mut content)? {
+                    Some(format) => {
+                        (attempts, is_empty) = (content.attempts, false);
+                        records.take(file, format, content);
+                    }
+                    None => foreign.push(file.display().to_string()),
+                }
+            }
+            if is_empty {
+                let cause = format_args!("{} holds no job history and no failure log", path.display());
+                return Err(Error::input(cause).help("name one of its files to see why"));
+            }
+        }
+        if !foreign.is_empty() {
+            records.notes.push(format!(
+                "passed over {} of other formats; name one to have it read as a table",
+                some_of("file", &foreign)
+            ));
+        }
+        records.order_jobs();
+        Ok(records)
+    }
+
+    fn take(&mut self, path: PathBuf, format: &'static str, mut content: Content) {
+        self.files.push(FileFacts::of(path, format, &content));
+        self.jobs.append(&mut content.jobs);
+        self.logs.extend((!content.faults.is_empty()).then_some(content.faults));
+        self.topologies.extend((content.racks > 0).then_some(content.hosts));
+        self.notes.append(&mut content.notes);
+    }
+
+    fn order_jobs(&mut self) {
+        self.jobs.sort_by_key(|job| job.submit);
+        let (mut seen, mut repeats) = (HashSet::new(), Vec::new());
+        self.jobs.retain(|job| {
+            let is_new = seen.insert((job.cluster.clone(), job.id.clone(), job.submit));
+            repeats.extend((!is_new).then(|| job.id.clone()));
+            is_new
+        });
+        if !repeats.is_empty() {
+            self.notes.push(format!("left out the second copy of {}", some_of("job", &repeats)));
+        }
+        let untimed = self.jobs.iter().flat_map(Job::attempts).filter(|(_, attempt)| attempt.span.is_none()).count();
+        if untimed > 0 {
+            self.notes.push(format!("left out {} without usable times", counted(untimed as u64, "task attempt")));
+        }
+    }
+
+    /// The size that the files state for the cluster of `jobs`. A topology must have one of their hosts, if they
+    /// name any.
+    pub(crate) fn stated_nodes(&self, jobs: &[&Job]) -> Option<u32> {
+        let own = super::shape::hosts(jobs);
+        let theirs = self.topologies.iter().filter(|all| own.is_empty() || own.iter().any(|&host| all.contains(host)));
+        let listed = theirs.map(|all| all.len().max(own.len()) as u32).max();
+        jobs.iter().find_map(|job| job.stated.nodes).or(listed)
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|file| &file.path)
+    }
+}

@@ -1,0 +1,80 @@
+//! The reports of a replay and of an import.
+
+use sim_core::Distribution;
+
+use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
+use super::{Page, Report};
+use crate::history::fit::Fit;
+use crate::study::{Import, Replay, ReplayedJob};
+
+/// A picture holds about this many jobs at most, evenly spread.
+const MAX_POINTS: usize = 2000;
+/// A page shows this many fits at most, those with the most samples.
+const MAX_FITS: usize = 12;
+
+fn job_figures(jobs: &[ReplayedJob]) -> [Figure; 2] {
+    let shown = jobs.iter().step_by(jobs.len().div_ceil(MAX_POINTS).max(1));
+    let times = shown.clone().flat_map(|job| [job.measured, job.simulated]).filter(|&time| time > 0.0);
+    let ends = [times.clone().fold(f64::INFINITY, f64::min), times.fold(0.0, f64::max)];
+    let axis = |label| Axis { log: ends[1] > 10.0 * ends[0], ..Axis::new(label) };
+    let diagonal = ends.into_iter().filter(|_| !jobs.is_empty()).map(|time| (time, plain(time)));
+    let series = vec![
+        Series::new("no error", 7, Mark::Dashed, diagonal),
+        Series::new("job", 0, Mark::Points, shown.map(|job| (job.measured, plain(job.simulated)))),
+    ];
+    let mut errors: Vec<_> = jobs.iter().map(|job| 100.0 * job.error()).collect();
+    errors.sort_by(f64::total_cmp);
+    let share = |rank: usize| plain(rank as f64 / errors.len() as f64);
+    let ranked = errors.iter().enumerate().step_by(errors.len().div_ceil(MAX_POINTS).max(1));
+    let curve = ranked.flat_map(|(rank, &error)| [(error, share(rank)), (error, share(rank + 1))]);
+    let spread = Panel::new(Axis::new("share of jobs"), vec![Series::new("", 0, Mark::Line, curve)]);
+    [
+        Figure::new(
+            "job-times",
+            "Each job's time from submission to finish. A job below the line was faster in the simulation.",
+            axis("measured time (s)"),
+            vec![Panel::new(axis("simulated time (s)"), series)],
+        ),
+        Figure::new(
+            "errors",
+            "The share of jobs whose error is at most each value.",
+            Axis::new("error of the simulated time (%)"),
+            vec![Panel { moments: vec![0.0], ..spread }],
+        ),
+    ]
+}
+
+fn fit_figure((index, fit): (usize, &Fit)) -> Figure {
+    let steps = || fit.steps.iter().filter(|step| step.value > 0.0);
+    let x = Axis::new(fit.label()).log_if_wide(steps().map(|step| step.value));
+    let curve =
+        |of: &Distribution| steps().map(|step| (step.value, plain(of.survival(step.value)))).collect::<Vec<_>>();
+    let exponential = Distribution::exponential(fit.mean).map(|exponential| curve(&exponential));
+    let series = vec![
+        Series::new("recorded", 6, Mark::Line, steps().map(|step| (step.value, plain(step.reaching)))),
+        Series::new("fitted", 0, Mark::Line, curve(&fit.fitted)),
+        Series::new("exponential", 1, Mark::Dashed, exponential.unwrap_or_default()),
+    ];
+    let caption = format!("{}: {}, at a distance of {:.3}.", fit.quantity, fit.in_short(), fit.distance);
+    Figure::new(format!("fit-{}", index + 1), caption, x, vec![Panel::new(Axis::new("share at least this"), series)])
+}
+
+impl Report for Replay {
+    fn page(&self) -> Page {
+        let scenarios = self.clusters.iter().map(|cluster| cluster.scenario.clone()).collect();
+        let title = "Simulated against measured job times".to_owned();
+        Page::new(title, self, vec![self.conclusion()], job_figures(&self.jobs).into(), scenarios)
+    }
+}
+
+impl Report for Import {
+    fn page(&self) -> Page {
+        let mut fits: Vec<_> = self.fits.iter().enumerate().filter(|(_, fit)| fit.steps.len() > 2).collect();
+        fits.sort_by_key(|(_, fit)| std::cmp::Reverse(fit.samples));
+        fits.truncate(MAX_FITS);
+        fits.sort_by_key(|&(index, _)| index);
+        let figures = job_figures(&self.jobs).into_iter().chain(fits.into_iter().map(fit_figure)).collect();
+        let title = format!("{}: how the scenario matches the records", self.name);
+        Page::new(title, &self.as_numbers(), self.summary.clone(), figures, vec![self.scenario.clone()])
+    }
+}

@@ -1,0 +1,168 @@
+//! How far exponential uptimes and repairs are off, on the failure log of Los Alamos National Laboratory.
+//!
+//! The log itself is not here. `lanl.json` holds fitted parameters and summary figures, and `.ci/lanl_summary.py`
+//! makes it from the log.
+
+use serde::Deserialize;
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric::{self, NodesUp, ResponseTime};
+
+use super::{Bench, Folder, interrupted};
+use crate::output::format::{count, percent};
+use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
+use crate::study::{self, RunOptions};
+use crate::{Error, Result, Scenario};
+
+const HOUR: f64 = 3600.0;
+const DAY: f64 = 86_400.0;
+const MODELS: [&str; 2] = ["fitted", "exponential"];
+
+#[derive(Deserialize)]
+struct Summary {
+    credit: String,
+    systems: Vec<System>,
+}
+
+#[derive(Deserialize)]
+struct System {
+    system: u32,
+    nodes: u32,
+    days: u64,
+    outages: u64,
+    uptime: Times,
+    repair: Times,
+    busy: Option<Trial>,
+    /// By the days of work in a task.
+    #[serde(default)]
+    long: Vec<(f64, Trial)>,
+}
+
+#[derive(Deserialize)]
+struct Times {
+    distribution: String,
+    mean: f64,
+    cv: Option<f64>,
+    distance: f64,
+    exponential_distance: f64,
+}
+
+/// A workload, and how it fared under the logged outages.
+#[derive(Deserialize)]
+struct Trial {
+    workload: String,
+    response_time: f64,
+    nodes_up: f64,
+}
+
+impl System {
+    /// A workload's response time and nodes up, under each of the [`MODELS`].
+    fn simulate(&self, bench: &Bench<'_>, trial: &Trial, replications: u32) -> Result<[[Estimate; 2]; 2]> {
+        let (Self { nodes, uptime, repair, .. }, workload) = (self, &trial.workload);
+        let days = if bench.quick { self.days / 20 } else { self.days };
+        let under = |[uptime, repair]: [String; 2]| {
+            let scenario = Scenario::parse(&format!(
+                "(workload: {workload}, cluster: (nodes: {nodes}), failures: (uptime: {uptime}, repair: {repair}), \
+                 run: (until: Time(\"{days}days\"), replications: {}))",
+                if bench.quick { 2 } else { replications }
+            ))?;
+            let run = study::run(&scenario, &RunOptions::default(), bench.progress)?;
+            let metric = |metric: Metric| run.metrics[&metric].ok_or_else(|| Error::run("no job completed"));
+            if run.partial { Err(interrupted()) } else { Ok([metric(ResponseTime)?, metric(NodesUp)?]) }
+        };
+        Ok([
+            under([uptime, repair].map(|times| times.distribution.clone()))?,
+            under([uptime, repair].map(|times| format!("Exp(mean: {})", times.mean)))?,
+        ])
+    }
+}
+
+fn in_unit(estimate: Estimate, unit: f64) -> Estimate {
+    let [low, high] = [estimate.low, estimate.high].map(|end| end.map(|end| end / unit));
+    Estimate { mean: estimate.mean / unit, low, high }
+}
+
+/// A row with a logged value, and each model's with its error.
+fn compared(system: &System, what: &str, logged: f64, models: [Estimate; 2], unit: f64) -> Vec<String> {
+    let cell = |estimate: Estimate| {
+        let half_width = estimate.interval().map_or(0.0, |(low, high)| (high - low) / 2.0 / unit);
+        format!("{:.2} ± {half_width:.2} ({})", estimate.mean / unit, percent(estimate.mean / logged - 1.0))
+    };
+    [system.system.to_string(), what.to_owned(), format!("{:.2}", logged / unit)]
+        .into_iter()
+        .chain(models.map(cell))
+        .collect()
+}
+
+fn fits(folder: &mut Folder, systems: &[System]) {
+    folder.say(
+        "## The times\n\nA distance is the largest gap between a distribution and the logged times, as a share of them. \
+         Every distribution has the log's mean. `Empirical` stands for the means of 100 equal slices of the times.",
+    );
+    let row = |system: &System, what: &str, times: &Times| {
+        let family = times.distribution.split_once("([").map_or(times.distribution.as_str(), |(family, _)| family);
+        let distances = [times.exponential_distance, times.distance].map(|distance| format!("{distance:.2}"));
+        let [system, mean] = [system.system.to_string(), format!("{:.1}", times.mean / HOUR)];
+        let [exponential, fitted] = distances;
+        vec![system, what.to_owned(), mean, exponential, format!("`{family}`"), fitted]
+    };
+    let rows = systems.iter().flat_map(|of| [row(of, "uptime", &of.uptime), row(of, "repair", &of.repair)]);
+    folder.table(&["System", "Time", "Mean (h)", "Distance of `Exp`", "Fitted (s)", "Its distance"], rows);
+    folder.say(
+        "A job that finds its node down waits for the rest of the repair. That has a mean of m (1 + cv²) / 2, the mean \
+         residual life of renewal theory, where the exponential gives m.",
+    );
+    let rows = systems.iter().filter_map(|of| {
+        let (mean, cv) = (of.repair.mean / HOUR, of.repair.cv?);
+        let sizes = [of.system.into(), of.nodes.into(), of.days, of.outages].map(count);
+        Some(sizes.into_iter().chain([cv, mean, mean * (1.0 + cv * cv) / 2.0].map(|x| format!("{x:.1}"))).collect())
+    });
+    let header = ["System", "Nodes", "Days", "Outages", "cv of repairs", "Wait, exponential (h)", "Wait, logged (h)"];
+    folder.table(&header, rows);
+}
+
+pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+    let Summary { credit, systems } = serde_json::from_str(include_str!("lanl.json")).expect("a test reads it");
+    let mut folder = Folder::new("How far the exponential assumption is off");
+    folder.say(format_args!(
+        "Markov models take uptimes and repairs to be exponential. This compares that with the five systems that have the \
+         most outages in a failure log by {credit}. The fits and the logged figures are kept from \
+         `python3 .ci/lanl_summary.py MRSIM LOG.csv`, which runs `mrsim import LOG.csv --where system=N --nodes N`, with and \
+         without `--outages`. The two models are simulated anew."
+    ));
+    fits(&mut folder, &systems);
+
+    let (mut rows, mut panels) = (Vec::new(), Vec::new());
+    for (system, busy) in systems.iter().filter_map(|system| Some((system, system.busy.as_ref()?))) {
+        let stretches = system.long.iter().map(|(days, trial)| (*days, plain(trial.response_time / (days * DAY))));
+        let mut series = vec![Series::new("logged", 6, Mark::Line, stretches)];
+        series.extend((0..).zip(MODELS).map(|(style, name)| Series::new(name, style, Mark::Points, [])));
+        for (days, trial) in &system.long {
+            let models = system.simulate(bench, trial, 64)?;
+            for (series, [time, _]) in series[1..].iter_mut().zip(models) {
+                series.points.push((*days, in_unit(time, days * DAY)));
+            }
+            if system.long.last().is_some_and(|last| last.0 == *days) {
+                rows.push(compared(system, "nodes up", trial.nodes_up, models.map(|model| model[1]), 1.0));
+                let what = format!("time for a {days}-day task (days)");
+                rows.push(compared(system, &what, trial.response_time, models.map(|model| model[0]), DAY));
+            }
+        }
+        let times = system.simulate(bench, busy, 8)?.map(|model| model[0]);
+        rows.push(compared(system, "response time at load 0.8 (h)", busy.response_time, times, HOUR));
+        panels.push(Panel::new(Axis::new(format!("system {}", system.system)), series));
+    }
+    folder.say(
+        "## The answers\n\nTwo systems are simulated over the length of their log, with one slot on a node. A task that \
+         loses its node starts again. Long tasks run eight at a time; the load of 0.8 is Poisson arrivals of one-task jobs \
+         of an hour on average. Each model is given with its 95% interval, and with its error against the logged outages.",
+    );
+    folder.table(&["System", "Mean of", "Logged", "Fitted", "Exponential"], rows);
+    let caption = "The time that a task takes, over its work.";
+    folder.show(&Figure::new("long-tasks", caption, Axis::new("work of a task (days)"), panels));
+    folder.say(
+        "With a crew for every node, the mean number of nodes up depends only on the two means, so no model is off there. \
+         Both models also take nodes to be alike and to fail independently. The logged outages need not, and what the \
+         fitted column still misses includes that.",
+    );
+    Ok(folder)
+}

@@ -1,0 +1,226 @@
+//! Turns job histories and failure logs into a scenario.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use sim_mapreduce::experiment::Progress;
+
+use super::replay::jobs_that_ran;
+use super::{Header, Outcome, ReplayError, ReplayedJob};
+use crate::history::fit::{self, Fit, Outages};
+use crate::history::{self, Demand, FileFacts, Job, LogColumns, Overheads, Playback, Records, Shape, Training, script};
+use crate::output::file::{OutputFile, check_distinct};
+use crate::output::format::{self, count, counted, number};
+use crate::{Error, Result, Scenario, Setting};
+
+/// Stands in where the files hold no jobs. It is light, so that years of failures take seconds to run.
+const PROBE: &str = "        // The files hold no jobs: put your own in place of these.
+        arrivals: Poisson(rate: \"1/h\"),
+        jobs: [(name: \"probe\", map: (tasks: 1, work: \"10min\"))],";
+
+/// What to import, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// Job histories, topologies and failure logs: files or folders.
+    pub files: Vec<PathBuf>,
+    /// Where to write the scenario.
+    pub out: Option<PathBuf>,
+    /// Whether to fit job classes and arrivals, and not list the jobs.
+    pub fit: bool,
+    /// Whether to list the outages, and not fit uptimes and repairs.
+    pub outages: bool,
+    /// How many nodes the cluster had, if the files do not show them all.
+    pub nodes: Option<u32>,
+    /// How to read failure logs that are tables.
+    pub columns: LogColumns,
+    /// Changes to the scenario.
+    pub settings: Vec<Setting>,
+    /// Files that the caller will write, which must not be among those read.
+    pub outputs: Vec<PathBuf>,
+}
+
+/// A scenario made from records, and how well it matches them.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Import {
+    /// The output's version.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The scenario's name.
+    pub name: String,
+    files: Vec<FileFacts>,
+    shape: Shape,
+    overheads: Option<Overheads>,
+    pub(crate) fits: Vec<Fit>,
+    /// How far off listed jobs are. The overheads come from the same jobs, so this is no test of prediction.
+    pub error: Option<ReplayError>,
+    /// What was passed over, and reasons for doubt.
+    pub warnings: Vec<String>,
+    /// The scenario's text.
+    pub scenario: String,
+    #[serde(skip)]
+    pub(crate) jobs: Vec<ReplayedJob>,
+    #[serde(skip)]
+    pub(crate) summary: Vec<String>,
+    /// Whether it displays as the scenario, since that went to no file.
+    #[serde(skip)]
+    shows_scenario: bool,
+}
+
+/// Reads histories and logs, and writes a scenario like them.
+pub fn import(options: &ImportOptions, progress: &dyn Progress) -> Result<Import> {
+    let out = options.out.as_deref().map(OutputFile::create).transpose()?;
+    let records = Records::read(&options.files, &options.columns)?;
+    check_distinct(records.paths(), options.out.iter().chain(&options.outputs))?;
+    let source = options.out.as_ref().or(options.files.first()).and_then(|path| path.file_name());
+    let name = source.unwrap_or_default().to_string_lossy().split('.').next().unwrap_or_default().to_owned();
+    let mut import = Import {
+        header: Header::CURRENT,
+        name: if name.is_empty() { "imported".to_owned() } else { name },
+        files: records.files.clone(),
+        shape: Shape::plain(1),
+        overheads: None,
+        fits: Vec::new(),
+        error: None,
+        warnings: records.notes.clone(),
+        scenario: String::new(),
+        jobs: Vec::new(),
+        summary: Vec::new(),
+        shows_scenario: options.out.is_none(),
+    };
+    let jobs = jobs_that_ran(&records, &mut import.warnings);
+    let nodes = options.nodes.or(records.stated_nodes(&jobs));
+    let outages = (!records.logs.is_empty()).then(|| Outages::of(&records.logs, nodes, &mut import.warnings));
+    let outages = outages.transpose()?;
+    if jobs.is_empty() {
+        import.add_probe(outages.as_ref(), nodes)?;
+    } else {
+        import.add_jobs(&jobs, nodes, options.fit, progress)?;
+    }
+    match outages {
+        Some(outages) => import.add_failures(outages, options.outages)?,
+        None if options.outages || !options.columns.only.is_empty() => {
+            return Err(Error::input("--outages and --where are for failure logs, and none was read").help("name one"));
+        }
+        None => {}
+    }
+
+    let scenario = Scenario::parse(&import.scenario)
+        .map_err(|error| error.help("import less, or use --fit in place of listed jobs, and no --outages"))?
+        .with(&options.settings)?;
+    import.warnings.extend(scenario.warnings().iter().cloned());
+    import.scenario = scenario.text().to_owned();
+    if let Some(mut out) = out {
+        out.write(import.scenario.as_bytes())?;
+        out.commit()?;
+    }
+    Ok(import)
+}
+
+impl Import {
+    /// Adds a sentence to the summary, and as a comment to the top of the scenario. It must hold no text from a file.
+    fn tell(&mut self, sentence: String) {
+        let at = self.summary.iter().map(|earlier| earlier.len() + "// \n".len()).sum();
+        self.scenario.insert_str(at, &format!("// {sentence}\n"));
+        self.summary.push(sentence);
+    }
+
+    fn add_probe(&mut self, outages: Option<&Outages>, nodes: Option<u32>) -> Result<()> {
+        let nodes = outages.map(|outages| outages.nodes).or(nodes).filter(|&nodes| nodes > 0).ok_or_else(|| {
+            Error::input("the files hold no job that ran, no outage and no node").help("name a history or a log")
+        })?;
+        self.shape = Shape::plain(nodes);
+        self.scenario = script::scenario(&self.name, PROBE, self.shape, None);
+        let days = outages.map_or(30.0, |outages| (outages.period / 86_400.0).ceil().clamp(1.0, 36_500.0));
+        script::append(&mut self.scenario, &format!("    run: (until: Time(\"{days}days\")),"));
+        self.tell(format!("{}, with a stand-in for their jobs.", counted(nodes.into(), "node")));
+        Ok(())
+    }
+
+    fn add_jobs(&mut self, jobs: &[&Job], nodes: Option<u32>, is_fitted: bool, progress: &dyn Progress) -> Result<()> {
+        let clusters = history::clusters(jobs.iter().copied());
+        let busiest = clusters.iter().max_by_key(|jobs| jobs.len()).expect("there are jobs");
+        if clusters.len() > 1 {
+            self.warnings.push(format!(
+                "the jobs are from {} clusters or restarts of one; all get the shape of the one with the most jobs",
+                clusters.len()
+            ));
+        }
+        let overheads = Training::new(busiest, &clusters).overheads(progress)?;
+        (self.shape, self.overheads) = (Shape::of(busiest, &clusters, nodes), Some(overheads));
+        self.warnings.extend(self.shape.doubt(busiest));
+        let (jobs, demands) = Demand::of_all(jobs);
+        let (total, shape) = (counted(jobs.len() as u64, "job"), self.shape);
+        if is_fitted {
+            let [workload, run] = fit::workload(&jobs, &demands, overheads, &mut self.fits);
+            self.scenario = script::scenario(&self.name, &workload, shape, Some(overheads));
+            script::append(&mut self.scenario, &run);
+            self.tell(format!("Classes and arrivals fitted to {total} on nodes × slots of {shape}."));
+            let measured: Vec<_> = jobs.iter().filter_map(|job| job.measured()).collect();
+            if let Some((mean, median)) = history::mean(&measured).zip(history::quantile(measured, 0.5)) {
+                self.tell(format!(
+                    "Their measured response time has a mean of {mean:.1} s and a median of {median:.1} s."
+                ));
+            }
+            self.warnings.extend(overheads.gate.map(|_| {
+                "the master prepared two jobs at a time; fitted jobs have no such wait, so bursts pass sooner"
+                    .to_owned()
+            }));
+        } else {
+            let played = Playback { demands: &demands, shape, overheads }.run(&self.name, &[], progress)?;
+            (self.jobs, self.scenario) = (ReplayedJob::all(&jobs, &played.times), played.scenario);
+            self.warnings.extend(played.doubt);
+            self.error = ReplayError::of(&self.jobs);
+            self.tell(format!("{total} as recorded, on nodes × slots of {shape}."));
+            if let Some(error) = self.error {
+                self.tell(format!("With overheads from the same jobs, their times are off by {error}."));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_failures(&mut self, outages: Outages, is_listed: bool) -> Result<()> {
+        let (nodes, days) = (counted(outages.nodes.into(), "node"), number((outages.period / 8640.0).round() / 10.0));
+        let section = if is_listed { outages.listed()? } else { outages.fitted(&mut self.fits)? };
+        script::append(&mut self.scenario, &section);
+        let what = if is_listed { "Outages as logged for" } else { "Uptimes and repairs fitted to" };
+        self.tell(format!("{what} {nodes} over {days} days."));
+        let poor = self.fits.iter().filter(|fit| !fit.good && !is_listed);
+        self.warnings.extend(poor.map(|fit| {
+            format!(
+                "no family fits the {} well (distance {:.2}); --outages keeps the log as it is",
+                fit.quantity, fit.distance
+            )
+        }));
+        Ok(())
+    }
+
+    /// A copy that displays as its summary and its fits.
+    pub(crate) fn as_numbers(&self) -> Self {
+        Self { shows_scenario: false, ..self.clone() }
+    }
+}
+
+impl Outcome for Import {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Display for Import {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.shows_scenario {
+            return out.write_str(self.scenario.trim_end());
+        }
+        let rows = self.fits.iter().map(|fit| {
+            let [distance, exponential] = [fit.distance, fit.exponential_distance].map(|gap| format!("{gap:.3}"));
+            let verdict = fit.verdict().to_owned();
+            [fit.quantity.clone(), count(fit.samples as u64), fit.in_short(), distance, verdict, exponential]
+        });
+        let table = format::table(&["quantity", "samples", "fitted", "distance", "fit", "of Exp"], "lrlrlr", rows);
+        write!(out, "Read {}.\n{}", counted(self.files.len() as u64, "file"), self.summary.join("\n"))?;
+        if self.fits.is_empty() { Ok(()) } else { write!(out, "\n\n{table}") }
+    }
+}
