@@ -3,12 +3,16 @@
 mod bad_input;
 mod cases;
 mod compare;
+mod control;
 mod files;
 mod history_files;
+mod identify;
 mod import;
+mod loads;
 mod real_histories;
 mod real_traces;
 mod replay;
+mod reports;
 mod run;
 mod size;
 mod support;
