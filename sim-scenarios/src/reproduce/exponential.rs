@@ -109,7 +109,7 @@ fn fits(folder: &mut Folder, systems: &[System]) {
     folder.table(&["System", "Time", "Mean (h)", "Distance of `Exp`", "Fitted (s)", "Its distance"], rows);
     folder.say(
         "A job that finds its node down waits for the rest of the repair. That has a mean of m (1 + cv²) / 2, the mean \
-         residual life of renewal theory, where the exponential gives m.",
+         residual life of renewal theory, where the exponential gives m. A few very long outages decide the logged figure.",
     );
     let rows = systems.iter().filter_map(|of| {
         let (mean, cv) = (of.repair.mean / HOUR, of.repair.cv?);
@@ -137,7 +137,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         let mut series = vec![Series::new("logged", 6, Mark::Line, stretches)];
         series.extend((0..).zip(MODELS).map(|(style, name)| Series::new(name, style, Mark::Points, [])));
         for (days, trial) in &system.long {
-            let models = system.simulate(bench, trial, 64)?;
+            let models = system.simulate(bench, trial, 32)?;
             for (series, [time, _]) in series[1..].iter_mut().zip(models) {
                 series.points.push((*days, in_unit(time, days * DAY)));
             }
@@ -149,11 +149,11 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         }
         let times = system.simulate(bench, busy, 8)?.map(|model| model[0]);
         rows.push(compared(system, "response time at load 0.8 (h)", busy.response_time, times, HOUR));
-        panels.push(Panel::new(Axis::new(format!("system {}", system.system)), series));
+        panels.push(Panel::new(Axis::new(format!("system {}: time / work", system.system)), series));
     }
     folder.say(
         "## The answers\n\nTwo systems are simulated over the length of their log, with one slot on a node. A task that \
-         loses its node starts again. Long tasks run eight at a time; the load of 0.8 is Poisson arrivals of one-task jobs \
+         loses its node starts again. There are as many long tasks as nodes; the load of 0.8 is Poisson arrivals of one-task jobs \
          of an hour on average. Each model is given with its 95% interval, and with its error against the logged outages.",
     );
     folder.table(&["System", "Mean of", "Logged", "Fitted", "Exponential"], rows);

@@ -56,7 +56,11 @@ fn every_file_gives_the_figures_of_another_reader() {
                     let replay = mrsim("replay", &[&path]);
                     for (id, time) in entries() {
                         let job = replay["jobs"].as_array().unwrap().iter().find(|job| job["id"] == **id);
-                        assert_eq!(job.map(|job| number(&job["measured"])), Some(number(time) / 1e3), "{name}: {id}");
+                        match job {
+                            Some(job) => assert_eq!(number(&job["measured"]), number(time) / 1e3, "{name}: {id}"),
+                            // A job of which nothing ran is not replayed, and that must be said.
+                            None => assert!(replay["warnings"].to_string().contains(id), "{name}: {id}"),
+                        }
                     }
                 }
                 Some(("records_per_system", _)) => entries().for_each(|(system, count)| {
