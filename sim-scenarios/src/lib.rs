@@ -11,6 +11,7 @@
 //! # Ok::<(), sim_scenarios::Error>(())
 //! ```
 
+mod agent;
 mod error;
 mod history;
 mod input;
@@ -21,6 +22,7 @@ mod scenario;
 pub mod study;
 mod trace;
 
+pub use agent::Agent;
 pub use error::{Error, ErrorKind, Result};
 pub use history::{Ending, LogColumns};
 pub use input::units::{parse_share, parse_time};
