@@ -6,6 +6,7 @@ mod error_map;
 mod exponential;
 mod grid;
 mod ke_figures;
+mod replicas;
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ const STUDIES: &[(&str, Study)] = &[
     ("exponential-assumption", exponential::study),
     ("berekmeri-figures", control_figures::study),
     ("berekmeri-claims", control_claims::study),
+    ("three-replicas", replicas::study),
 ];
 
 /// A quick run divides the jobs of every simulation by this.

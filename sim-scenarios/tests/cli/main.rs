@@ -6,6 +6,7 @@ mod cases;
 mod compare;
 mod control;
 mod files;
+mod hadoop;
 mod history_files;
 mod identify;
 mod import;
