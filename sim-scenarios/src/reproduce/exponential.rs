@@ -95,8 +95,9 @@ fn compared(system: &System, what: &str, logged: f64, models: [Estimate; 2], uni
 
 fn fits(folder: &mut Folder, systems: &[System]) {
     folder.say(
-        "## The times\n\nA distance is the largest gap between a distribution and the logged times, as a share of them. \
-         Every distribution has the log's mean. `Empirical` stands for the means of 100 equal slices of the times.",
+        "## The times\n\nA distance is the largest gap between a distribution and the logged times, as a share of \
+         them. Every distribution has the log's mean. `Empirical` stands for the means of 100 equal slices of the \
+         times.",
     );
     let row = |system: &System, what: &str, times: &Times| {
         let family = times.distribution.split_once("([").map_or(times.distribution.as_str(), |(family, _)| family);
@@ -108,8 +109,9 @@ fn fits(folder: &mut Folder, systems: &[System]) {
     let rows = systems.iter().flat_map(|of| [row(of, "uptime", &of.uptime), row(of, "repair", &of.repair)]);
     folder.table(&["System", "Time", "Mean (h)", "Distance of `Exp`", "Fitted (s)", "Its distance"], rows);
     folder.say(
-        "A job that finds its node down waits for the rest of the repair. That has a mean of m (1 + cv²) / 2, the mean \
-         residual life of renewal theory, where the exponential gives m. A few very long outages decide the logged figure.",
+        "A job that finds its node down waits for the rest of the repair. That has a mean of m (1 + cv²) / 2, the \
+         mean residual life of renewal theory, where the exponential gives m. A few very long outages decide the \
+         logged figure.",
     );
     let rows = systems.iter().filter_map(|of| {
         let (mean, cv) = (of.repair.mean / HOUR, of.repair.cv?);
@@ -124,9 +126,9 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     let Summary { credit, systems } = serde_json::from_str(include_str!("lanl.json")).expect("a test reads it");
     let mut folder = Folder::new("How far the exponential assumption is off");
     folder.say(format_args!(
-        "Markov models take uptimes and repairs to be exponential. This compares that with the five systems that have the \
-         most outages in a failure log by {credit}. The fits and the logged figures are kept from \
-         `python3 .ci/lanl_summary.py MRSIM LOG.csv`, which runs `mrsim import LOG.csv --where system=N --nodes N`, with and \
+        "Markov models take uptimes and repairs to be exponential. This compares that with the five systems that \
+         have the most outages in a failure log by {credit}. The fits and the logged figures are kept from `python3 \
+         .ci/lanl_summary.py MRSIM LOG.csv`, which runs `mrsim import LOG.csv --where system=N --nodes N`, with and \
          without `--outages`. The two models are simulated anew."
     ));
     fits(&mut folder, &systems);
@@ -152,17 +154,18 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         panels.push(Panel::new(Axis::new(format!("system {}: time / work", system.system)), series));
     }
     folder.say(
-        "## The answers\n\nTwo systems are simulated over the length of their log, with one slot on a node. A task that \
-         loses its node starts again. There are as many long tasks as nodes; the load of 0.8 is Poisson arrivals of one-task jobs \
-         of an hour on average. Each model is given with its 95% interval, and with its error against the logged outages.",
+        "## The answers\n\nTwo systems are simulated over the length of their log, with one slot on a node. A task \
+         that loses its node starts again. There are as many long tasks as nodes; the load of 0.8 is Poisson \
+         arrivals of one-task jobs of an hour on average. Each model is given with its 95% interval, and with its \
+         error against the logged outages.",
     );
     folder.table(&["System", "Mean of", "Logged", "Fitted", "Exponential"], rows);
     let caption = "The time that a task takes, over its work.";
     folder.show(&Figure::new("long-tasks", caption, Axis::new("work of a task (days)"), panels));
     folder.say(
-        "With a crew for every node, the mean number of nodes up depends only on the two means, so no model is off there. \
-         Both models also take nodes to be alike and to fail independently. The logged outages need not, and what the \
-         fitted column still misses includes that.",
+        "With a crew for every node, the mean number of nodes up depends only on the two means, so no model is off \
+         there. Both models also take nodes to be alike and to fail independently. The logged outages need not, and \
+         what the fitted column still misses includes that.",
     );
     Ok(folder)
 }

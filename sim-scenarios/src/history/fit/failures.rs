@@ -45,11 +45,13 @@ impl Outages {
             (0, _) => return Err(Error::input("no outage in the log names its node").help("check --node-column")),
             (1, Some(_)) => {}
             (1, None) => notes.push(format!(
-                "the log names {}; if others never failed, give the whole number with --nodes, or uptimes come out short",
+                "the log names {}; if others never failed, give the whole number with --nodes, or uptimes come out \
+                 short",
                 counted(outages.nodes.into(), "node")
             )),
             (systems, _) => notes.push(format!(
-                "{systems} systems or logs are pooled, which spreads the times out; choose one, as with --where system=…"
+                "{systems} systems or logs are pooled, which spreads the times out; choose one, as with --where \
+                 system=…"
             )),
         }
         Ok(outages)
@@ -100,8 +102,8 @@ impl Outages {
         let lines = uptime.line(8, "uptime") + &repair.line(8, "repair");
         fits.extend([uptime, repair]);
         Ok(format!(
-            "    // On average {days} days up and {hours} hours down. Any wait for a crew is part of a logged repair.\n    \
-             failures: (\n{lines}    ),"
+            "    // On average {days} days up and {hours} hours down. Any wait for a crew is part of a logged \
+             repair.\n    failures: (\n{lines}    ),"
         ))
     }
 

@@ -51,11 +51,8 @@ pub(super) fn find<'a>(file: &'a TextFile, columns: &LogColumns) -> Result<Optio
     })
 }
 
-/// What bare numbers probably are, and their unit, if they all fall between 1982 and 2064 when read that way.
-fn other_unit(times: &[f64]) -> Option<(&'static str, &'static str)> {
-    let guesses = [(3e4..6e4, ("a spreadsheet's dates", "days")), (4e11..3e12, ("Unix times in milliseconds", "ms"))];
-    guesses.into_iter().find(|(range, _)| times.iter().all(|time| range.contains(time))).map(|(_, guess)| guess)
-}
+/// The years 1982 to 2065 as Unix times in milliseconds. As seconds, they are far beyond any log.
+const UNIX_MILLISECONDS: std::ops::Range<f64> = 4e11..3e12;
 
 pub(super) fn read(table: &Table<'_>, columns: &LogColumns, content: &mut Content) -> Result<()> {
     let header = table.first();
@@ -90,9 +87,8 @@ pub(super) fn read(table: &Table<'_>, columns: &LogColumns, content: &mut Conten
         return Err(header.cell(end, "").error("the start and the end differ in unit").help("give both the same"));
     }
     let times = moments(&cells, unit)?;
-    if let Some((kind, likely)) = other_unit(&times).filter(|_| unit.is_none()) {
-        let help = format_args!("end both headings in ({likely}), or in (s) if these are seconds");
-        return Err(cells[0].error(format_args!("these times look like {kind}")).help(help));
+    if unit.is_none() && times.iter().all(|time| UNIX_MILLISECONDS.contains(time)) {
+        return Err(cells[0].error("these times look like milliseconds").help("end both headings in `(ms)` or `(s)`"));
     }
     let mut ends = times[rows.len()..].iter().copied();
     let system = position(&titles, SYSTEM);
