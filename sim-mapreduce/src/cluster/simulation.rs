@@ -127,7 +127,7 @@ impl Simulation {
             health: Health::new(seed),
             racks: Racks::new(model, seed),
             storage: Storage::of(model, seed).map(Box::new),
-            sensors: model.active_sensors().map(Sensors::new).map(Box::new),
+            sensors: Sensors::of(model).map(Box::new),
             actuators: Actuators::of(model).map(Box::new),
             meter: Meter::new(model.workload.class_names().len()),
             log: Log::default(),

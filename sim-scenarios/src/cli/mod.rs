@@ -7,6 +7,7 @@ mod histories;
 mod progress;
 mod studies;
 mod terminal;
+mod tune;
 
 use std::path::PathBuf;
 
@@ -74,6 +75,8 @@ enum Command {
     Import(histories::Import),
     /// Simulate recorded jobs, and compare their times with the measured ones
     Replay(histories::Replay),
+    /// Find the settings of a control law that cost least and meet some targets
+    Tune(tune::Tune),
     /// Read a scenario and state its offered load, without running it
     Check {
         #[command(flatten)]
@@ -143,6 +146,7 @@ impl Cli {
             Command::Sweep(sweep) => sweep.execute(json),
             Command::Compare(compare) => compare.execute(json),
             Command::Size(size) => size.execute(json),
+            Command::Tune(tune) => tune.execute(json),
             Command::Demo { changes, validate } => validate.execute(changes.load("ke-three-nodes".as_ref())?, json),
         }
     }

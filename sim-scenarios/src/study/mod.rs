@@ -2,6 +2,7 @@
 //! displays as its table.
 
 mod check;
+mod checkpoint;
 pub(crate) mod compare;
 mod examples;
 pub(crate) mod gantt;
@@ -9,6 +10,7 @@ pub(crate) mod identify;
 mod import;
 mod jobs_csv;
 pub(crate) mod linear;
+mod portion;
 mod ranking;
 mod recording;
 mod replay;
@@ -18,6 +20,7 @@ mod size;
 mod solve;
 mod states;
 mod sweep;
+mod tune;
 mod validate;
 mod verdict;
 
@@ -34,6 +37,7 @@ use serde::Serialize;
 pub use size::{Finding, Resource, SizeOptions, Sizing, Target, Trial, size};
 pub use solve::{Solved, solve};
 pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, read_predictions, sweep};
+pub use tune::{Candidate, Field, FieldRange, Judgement, Ruling, TuneOptions, Tuning, tune};
 pub use validate::{TOLERANCE, Validation, validate};
 pub use verdict::{Comparison, Prediction, Verdict};
 

@@ -20,4 +20,5 @@ mod size;
 mod support;
 mod sweep;
 mod traces;
+mod tune;
 mod validate;
