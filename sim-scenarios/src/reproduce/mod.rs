@@ -6,6 +6,7 @@ mod error_map;
 mod exponential;
 mod grid;
 mod ke_figures;
+mod leaderboard;
 mod replicas;
 
 use std::fmt::{self, Display};
@@ -30,6 +31,7 @@ const STUDIES: &[(&str, Study)] = &[
     ("berekmeri-figures", control_figures::study),
     ("berekmeri-claims", control_claims::study),
     ("three-replicas", replicas::study),
+    ("leaderboard", leaderboard::study),
 ];
 
 /// A quick run divides the jobs of every simulation by this.

@@ -39,6 +39,15 @@ fn each_guardian_keeps_its_own_objective_when_forty_nodes_are_too_few() {
 }
 
 #[test]
+fn the_availability_guardian_keeps_its_objective_through_the_step_too() {
+    let settings =
+        "--set control.law.preset=AvailabilityGuardian --set slo=(availability:0.9) --set control.law.reference=115";
+    let run =
+        Desk::new().json(&format!("run guardians {settings} --set run.until=Time(10800) --set run.replications=8"));
+    assert!(number(&run["metrics"]["slo_violation_time"]["mean"]) < 60.0, "{}", run["metrics"]);
+}
+
+#[test]
 fn compare_ranks_laws_and_names_the_beaten() {
     let laws = "control.law=Pi,Hpa,Hpa(signal:ClientsPerNode),Pi(preset:Swapped)";
     let ranking = &Desk::new().json(&format!("compare load-step --set run.replications=8 --vary {laws}"))["ranking"];
@@ -70,4 +79,16 @@ fn a_law_that_cannot_work_is_refused_with_its_cause() {
     ] {
         Desk::new().run(&format!("run day --set {setting}")).assert_fails(2, phrases);
     }
+}
+
+#[test]
+fn linear_counts_parts_of_a_period() {
+    let run = Desk::new().json("linear load-step --set sensors.period=1000 --set control.law=Pi(kp:0,ki:0)");
+    assert_eq!(run["metrics"]["node_hours"], 50.0);
+}
+
+#[test]
+fn a_count_that_ties_by_chance_is_not_called_exact() {
+    let run = Desk::new().json("run load-step --set run.replications=2 --set control.law=Hpa(signal:ClientsPerNode)");
+    assert_eq!((mean(&run, "reconfigurations"), &run["metrics"]["reconfigurations"]["low"]), (1.0, &Value::Null));
 }

@@ -11,6 +11,7 @@ mod history_files;
 mod identify;
 mod import;
 mod loads;
+mod planner;
 mod real_histories;
 mod real_traces;
 mod replay;
