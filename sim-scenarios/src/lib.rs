@@ -13,6 +13,7 @@
 
 mod agent;
 mod error;
+mod history;
 mod input;
 mod output;
 pub mod report;
@@ -23,6 +24,7 @@ mod trace;
 
 pub use agent::Agent;
 pub use error::{Error, ErrorKind, Result};
+pub use history::{Ending, LogColumns};
 pub use input::units::{parse_share, parse_time};
 pub use reproduce::{Reproduced, reproduce};
 pub use scenario::{Example, Scenario, Setting};
