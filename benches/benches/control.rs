@@ -8,10 +8,11 @@ use cpu_time::ProcessTime;
 use sim_mapreduce::experiment::Experiment;
 use sim_scenarios::Scenario;
 
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 7] = [
     "control=None",
     "control.law=Pi",
     "control.law=EventPi(feedforward: Static)",
+    "control.law=Planner",
     "control.law=MrCtrl",
     "control.law=MrCtrl(band: 0)",
     "control.law=MrCtrl(band: 0, adaptation: On)",

@@ -45,3 +45,13 @@ fn a_bad_target_is_refused() {
     desk.run("size mm1 --target cluster_availability>=99.9").assert_fails(2, &["99.9%"]);
     desk.run("size mm1 --target response_time<=2 --find crews").assert_fails(2, &["nothing to repair"]);
 }
+
+/// Forty clients with a second's work each take 40/n seconds on n nodes.
+#[test]
+fn a_target_that_small_sizes_miss_alike_is_not_given_up() {
+    let workload = "(arrivals: Clients(count: 40), jobs: [(map: (tasks: 1, work: 1))])";
+    let rest = "slo: (response_time: 2), sensors: (period: 60, window: 60), run: (until: Time(600), warmup: Time(120))";
+    let desk = Desk::new();
+    desk.write("a.ron", format!("(workload: {workload}, cluster: (nodes: 1), {rest})"));
+    assert_eq!(desk.json("size a.ron --target slo_violation_time<=0")["size"], 20);
+}

@@ -81,7 +81,8 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
     };
     let known: Vec<_> = options.targets.iter().map(known).collect();
     // With ever more nodes and few crews, the nodes that are up stop growing, and so does capacity.
-    let is_busy = load.offered_load.is_some_and(|offered| offered > 0.25) && load.nodes_up > 0.01 * load.nodes;
+    let is_busy_at = |share: f64| share > 0.25 && load.nodes_up > 0.01 * load.nodes;
+    let is_busy = load.offered_load.is_some_and(is_busy_at);
     let mut trial = Trial { size, targets: known.iter().flatten().cloned().collect(), warnings: Vec::new(), is_busy };
     if known.iter().all(Option::is_some) {
         return Ok(Some(trial));
@@ -105,7 +106,12 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
             .collect();
         match run {
             Ok(run) if run.partial => return Ok(None),
-            Ok(run) => trial.warnings = run.warnings,
+            Ok(run) => {
+                // Clients have no offered load, so only the run can tell.
+                let used = [Metric::SlotUtilization, Metric::CpuUtilization].map(|metric| run.metrics[&metric]);
+                trial.is_busy |= used.into_iter().flatten().any(|share| is_busy_at(share.mean));
+                trial.warnings = run.warnings;
+            }
             Err(error) if error.kind() == ErrorKind::Input => return Err::<_, Error>(error),
             Err(_) => {}
         }
