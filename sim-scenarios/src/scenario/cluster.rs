@@ -74,9 +74,23 @@ pub(super) fn admission(value: Value<'_>, context: &mut Context) -> Result<Admis
     Ok(admission)
 }
 
-/// Points out an outage that can never happen.
-pub(super) fn notes(model: &Model) -> Option<String> {
-    let size = model.size_range().1;
-    let outage = model.failures.outages.iter().find(|outage| outage.node >= size)?;
-    Some(format!("the outage of node {} is ignored: nodes count from 0, and there are at most {size}", outage.node))
+/// Points out outages that can never happen, and sizes too small for the data.
+pub(super) fn notes(model: &Model) -> impl Iterator<Item = String> {
+    let (least, most) = model.size_range();
+    let beyond: Vec<_> = model.failures.outages.iter().filter(|outage| outage.node >= most).collect();
+    let ignored = beyond.first().map(|first| {
+        let others = if beyond.len() > 1 { format!(", and so are {} more", beyond.len() - 1) } else { String::new() };
+        format!(
+            "the outage of node {} is ignored{others}: nodes count from 0, and there are at most {most}",
+            first.node
+        )
+    });
+    let cramped = model.storage.as_ref().filter(|storage| least < storage.replicas).map(|storage| {
+        format!(
+            "the cluster can shrink to a size of {least}, too small for {} replicas of a block, and at 0 loses all \
+             data; raise `control.min_nodes` or `cluster.nodes`",
+            storage.replicas
+        )
+    });
+    ignored.into_iter().chain(cramped)
 }

@@ -92,3 +92,11 @@ fn a_count_that_ties_by_chance_is_not_called_exact() {
     let run = Desk::new().json("run load-step --set run.replications=2 --set control.law=Hpa(signal:ClientsPerNode)");
     assert_eq!((mean(&run, "reconfigurations"), &run["metrics"]["reconfigurations"]["low"]), (1.0, &Value::Null));
 }
+
+#[test]
+fn a_law_that_could_drop_replicas_gets_a_warning() {
+    let check =
+        |least| Desk::new().run(&format!("check hive-queries --set control=(law:Hpa,min_nodes:{least},max_nodes:60)"));
+    check(1).assert_fails(0, &["too small for 3 replicas"]);
+    assert_eq!(check(3).stderr, "");
+}

@@ -13,6 +13,8 @@ const MAX_VALUES: usize = 100;
 const MAX_STEPS: usize = 400;
 /// A distance this small does not matter, however significant a large sample makes it.
 const NEAR: f64 = 0.1;
+/// With fewer samples nearly any family passes for good, so they are resampled.
+const FEWEST: usize = 8;
 
 /// A fitted distribution, and how well it fits.
 #[derive(Clone, Debug, Serialize)]
@@ -135,7 +137,7 @@ impl Fit {
 
         let exponential = Distribution::exponential(mean).unwrap_or_else(|_| Distribution::zero());
         let mut fitted = Distribution::new(resampled(&samples)).ok()?;
-        if smooth && (all.len() > 1 || !censored.is_empty()) {
+        if smooth && ((all.len() > 1 && samples.len() >= FEWEST) || !censored.is_empty()) {
             let scored = candidates(mean).map(|candidate| (distance(&steps, &candidate), candidate));
             let best = match scored.min_by(|a, b| a.0.total_cmp(&b.0)) {
                 // A second parameter must gain more than chance would give it.
