@@ -57,10 +57,7 @@ def summary(system, nodes, scenario):
         mrsim(*log, "--outages", "--out", scenario)
         arrivals = f'Poisson(rate: "{0.8 * nodes:.1f}/h")'
         result["busy"] = trial(scenario, arrivals, 'Exp(mean: "1h")')
-        result["long"] = [
-            [days, trial(scenario, f"Clients(count: {nodes})", f'"{days}days"')]
-            for days in TASK_DAYS
-        ]
+        result["long"] = [[days, trial(scenario, f"Clients(count: {nodes})", f'"{days}days"')] for days in TASK_DAYS]
     return result
 
 
