@@ -6,12 +6,13 @@ Usage: jhist_to_binary.py FROM TO
 import gzip
 import json
 import sys
+from typing import Any
 
 import avro.io
 import avro.schema
 
 
-def write(schema, value, encoder):
+def write(schema: Any, value: Any, encoder: avro.io.BinaryEncoder) -> None:
     """Writes a value of Avro's JSON, whose unions name their branch."""
     if schema.type == "union":
         name, inner = ("null", None) if value is None else next(iter(value.items()))
@@ -25,9 +26,9 @@ def write(schema, value, encoder):
         avro.io.DatumWriter(schema).write(value, encoder)
 
 
-def main(source, target):
-    with (gzip.open if source.endswith(".gz") else open)(source, "rb") as file:
-        _, schema_line, *events = file.read().splitlines()
+def main(source: str, target: str) -> None:
+    with gzip.open(source) if source.endswith(".gz") else open(source, "rb") as history:
+        _, schema_line, *events = history.read().splitlines()
     schema = avro.schema.parse(schema_line.decode())
     with open(target, "wb") as file:
         file.write(b"Avro-Binary\n" + schema_line + b"\n")

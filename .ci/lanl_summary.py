@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 CREDIT = "Los Alamos National Laboratory, LA-UR-05-7318"
 # The five systems with the most outages, and their sizes by the log's `nodes` column.
@@ -17,22 +18,22 @@ SIMULATED = [2, 16]
 TASK_DAYS = [1, 2, 4, 7, 14]
 
 
-def mrsim(*arguments):
+def mrsim(*arguments: object) -> Any:
     command = [sys.argv[1], *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
-def short(number):
+def short(number: float | None) -> float | None:
     return number and float(f"{number:.5g}")
 
 
-def kept(fit):
+def kept(fit: dict[str, Any]) -> dict[str, object]:
     figures = ["mean", "cv", "distance", "exponential_distance"]
     written = " ".join(fit["distribution"].split())
     return {"distribution": written, **{key: short(fit[key]) for key in figures}}
 
 
-def trial(scenario, arrivals, work):
+def trial(scenario: Path, arrivals: str, work: str) -> dict[str, object]:
     """A workload of one-task jobs, and how it fares under the logged outages."""
     workload = f"(arrivals: {arrivals}, jobs: [(map: (tasks: 1, work: {work}))])"
     settings = ["--set", f"workload={workload}", "--set", "run.replications=8"]
@@ -41,14 +42,14 @@ def trial(scenario, arrivals, work):
     return {"workload": workload, **logged}
 
 
-def summary(system, nodes, scenario):
+def summary(system: int, nodes: int, scenario: Path) -> dict[str, object]:
     log = ["import", sys.argv[2], "--where", f"system={system}", "--nodes", nodes]
     fitted = mrsim(*log)
     uptime, repair = fitted["fits"]
     result = {
         "system": system,
         "nodes": nodes,
-        "days": int(re.search(r'Time\("(\d+)days', fitted["scenario"])[1]),
+        "days": int(re.findall(r'Time\("(\d+)days', fitted["scenario"])[0]),
         "outages": repair["samples"],
         "uptime": kept(uptime),
         "repair": kept(repair),
