@@ -1,4 +1,4 @@
-//! Ranks a law of one's own against PI: `cargo run --release -p own-law`.
+//! Ranks a law of one's own against PI: `cargo run --release -p own-law --example own-law`.
 
 use sim_mapreduce::control::{Action, ControlError, Controller, Custom, Journal, Law, Observation};
 use sim_scenarios::study::{CompareOptions, compare};
