@@ -61,7 +61,9 @@ impl Simulation {
     #[inline(never)]
     fn run_passes<const TRACKED: bool>(&mut self, stop: f64) -> bool {
         let last = if stop.is_finite() { sim_core::instant_end(stop) } else { f64::MAX };
-        for _ in 0..PASSES_PER_SLICE {
+        self.passes_left = PASSES_PER_SLICE;
+        while self.passes_left > 0 {
+            self.passes_left -= 1;
             let next_other = earlier(self.next_arrival(), self.timers.next_time());
             let next = earlier(self.nodes.next_finish(), next_other);
             if next > self.instant_end {

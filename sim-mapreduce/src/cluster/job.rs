@@ -48,6 +48,8 @@ pub(super) struct Job {
     /// The work of the tasks that have started.
     pub(super) work: f64,
     pub(super) class: u32,
+    /// Where the scheduler puts it, least first, if that is settled at its admission.
+    pub(super) key: u32,
     /// Who waits for it, if arrivals are closed.
     pub(super) client: u32,
     /// Which job of its chain is running, from 0.

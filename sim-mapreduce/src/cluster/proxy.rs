@@ -73,6 +73,7 @@ impl Simulation {
             factor: shape.size * self.scale.value(),
             work: 0.0,
             class,
+            key: 0,
             client,
             link: 0,
             phase: Phase::Map,
@@ -82,6 +83,7 @@ impl Simulation {
             displaced: 0,
             running: 0,
         });
+        self.settle_key(id);
         if let Some(sensors) = &mut self.sensors {
             sensors.note_admission(id, &self.jobs);
         }

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
 
+use super::Simulation;
 use super::job::{Job, JobId, Phase};
 use super::placement::Pool;
 use crate::model::Scheduler;
@@ -47,7 +48,7 @@ impl ReadyJobs {
     #[inline]
     fn rank(&self, id: JobId, job: &Job) -> Rank {
         let key = match self.scheduler {
-            Scheduler::Fifo => 0,
+            Scheduler::Fifo | Scheduler::ShortestFirst | Scheduler::Priority => job.key,
             Scheduler::Fair => job.running,
             Scheduler::ReduceFirst => u32::from(job.phase == Phase::Map),
         };
@@ -119,5 +120,22 @@ impl ReadyJobs {
         let line = &mut self.fair[pool as usize];
         line.pop();
         line.peek().map(|(_, next)| *next)
+    }
+}
+
+impl Simulation {
+    /// Gives a job whose tasks are all still to run its [`Job::key`].
+    #[inline]
+    pub(super) fn settle_key(&mut self, id: JobId) {
+        match self.ready.scheduler {
+            Scheduler::Fifo | Scheduler::Fair | Scheduler::ReduceFirst => {}
+            Scheduler::Priority => self.jobs[id].key = !self.source.priority(&self.jobs[id]),
+            Scheduler::ShortestFirst => {
+                let job = &mut self.jobs[id];
+                // Single precision keeps rounding in the sum from breaking a tie. Its bits sort as its values do.
+                job.key = (self.source.total_work(job) as f32).to_bits();
+                self.passes_left = self.passes_left.saturating_sub(job.waiting.saturating_add(job.reduces));
+            }
+        }
     }
 }

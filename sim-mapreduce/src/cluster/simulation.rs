@@ -56,6 +56,8 @@ pub struct Simulation {
     /// The count of completions that ends the warm-up or the run.
     pub(super) milestone: u64,
     pub(super) outcome: Option<Result<(), Halt>>,
+    /// What is left of the current slice.
+    pub(super) passes_left: u32,
     pub(super) timers: Timers<Timer>,
 
     pub(super) arrivals: OpenArrivals,
@@ -108,6 +110,7 @@ impl Simulation {
             reached: 0.0,
             milestone: u64::MAX,
             outcome: None,
+            passes_left: 0,
             timers: Timers::default(),
             arrivals: OpenArrivals::new(&model.workload.arrivals, seed),
             clients: Clients::of(&model.workload.arrivals, seed).map(Box::new),

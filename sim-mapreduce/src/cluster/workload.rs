@@ -6,7 +6,7 @@ use sim_core::{Distribution, Family, Seed};
 
 use super::job::{Job, Phase};
 use super::streams::Draw;
-use crate::model::{Arrivals, JobClass, JobList, Workload};
+use crate::model::{Arrivals, JobClass, JobList, Workload, limits};
 
 /// Where the content of jobs comes from.
 pub(super) enum JobSource {
@@ -82,6 +82,21 @@ impl JobSource {
             Self::Drawn { classes, .. } => classes[job.class as usize].then.len(),
             Self::Listed(list) => list.jobs[job.number as usize].then.len(),
         }
+    }
+
+    pub(super) fn priority(&self, job: &Job) -> u32 {
+        match self {
+            Self::Drawn { classes, .. } => classes[job.class as usize].priority,
+            Self::Listed(list) => list.jobs[job.number as usize].priority,
+        }
+    }
+
+    /// The work of a job none of whose tasks has run. Each task draws the same again when it starts.
+    pub(super) fn total_work(&self, job: &Job) -> f64 {
+        let of = |phase: Phase, tasks: u32| {
+            (0..tasks.min(limits::TASKS)).map(move |task| self.work_and_shuffle(job, job.link, phase, task).0)
+        };
+        of(Phase::Map, job.waiting).chain(of(Phase::Reduce, job.reduces)).sum()
     }
 
     /// The whole work of a task in the current phase of a job that is no chain.

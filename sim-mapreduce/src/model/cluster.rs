@@ -106,6 +106,10 @@ pub enum Scheduler {
     Fair,
     /// One in its reduce phase, if there is any.
     ReduceFirst,
+    /// The one with the least work in all, to seven significant figures.
+    ShortestFirst,
+    /// The one with the highest `priority`.
+    Priority,
 }
 
 /// How nodes go down and come back.

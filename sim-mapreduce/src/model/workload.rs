@@ -105,6 +105,8 @@ pub struct JobClass {
     pub name: String,
     /// Its share of the jobs, relative to the other classes' weights.
     pub weight: f64,
+    /// Under [`Scheduler::Priority`](super::Scheduler::Priority), the higher goes first.
+    pub priority: u32,
     /// The delay before its maps are ready, which holds no slot.
     pub setup: Distribution,
     /// A factor on all its work, drawn once for each job.
@@ -123,6 +125,7 @@ impl JobClass {
         Self {
             name: name.into(),
             weight: 1.0,
+            priority: 0,
             setup: Distribution::zero(),
             size: Distribution::one(),
             map,
@@ -180,6 +183,8 @@ pub struct ListedJob {
     pub at: f64,
     /// The number of its class.
     pub class: usize,
+    /// Under [`Scheduler::Priority`](super::Scheduler::Priority), the higher goes first.
+    pub priority: u32,
     /// The delay before its maps are ready.
     pub setup: f64,
     /// The work of its map tasks; at least one.

@@ -85,7 +85,8 @@ pub(super) enum Kind {
 }
 
 pub(super) struct Class<'a> {
-    share: f64,
+    pub(super) share: f64,
+    pub(super) priority: u32,
     pub(super) setup: &'a Distribution,
     pub(super) size: &'a Distribution,
     scale: f64,
@@ -114,12 +115,12 @@ impl<'a> Class<'a> {
         self.phase(kind).map_or(Moments::default(), Phase::work).times(self.factor())
     }
 
-    fn work(&self) -> Moments {
+    pub(super) fn work(&self) -> Moments {
         self.phases().map(Phase::work).fold(Moments::default(), Moments::plus).times(self.factor())
     }
 
     /// The distribution that a job's whole work is a fixed multiple of, if there is one.
-    fn shape(&self) -> Option<&'a Distribution> {
+    pub(super) fn shape(&self) -> Option<&'a Distribution> {
         let mut busy = self.phases().filter(|phase| !phase.parts.is_empty());
         if self.phases().all(|phase| phase.has_equal_tasks() && phase.counts[0].0 == phase.most_tasks()) {
             return Some(self.size);
@@ -140,10 +141,19 @@ impl<'a> Jobs<'a> {
     pub(super) fn new(classes: &'a [JobClass], scale: f64) -> Self {
         let total: f64 = classes.iter().map(|class| class.weight).sum();
         let classes = classes.iter().filter(|class| class.weight > 0.0).map(|class| {
-            let JobClass { name: _, weight, setup, size, map: MapPhase { tasks, work }, reduce, then: _ } = class;
+            let JobClass { name: _, weight, priority, setup, size, map: MapPhase { tasks, work }, reduce, then: _ } =
+                class;
             let reduce =
                 reduce.as_ref().map(|ReducePhase { tasks, shuffle, work }| Phase::new(tasks, vec![shuffle, work]));
-            Class { share: weight / total, setup, size, scale, map: Phase::new(tasks, vec![work]), reduce }
+            Class {
+                share: weight / total,
+                priority: *priority,
+                setup,
+                size,
+                scale,
+                map: Phase::new(tasks, vec![work]),
+                reduce,
+            }
         });
         Self { classes: classes.collect() }
     }

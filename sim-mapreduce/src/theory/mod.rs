@@ -26,7 +26,7 @@ mod solution;
 mod system;
 
 pub use models::nodes::availability_ceiling;
-use models::{cluster_chain, ke, nodes, queue, recovery, replicas, single_server, tandem, waves};
+use models::{cluster_chain, ke, nodes, priority, queue, recovery, replicas, single_server, tandem, waves};
 use solution::Attempt;
 pub use solution::{FailedNodes, Skipped, Solution, Solutions, State, States};
 use system::{Nodes, System};
@@ -39,6 +39,7 @@ const JOB_MODELS: &[fn(&System) -> Attempt] = &[
     queue::solve,
     single_server::mg1,
     single_server::gim1,
+    priority::solve,
     tandem::solve,
     waves::solve,
     recovery::solve,

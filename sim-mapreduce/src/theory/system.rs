@@ -194,12 +194,33 @@ impl<'a> System<'a> {
 
     /// An empty solution, with the assumptions that are broken for every model.
     pub(super) fn solution(&self, model: &'static str) -> Solution {
-        Solution::new(model, self.broken.clone())
+        self.assume_a_blind_order(Solution::new(model, self.broken.clone()))
+    }
+
+    fn assume_a_blind_order(&self, mut solution: Solution) -> Solution {
+        solution.assume(!self.favours_some_jobs(), "the scheduler favours some jobs, and the model treats all alike");
+        solution
+    }
+
+    /// Whether the order of service depends on a job's work or class.
+    pub(super) fn favours_some_jobs(&self) -> bool {
+        let classes = &self.jobs.classes;
+        self.most_jobs() != Some(1)
+            && match self.nodes.scheduler {
+                Scheduler::Fifo | Scheduler::Fair | Scheduler::ReduceFirst => false,
+                Scheduler::ShortestFirst => self.jobs.work().cv() > 1e-7,
+                Scheduler::Priority => classes.iter().any(|class| class.priority != classes[0].priority),
+            }
     }
 
     /// Likewise for a model that knows no failures. `None` if they matter too much to leave out.
     pub(super) fn solution_without_failures(&self, model: &'static str) -> Option<Solution> {
-        let mut solution = self.solution(model);
+        self.solution_in_any_order_without_failures(model).map(|solution| self.assume_a_blind_order(solution))
+    }
+
+    /// Likewise for one that knows the scheduler's order.
+    pub(super) fn solution_in_any_order_without_failures(&self, model: &'static str) -> Option<Solution> {
+        let mut solution = Solution::new(model, self.broken.clone());
         solution.assume(self.nodes.breakdowns.is_none(), "nodes fail, and the model leaves that out");
         (self.nodes.breakdowns.is_none() || self.nodes.down_share() <= RARELY_DOWN).then_some(solution)
     }
@@ -216,7 +237,7 @@ impl<'a> System<'a> {
 
     /// The slots on a node, if the cluster is a plain queue for them, where a job holds one from start to finish.
     ///
-    /// That is so under every scheduler: a job that frees a slot and has another task ready runs nothing, and was
+    /// That is so unless the scheduler favours some jobs: a job that frees a slot and has another task ready runs nothing, and was
     /// admitted before all jobs that wait.
     pub(super) fn queue_slots(&self) -> Option<u32> {
         let (nodes, is_narrow) = (self.nodes.count(), self.jobs.have_one_task_a_phase());

@@ -111,6 +111,7 @@ impl Shape {
             |(at, class, setup, [map, shuffle, reduce])| {
                 let mut job = ListedJob::new(at, map);
                 (job.class, job.setup, job.shuffle, job.reduce) = (class, setup.unwrap_or(0.0), shuffle, reduce);
+                job.priority = class as u32;
                 job
             },
         )
@@ -143,7 +144,9 @@ impl Shape {
             false => prop_oneof![2 => clients, 1 => renewal].boxed(),
         };
         let classes = vec(self.class(), 1..=if self.chance { 3 } else { 1 }).prop_map(|mut classes| {
-            classes.iter_mut().zip('a'..).for_each(|(class, name)| class.name = name.to_string());
+            for (class, name) in classes.iter_mut().zip('a'..) {
+                (class.name, class.priority) = (name.to_string(), u32::from(name));
+            }
             classes
         });
         prop_oneof![if self.chance { 1 } else { 4 } => listed, 4 => (arrivals, classes)]
@@ -155,7 +158,13 @@ impl Shape {
             (1..=self.slots, 1..=self.slots).prop_map(|(map, reduce)| Slots::Split { map, reduce }),
         ];
         let nodes = prop_oneof![(1..=self.nodes).prop_map(Level::fixed), self.level(0..=self.nodes)];
-        let scheduler = select(&[Scheduler::Fifo, Scheduler::Fair, Scheduler::ReduceFirst]);
+        let scheduler = select(&[
+            Scheduler::Fifo,
+            Scheduler::Fair,
+            Scheduler::ReduceFirst,
+            Scheduler::ShortestFirst,
+            Scheduler::Priority,
+        ]);
         let contention =
             select(&[0.0, 0.0, 0.25, 1.0]).prop_map(move |share| share / f64::from(self.slots.div_ceil(4)));
         (self.workload(), nodes, 1..=self.slots, slots, scheduler, contention, self.duration_or_zero(5)).prop_map(

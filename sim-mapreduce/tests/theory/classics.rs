@@ -7,12 +7,12 @@ use sim_mapreduce::Metric::{
     ClusterAvailability, CpuUtilization, JobsInSystem, ResponseTime, ResponseTimeP50, ResponseTimeP95, ResponseTimeP99,
     ServiceAvailability, SlotUtilization, Throughput, WaitingTime,
 };
-use sim_mapreduce::model::{Arrivals, Slots};
+use sim_mapreduce::model::{Arrivals, Scheduler, Slots};
 use sim_mapreduce::theory::{self, State};
 
 use crate::specs::{
-    Edit, alone, assert_close, assert_gives, bursty, clients, erlang, exact, exp, fixed, model, poisson, queue,
-    retrying, tandem,
+    Edit, alone, assert_close, assert_gives, assert_within, bursty, clients, erlang, exact, exp, fixed, model, poisson,
+    queue, retrying, tandem,
 };
 
 #[test]
@@ -187,4 +187,20 @@ fn a_restarted_task_fails_until_one_uptime_is_long_enough() {
         let spec = spec.failing(exp(20.0), exp(5.0), None).restarting();
         assert_gives(&spec, "task-restart", &[(ResponseTime, 25.0 * failures)]);
     }
+}
+
+#[test]
+fn short_jobs_first() {
+    // Work 1 or 3 at rate 1/4: the residual work is 5/8, and the loads are 1/8 and 1/2.
+    let two = queue(poisson(0.25), fixed(1.0), 1).class(fixed(3.0));
+    let wait = 5.0 / 8.0 * (8.0 / 7.0 + 16.0 / 7.0) / 2.0;
+    let ranked = two.clone().with(|spec| spec.workload.jobs[0].priority = 1).scheduler(Scheduler::Priority);
+    assert_gives(&ranked, "mg1-priority", &[(WaitingTime, wait)]);
+    assert_gives(&two.scheduler(Scheduler::ShortestFirst), "mg1-shortest-first", &[(WaitingTime, wait)]);
+
+    // Phipps's integral for exponential work, whose load up to x is ρ(1 − (1 + x)e⁻ˣ).
+    let density = |x: f64| 0.9 * (-x).exp() / (1.0 - 0.9 * (1.0 - (1.0 + x) * (-x).exp())).powi(2);
+    let wait = (0..400_000).map(|step| density((f64::from(step) + 0.5) * 1e-4) * 1e-4).sum();
+    let solution = exact(&queue(poisson(0.9), exp(1.0), 1).scheduler(Scheduler::ShortestFirst), "mg1-shortest-first");
+    assert_within(1e-5, solution.metrics[&WaitingTime], wait);
 }

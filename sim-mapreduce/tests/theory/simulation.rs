@@ -88,6 +88,15 @@ fn single_servers() {
 }
 
 #[test]
+fn single_servers_that_favour_some_jobs() {
+    let mixed = queue(poisson(0.5), fixed(0.5), 1).class(erlang(2, 1.5));
+    assert_agrees(&mixed.clone().scheduler(Scheduler::ShortestFirst), "mg1-shortest-first");
+    let ranked = mixed.with(|spec| spec.workload.jobs[1].priority = 3).scheduler(Scheduler::Priority);
+    assert_agrees(&ranked, "mg1-priority");
+    assert!(!solution(&ranked, "mg1").exact);
+}
+
+#[test]
 fn tandem_queues() {
     let wide = |arrivals, reduce| tandem(arrivals, exp(1.0), reduce).node(4, Slots::Split { map: 3, reduce: 1 });
     assert_agrees(&wide(poisson(1.5), erlang(4, 0.4)).setup(exp(1.0)), "tandem");

@@ -12,7 +12,13 @@ use crate::Result;
 pub(super) fn read(value: Value<'_>, cluster: &mut Cluster, context: &mut Context) -> Result<()> {
     let [nodes, cores, slots, scheduler, contention, boot, groups, racks] =
         value.section(["nodes", "cores", "slots", "scheduler", "contention", "boot", "groups", "racks"])?;
-    let schedulers = [("Fifo", Scheduler::Fifo), ("Fair", Scheduler::Fair), ("ReduceFirst", Scheduler::ReduceFirst)];
+    let schedulers = [
+        ("Fifo", Scheduler::Fifo),
+        ("Fair", Scheduler::Fair),
+        ("ReduceFirst", Scheduler::ReduceFirst),
+        ("ShortestFirst", Scheduler::ShortestFirst),
+        ("Priority", Scheduler::Priority),
+    ];
     cluster.nodes = nodes.required()?.level::<Count>(context)?;
     cores.read_into(&mut cluster.cores, Value::count)?;
     slots.read_into(&mut cluster.slots, read_slots)?;

@@ -64,11 +64,12 @@ fn read_arrivals(value: Value<'_>, context: &mut Context) -> Result<Arrivals> {
 }
 
 fn class(value: Value<'_>) -> Result<JobClass> {
-    let [name, weight, setup, size, map, reduce, then] =
-        value.section(["name", "weight", "setup", "size", "map", "reduce", "then"])?;
+    let [name, weight, priority, setup, size, map, reduce, then] =
+        value.section(["name", "weight", "priority", "setup", "size", "map", "reduce", "then"])?;
     let mut class = class_tasks([setup, map, reduce])?;
     name.read_into(&mut class.name, Value::string)?;
     weight.read_into(&mut class.weight, Value::number)?;
+    priority.read_into(&mut class.priority, Value::count)?;
     size.read_into(&mut class.size, Value::factor)?;
     then.read_into(&mut class.then, |jobs| jobs.list(|job| class_tasks(job.section(["setup", "map", "reduce"])?)))?;
     Ok(class)
@@ -96,9 +97,10 @@ fn task_count(value: Value<'_>) -> Result<Distribution> {
 }
 
 fn listed_job(value: Value<'_>) -> Result<(ListedJob, String)> {
-    let [at, class, setup, map, shuffle, reduce, then] =
-        value.section(["at", "class", "setup", "map", "shuffle", "reduce", "then"])?;
+    let [at, class, priority, setup, map, shuffle, reduce, then] =
+        value.section(["at", "class", "priority", "setup", "map", "shuffle", "reduce", "then"])?;
     let mut job = listed_tasks(at.required()?.time()?, [setup, map, shuffle, reduce])?;
+    priority.read_into(&mut job.priority, Value::count)?;
     let next = |job: Value<'_>| listed_tasks(0.0, job.section(["setup", "map", "shuffle", "reduce"])?);
     then.read_into(&mut job.then, |jobs| jobs.list(next))?;
     Ok((job, class.or(String::new(), Value::string)?))

@@ -69,7 +69,7 @@ impl Simulation {
         let job = &self.tracker.jobs[id];
         let (maps, reduces) = (&job[Phase::Map], &job[Phase::Reduce]);
         let key = match self.model.cluster.scheduler {
-            Scheduler::Fifo => 0,
+            Scheduler::Fifo | Scheduler::ShortestFirst | Scheduler::Priority => self.jobs[id].key as usize,
             Scheduler::Fair => maps.attempts.len() + reduces.attempts.len(),
             Scheduler::ReduceFirst => usize::from(!maps.are_done()),
         };

@@ -207,6 +207,7 @@ impl Simulation {
         if shape.maps.max(shape.reduces) > limits::TASKS {
             return self.halt(HaltCause::TooManyTasks);
         }
+        self.settle_key(id);
         self.timers.schedule(Timer::SetupEnd(id), self.now + shape.setup);
     }
 }

@@ -11,7 +11,7 @@ pub(crate) fn same(a: f64, b: f64) -> bool {
 }
 
 /// The parts of a mixture that can be drawn, with their probabilities.
-fn drawn(parts: &[(f64, Distribution)]) -> impl Iterator<Item = (f64, &Distribution)> {
+pub(crate) fn drawn(parts: &[(f64, Distribution)]) -> impl Iterator<Item = (f64, &Distribution)> {
     let total: f64 = parts.iter().map(|part| part.0).sum();
     parts.iter().filter(|part| part.0 > 0.0).map(move |(weight, part)| (weight / total, part))
 }

@@ -10,10 +10,10 @@ use crate::theory::occupancy::NEGLIGIBLE;
 use crate::theory::solution::{Attempt, stable};
 use crate::theory::system::{Source, System};
 
-const UNLIMITED: &str = "jobs are rejected at `max_jobs`, and the model admits all";
+pub(super) const UNLIMITED: &str = "jobs are rejected at `max_jobs`, and the model admits all";
 
 /// Whether there is one slot, and the limit, if any, is far enough off to be left out at this load.
-fn fits(system: &System, load: f64) -> bool {
+pub(super) fn fits(system: &System, load: f64) -> bool {
     let is_far = |limit: u32| load.powf(limit.into()) < 0.01;
     system.nodes.count() == 1 && system.queue_slots() == Some(1) && system.limit.is_none_or(is_far)
 }

@@ -20,6 +20,8 @@ pub(super) struct Job {
     pub(super) finished_warm: bool,
     setup_ends: Option<f64>,
     reducing: bool,
+    priority: u32,
+    total_work: f32,
     /// The unfinished tasks of the current phase, by number.
     tasks: Vec<Task>,
     /// The reduce tasks, until the maps are done.
@@ -211,7 +213,8 @@ impl Reference<'_> {
     /// Offers the next job to the proxy, and says whether it was admitted.
     fn submit(&mut self) -> bool {
         let admitted = self.jobs_in_cluster().count() < self.max_jobs.value() as usize;
-        let (class, setup, works) = self.next_job();
+        let (class, priority, setup, works) = self.next_job();
+        let total_work = (works.iter().flatten().sum::<f64>() * self.scale.value()) as f32;
         let setup = setup + constant(&self.model.hadoop.job_launch);
         let [tasks, later] = works.map(|works| {
             let scaled = works.into_iter().filter(|_| admitted).map(|work| work * self.scale.value());
@@ -223,24 +226,31 @@ impl Reference<'_> {
             finished_warm: false,
             setup_ends: (admitted && setup > 0.0).then_some(self.now + setup),
             reducing: false,
+            priority,
+            total_work,
             tasks,
             later,
         });
         admitted
     }
 
-    /// The next job's class, its setup, and the work of its maps and of its reduces.
-    fn next_job(&self) -> (usize, f64, [Vec<f64>; 2]) {
+    /// The next job's class, its priority, its setup, and the work of its maps and of its reduces.
+    fn next_job(&self) -> (usize, u32, f64, [Vec<f64>; 2]) {
         if let Arrivals::Listed(list) = &self.model.workload.arrivals {
             let job = &list.jobs[self.jobs.len()];
             let maps = (0..job.map.count()).map(|task| job.map.work(task));
             let reduces = (0..job.reduce.count()).map(|task| job.shuffle.work(task) + job.reduce.work(task));
-            return (job.class, job.setup, [maps.collect(), reduces.collect()]);
+            return (job.class, job.priority, job.setup, [maps.collect(), reduces.collect()]);
         }
         let class = &self.model.workload.jobs[0];
         let phase = |tasks, work: f64| vec![work * constant(&class.size); constant(tasks).round().max(1.0) as usize];
         let reduces = class.reduce.as_ref().map(|r| phase(&r.tasks, constant(&r.shuffle) + constant(&r.work)));
-        (0, constant(&class.setup), [phase(&class.map.tasks, constant(&class.map.work)), reduces.unwrap_or_default()])
+        (
+            0,
+            class.priority,
+            constant(&class.setup),
+            [phase(&class.map.tasks, constant(&class.map.work)), reduces.unwrap_or_default()],
+        )
     }
 
     /// Rule 4.
@@ -259,15 +269,17 @@ impl Reference<'_> {
         let best_nodes = [false, true].map(|reducing| self.best_node(reducing));
         let is_ready = |job: &Job| job.setup_ends.is_none() && job.tasks.iter().any(|task| task.node.is_none());
         let rank = |job: &Job| match self.model.cluster.scheduler {
-            Scheduler::Fifo => 0,
-            Scheduler::Fair => job.tasks.iter().filter(|task| task.node.is_some()).count(),
-            Scheduler::ReduceFirst => usize::from(!job.reducing),
+            Scheduler::Fifo => 0.0,
+            Scheduler::Fair => job.tasks.iter().filter(|task| task.node.is_some()).count() as f64,
+            Scheduler::ReduceFirst => f64::from(!job.reducing),
+            Scheduler::ShortestFirst => f64::from(job.total_work),
+            Scheduler::Priority => -f64::from(job.priority),
             other => unreachable!("the reference does not know {other:?}"),
         };
         let ready = self.jobs.iter().enumerate().filter(|(_, job)| is_ready(job));
         let fitting =
             ready.filter_map(|(number, job)| Some((rank(job), number, best_nodes[usize::from(job.reducing)]?)));
-        fitting.min().map(|(_, job, node)| (job, node))
+        fitting.min_by(|a, b| a.partial_cmp(b).unwrap()).map(|(_, job, node)| (job, node))
     }
 
     fn best_node(&self, reducing: bool) -> Option<usize> {
