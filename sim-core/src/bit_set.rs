@@ -1,3 +1,6 @@
+use std::hint::select_unpredictable;
+use std::num::NonZero;
+
 /// A set of integers below a fixed capacity that finds its least member in O(log₆₄ capacity).
 ///
 /// Each bit of a layer says whether the word under it has any bit set.
@@ -28,11 +31,23 @@ impl BitSet {
         self.root == 0
     }
 
+    /// Adds `member`.
+    #[inline(always)]
+    pub fn insert(&mut self, member: usize) {
+        self.leaves[member / 64] |= 1 << (member % 64);
+        let mut at = member / 64;
+        for layer in &mut self.middle {
+            layer[at / 64] |= 1 << (at % 64);
+            at /= 64;
+        }
+        self.root |= 1 << (at % 64);
+    }
+
     /// Adds `member` if `present`, else removes it, without branching on either.
-    #[inline]
+    #[inline(always)]
     pub fn assign(&mut self, member: usize, present: bool) {
         let write = |word: &mut u64, at: usize, bit: bool| {
-            *word = *word & !(1 << (at % 64)) | u64::from(bit) << (at % 64);
+            *word = select_unpredictable(bit, *word | 1 << (at % 64), *word & !(1 << (at % 64)));
             *word != 0
         };
         let mut any = write(&mut self.leaves[member / 64], member, present);
@@ -45,14 +60,30 @@ impl BitSet {
     }
 
     /// The least member.
-    #[inline]
+    #[inline(always)]
     pub fn first(&self) -> Option<usize> {
-        if self.is_empty() {
-            return None;
-        }
         let descend = |at: usize, layer: &Vec<u64>| at * 64 + layer[at].trailing_zeros() as usize;
-        let word = self.middle.iter().rfold(self.root.trailing_zeros() as usize, descend);
-        Some(descend(word, &self.leaves))
+        let top = NonZero::new(self.root)?.trailing_zeros() as usize;
+        Some(descend(self.middle.iter().rfold(top, descend), &self.leaves))
+    }
+
+    /// Removes the least member.
+    #[inline(always)]
+    pub fn pop_first(&mut self) -> Option<usize> {
+        let member = self.first()?;
+        // The least member is the lowest bit of each word on its way to the root.
+        let clear = |word: &mut u64, is_gone: bool| {
+            *word &= *word - u64::from(is_gone);
+            *word == 0
+        };
+        let mut at = member / 64;
+        let mut is_gone = clear(&mut self.leaves[at], true);
+        for layer in &mut self.middle {
+            at /= 64;
+            is_gone = clear(&mut layer[at], is_gone);
+        }
+        clear(&mut self.root, is_gone);
+        Some(member)
     }
 
     /// The greatest member that is at most `bound`, which must be below the capacity.
@@ -94,11 +125,12 @@ mod tests {
             for (pick, present, bound) in changes {
                 let victim = slow.iter().nth(pick % (slow.len() + 1)).filter(|_| !present);
                 let member = victim.copied().unwrap_or(pick % capacity);
-                fast.assign(member, present);
+                if present && bound % 2 == 0 { fast.insert(member) } else { fast.assign(member, present) };
                 if present { slow.insert(member) } else { slow.remove(&member) };
                 prop_assert_eq!(fast.first(), slow.first().copied());
                 prop_assert_eq!(fast.last_up_to(bound % capacity), slow.range(..=bound % capacity).last().copied());
             }
+            prop_assert!(std::iter::from_fn(|| fast.pop_first()).eq(slow));
         }
     }
 }

@@ -10,25 +10,24 @@ use crate::clock::{NEVER, sort_key};
 #[derive(Clone, Debug)]
 pub struct Calendar {
     /// Entry 1 is the root, entry `i` the earlier of `2i` and `2i + 1`; the upper half are leaves.
-    tree: Vec<Entry>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Entry {
-    time: u64,
-    source: usize,
+    times: Vec<u64>,
+    sources: Vec<u32>,
+    /// The root again, where reading it needs no check of bounds.
+    next_time: f64,
+    next_source: u32,
 }
 
 impl Calendar {
     /// A calendar for sources `0..sources`, none of them pending.
     pub fn new(sources: usize) -> Self {
-        let idle = Entry { time: NEVER, source: 0 };
-        Self { tree: vec![idle; 2 * sources.next_power_of_two()] }
+        let leaves = sources.next_power_of_two();
+        let sources = std::iter::repeat_n(0, leaves).chain(0..leaves as u32).collect();
+        Self { times: vec![NEVER; 2 * leaves], sources, next_time: f64::INFINITY, next_source: 0 }
     }
 
     /// Makes room for sources `0..sources`, keeping what is pending.
     pub fn grow(&mut self, sources: usize) {
-        let leaves = self.tree.len() / 2;
+        let leaves = self.times.len() / 2;
         if sources > leaves {
             let old = std::mem::replace(self, Self::new(sources));
             for source in 0..leaves {
@@ -40,50 +39,51 @@ impl Calendar {
     /// The earliest pending time, or infinity.
     #[inline]
     pub fn next_time(&self) -> f64 {
-        f64::from_bits(self.tree[1].time)
+        self.next_time
     }
 
     /// The source of the earliest pending time. Meaningless if nothing is pending.
     #[inline]
     pub fn next_source(&self) -> usize {
-        self.tree[1].source
+        self.next_source as usize
     }
 
     /// The pending time of `source`, or infinity.
     #[inline]
     pub fn time_of(&self, source: usize) -> f64 {
-        f64::from_bits(self.tree[self.tree.len() / 2 + source].time)
+        f64::from_bits(self.times[self.times.len() / 2 + source])
     }
 
     /// The earliest pending time among all sources but one.
     #[inline]
     pub fn next_time_without(&self, source: usize) -> f64 {
-        let (siblings, _) = self.tree.as_chunks::<2>();
-        let mut at = siblings.len() + source;
+        let mut at = self.times.len() / 2 + source;
         let mut earliest = NEVER;
         while at > 1 {
-            earliest = earliest.min(siblings[at / 2][!at & 1].time);
+            earliest = earliest.min(self.times[at ^ 1]);
             at /= 2;
         }
         f64::from_bits(earliest)
     }
 
     /// Replaces the pending time of `source`.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, source: usize, time: f64) {
-        let (siblings, _) = self.tree.as_chunks_mut::<2>();
-        let mut at = siblings.len() + source;
-        let mut winner = Entry { time: sort_key(time), source };
+        let mut at = self.times.len() / 2 + source;
+        let (mut time, mut source) = (sort_key(time), source as u32);
+        self.times[at] = time;
+        // The length is a power of two, so the mask changes no index. It spares the loop its checks of bounds.
+        let mask = self.times.len() - 1;
+        let (times, sources) = (&mut self.times[..=mask], &mut self.sources[..=mask]);
         while at > 1 {
-            let pair = &mut siblings[at / 2];
-            let rival = pair[!at & 1];
-            pair[at & 1] = winner;
-            let lost = rival.time < winner.time;
-            winner.time = select_unpredictable(lost, rival.time, winner.time);
-            winner.source = select_unpredictable(lost, rival.source, winner.source);
-            at /= 2;
+            let rival = (at ^ 1) & mask;
+            let lost = times[rival] < time;
+            time = select_unpredictable(lost, times[rival], time);
+            source = select_unpredictable(lost, sources[rival], source);
+            at = rival / 2;
+            (times[at], sources[at]) = (time, source);
         }
-        siblings[0][1] = winner;
+        (self.next_time, self.next_source) = (f64::from_bits(time), source);
     }
 
     /// Leaves `source` with nothing pending.

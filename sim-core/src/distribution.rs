@@ -79,13 +79,13 @@ impl Distribution {
     }
 
     /// Draws one value.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&self, stream: &mut Stream) -> f64 {
         self.sampler.sample(stream)
     }
 
     /// Draws one value from a stream that is only made if chance is involved.
-    #[inline]
+    #[inline(always)]
     pub fn sample_once(&self, stream: impl FnOnce() -> Stream) -> f64 {
         match self.sampler {
             Sampler::Fixed(value) => value,

@@ -53,11 +53,11 @@ impl Sampler {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn sample(&self, stream: &mut Stream) -> f64 {
         match self {
             Self::Fixed(value) => *value,
-            Self::Exp(mean) => mean * stream.sample::<f64, _>(Exp1),
+            Self::Exp(mean) => mean * rand_distr::Distribution::<f64>::sample(&Exp1, stream),
             Self::Other(other) => other.sample(stream),
         }
     }

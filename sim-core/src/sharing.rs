@@ -110,6 +110,23 @@ impl SharedProcessor {
         label
     }
 
+    /// [`Self::start`] on a processor known to be idle. Returns [`Self::next_finish`].
+    #[inline]
+    pub fn start_alone(&mut self, now: f64, label: u64, work: f64) -> f64 {
+        debug_assert_eq!(self.tasks, 0);
+        (self.marks[0], self.labels[0], self.tasks) = (sort_key(work), label, 1);
+        (self.served, self.since) = (0.0, now);
+        now + work
+    }
+
+    /// [`Self::finish`] on a processor known to have one task.
+    #[inline]
+    pub fn finish_alone(&mut self) -> u64 {
+        debug_assert_eq!(self.tasks, 1);
+        (self.marks[0], self.tasks) = (NEVER, 0);
+        self.labels[0]
+    }
+
     /// Removes every task, and returns each label with the work it had left at `now`.
     pub fn evict(&mut self, now: f64, speeds: &Speeds) -> impl Iterator<Item = (u64, f64)> + use<> {
         let served = self.served_at(now, speeds);

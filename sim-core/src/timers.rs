@@ -58,7 +58,16 @@ impl<E: Copy + Hash + Ord> Timers<E> {
     /// scheduled behind the pass stays due for the next one.
     pub fn pop_due(&mut self, now: f64, previous: Option<E>) -> Option<E> {
         let end = sort_key(crate::instant_end(now));
+        if sort_key(self.next_time) > end {
+            return None;
+        }
         while let Some((event, _)) = self.pending.pop_if(|_, time| time.0 <= end) {
+            // An event that is due alone, as most are, needs no sorting.
+            if self.due.is_empty() && previous < Some(event) && self.pending.peek().is_none_or(|(_, time)| time.0 > end)
+            {
+                self.refresh();
+                return Some(event);
+            }
             self.due.insert(event);
         }
         self.due_at = now;
