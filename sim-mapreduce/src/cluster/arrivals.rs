@@ -53,7 +53,7 @@ impl OpenArrivals {
     }
 
     /// Moves on to the following job.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self) {
         let last = self.next_time;
         self.next_time = match &mut self.process {
@@ -82,7 +82,7 @@ struct Poisson {
 
 impl Poisson {
     /// Inversion: the next job comes when the integrated rate reaches a unit exponential.
-    #[inline]
+    #[inline(always)]
     fn after(&mut self, mut time: f64, stream: &mut Stream) -> f64 {
         let mut needed = self.unit.sample(stream);
         loop {

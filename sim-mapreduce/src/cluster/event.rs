@@ -86,6 +86,11 @@ pub(super) struct Log {
 
 impl Log {
     #[inline]
+    pub(super) fn is_on(&self) -> bool {
+        self.detail != Detail::Off
+    }
+
+    #[inline]
     pub(super) fn note(&mut self, time: f64, kind: impl FnOnce() -> EventKind) {
         if self.detail >= Detail::Jobs {
             self.push(time, kind());

@@ -46,7 +46,7 @@ impl Setting {
 const PASSES_PER_SLICE: u32 = 1 << 15;
 
 #[inline]
-fn earlier(a: f64, b: f64) -> f64 {
+pub(super) fn earlier(a: f64, b: f64) -> f64 {
     // Times are never NaN, which `f64::min` spends instructions on.
     if a < b { a } else { b }
 }
@@ -65,16 +65,21 @@ impl Simulation {
         while self.passes_left > 0 {
             self.passes_left -= 1;
             let next_other = earlier(self.next_arrival(), self.timers.next_time());
-            let next = earlier(self.nodes.next_finish(), next_other);
-            if next > self.instant_end {
-                if next > last {
+            // What comes next is hard to guess, and a wrong guess costs less the sooner it is found out.
+            if !TRACKED && self.nodes.next_finish() <= next_other {
+                if !self.reach(self.nodes.next_finish(), last) {
                     return true;
                 }
-                self.set_clock(next);
-            }
-            match TRACKED {
-                true => self.tracked_pass(),
-                false => self.pass(next_other > self.instant_end),
+                self.pass(next_other > self.instant_end);
+            } else {
+                if !self.reach(if TRACKED { earlier(self.nodes.next_finish(), next_other) } else { next_other }, last) {
+                    return true;
+                }
+                match TRACKED {
+                    true => self.tracked_pass(),
+                    false if self.nodes.next_finish() <= self.instant_end => self.crowded_pass(),
+                    false => self.pass_after_completions(),
+                }
             }
             if self.outcome.is_some() {
                 break;
@@ -88,14 +93,47 @@ impl Simulation {
         (self.now, self.instant_end) = (now, sim_core::instant_end(now));
     }
 
-    /// One pass over an instant: completions, timers, arrivals, and then filling slots.
+    /// Moves the clock to the instant of `next`, unless that is after `last`.
     #[inline(always)]
-    fn pass(&mut self, mut only_tasks_are_due: bool) {
+    fn reach(&mut self, next: f64, last: f64) -> bool {
+        if next > self.instant_end {
+            if next > last {
+                return false;
+            }
+            self.set_clock(next);
+        }
+        true
+    }
+
+    /// One pass over an instant in which a task is due: completions, timers, arrivals, and then filling slots.
+    #[inline(always)]
+    fn pass(&mut self, only_tasks_are_due: bool) {
+        if self.finish_task(only_tasks_are_due) || self.outcome.is_some() {
+            return;
+        }
+        match only_tasks_are_due
+            && self.nodes.next_finish() > self.instant_end
+            && self.next_arrival() > self.instant_end
+        {
+            true => self.fill_slots(),
+            false => self.crowded_pass(),
+        }
+    }
+
+    /// A pass, or the rest of one, with any number of tasks due.
+    #[inline(never)]
+    fn crowded_pass(&mut self) {
         while self.nodes.next_finish() <= self.instant_end {
-            if self.finish_task(std::mem::take(&mut only_tasks_are_due)) || self.outcome.is_some() {
+            self.finish_task(false);
+            if self.outcome.is_some() {
                 return;
             }
         }
+        self.pass_after_completions();
+    }
+
+    #[inline(always)]
+    fn pass_after_completions(&mut self) {
         if self.timers.next_time() <= self.instant_end {
             self.fire_timers();
         }

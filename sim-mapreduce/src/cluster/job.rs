@@ -47,6 +47,8 @@ pub(super) struct Job {
     pub(super) factor: f64,
     /// The work of the tasks that have started.
     pub(super) work: f64,
+    /// The work of its next task that has never run. Drawn ahead, it does not hold up the choice of the next event.
+    pub(super) next_work: f64,
     pub(super) class: u32,
     /// Where the scheduler puts it, least first, if that is settled at its admission.
     pub(super) key: u32,

@@ -164,7 +164,7 @@ impl Meter {
         self.arrived + self.tasks[0] + self.tasks[1] + self.timers
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_arrival(&mut self, now: f64, class: u32, admitted: bool) {
         let class = &mut self.classes[class as usize];
         self.arrived += 1;
@@ -182,7 +182,7 @@ impl Meter {
         class.in_cluster.add(now, -1.0);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_completion(&mut self, now: f64, job: &Job) {
         let class = &mut self.classes[job.class as usize];
         self.completed += 1;
@@ -200,6 +200,7 @@ impl Simulation {
     /// The totals from time 0, warm-up included.
     pub fn totals(&self) -> Totals {
         let (now, meter) = (self.time(), &self.meter);
+        let [busy_slot_seconds, busy_core_seconds] = self.nodes.busy.until(now);
         Totals {
             seconds: now,
             jobs: meter.classes.iter().fold(JobTotals::default(), |sum, class| sum + class.read(now)),
@@ -208,8 +209,8 @@ impl Simulation {
             attempts: meter.attempts,
             data: self.storage.as_ref().map_or_else(DataTotals::default, |storage| storage.totals(now)),
             events: meter.events(),
-            busy_slot_seconds: self.nodes.busy_slots.until(now),
-            busy_core_seconds: self.nodes.busy_cores.until(now),
+            busy_slot_seconds,
+            busy_core_seconds,
             up_node_seconds: self.roster.up.until(now),
             paid_node_seconds: self.roster.paid.until(now),
             blackout_seconds: self.roster.blackout.until(now),

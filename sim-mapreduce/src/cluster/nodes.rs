@@ -1,6 +1,7 @@
 //! The tasks running on each node, and when each node next finishes one.
 
-use sim_core::stats::TimeIntegral;
+use std::array::from_fn;
+
 use sim_core::{Calendar, SharedProcessor, Speeds};
 
 use super::job::Task;
@@ -15,15 +16,36 @@ struct Node {
     takes_tasks: bool,
 }
 
+/// The busy slots and the busy cores, and the areas under them. As a pair they take one vector operation.
+#[derive(Default)]
+pub(super) struct Busy {
+    pub(super) counts: [f64; 2],
+    areas: [f64; 2],
+    since: f64,
+}
+
+impl Busy {
+    #[inline(always)]
+    pub(super) fn add(&mut self, now: f64, change: [f64; 2]) {
+        *self = Self { counts: from_fn(|kind| self.counts[kind] + change[kind]), areas: self.until(now), since: now };
+    }
+
+    #[inline(always)]
+    pub(super) fn until(&self, now: f64) -> [f64; 2] {
+        from_fn(|kind| self.areas[kind] + self.counts[kind] * (now - self.since))
+    }
+}
+
 pub(super) struct Nodes {
     nodes: Vec<Node>,
     finishes: Calendar,
     speeds: Speeds,
     cores: u32,
     slots: Slots,
+    /// With one slot a node, the default, no task shares a core and a node is listed only while idle.
+    has_one_slot: bool,
     pub(super) placement: Placement,
-    pub(super) busy_slots: TimeIntegral,
-    pub(super) busy_cores: TimeIntegral,
+    pub(super) busy: Busy,
 }
 
 impl Nodes {
@@ -34,9 +56,9 @@ impl Nodes {
             speeds: Speeds::new(cluster.cores, cluster.contention),
             cores: cluster.cores,
             slots: cluster.slots,
+            has_one_slot: cluster.slots.total() == 1,
             placement: Placement::new(cluster.slots, 0),
-            busy_slots: TimeIntegral::default(),
-            busy_cores: TimeIntegral::default(),
+            busy: Busy::default(),
         }
     }
 
@@ -73,50 +95,79 @@ impl Nodes {
     }
 
     /// Takes the best free slot of a pool that has one, and returns its node. [`Self::run`] follows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim(&mut self, now: f64, pool: Pool) -> usize {
+        if !self.has_one_slot {
+            return self.claim_among_several(now, pool);
+        }
+        let number = self.placement.pop_idle().expect("the pool has a free slot");
+        self.nodes[number].used = [1, 0];
+        self.busy.add(now, [1.0, 1.0]);
+        number
+    }
+
+    #[inline(never)]
+    fn claim_among_several(&mut self, now: f64, pool: Pool) -> usize {
         let number = self.placement.best(pool).expect("the pool has a free slot");
         let node = &mut self.nodes[number];
         self.placement.list(number, node.used, false);
         node.used[pool as usize] += 1;
         self.placement.list(number, node.used, true);
-        self.busy_slots.add(now, 1.0);
-        self.busy_cores.add(now, f64::from(node.processor.tasks() < self.cores));
+        self.busy.add(now, [1.0, f64::from(node.processor.tasks() < self.cores)]);
         number
     }
 
     /// Starts a task in a slot that was just claimed, or just vacated and not released.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&mut self, now: f64, node: usize, task: Task, work: f64) {
         let processor = &mut self.nodes[node].processor;
-        processor.start(now, &self.speeds, task.label(), work);
-        self.finishes.set(node, processor.next_finish(&self.speeds));
+        let next_finish = if self.has_one_slot {
+            processor.start_alone(now, task.label(), work)
+        } else {
+            processor.start(now, &self.speeds, task.label(), work);
+            processor.next_finish(&self.speeds)
+        };
+        self.finishes.set(node, next_finish);
     }
 
     /// Ends the task that is due first. [`Self::release`] or [`Self::run`] follows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&mut self, now: f64) -> (usize, Task) {
         let node = self.finishes.next_source();
-        (node, Task::from_label(self.nodes[node].processor.finish(now)))
+        let processor = &mut self.nodes[node].processor;
+        (node, Task::from_label(if self.has_one_slot { processor.finish_alone() } else { processor.finish(now) }))
     }
 
     /// Whether, after the task that `node` just finished, no other is due by `instant_end`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finished_alone(&self, node: usize, instant_end: f64) -> bool {
         self.nodes[node].processor.next_finish(&self.speeds) > instant_end
             && self.finishes.next_time_without(node) > instant_end
     }
 
     /// Frees the slot of the task that just finished.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&mut self, now: f64, number: usize, pool: Pool) {
+        if !self.has_one_slot {
+            return self.release_among_several(now, number, pool);
+        }
+        let node = &mut self.nodes[number];
+        node.used = [0, 0];
+        if node.takes_tasks {
+            self.placement.push_idle(number);
+        }
+        self.busy.add(now, [-1.0, -1.0]);
+        self.finishes.clear(number);
+    }
+
+    #[inline(never)]
+    fn release_among_several(&mut self, now: f64, number: usize, pool: Pool) {
         let node = &mut self.nodes[number];
         self.finishes.set(number, node.processor.next_finish(&self.speeds));
         self.placement.list(number, node.used, false);
         node.used[pool as usize] -= 1;
         self.placement.list(number, node.used, node.takes_tasks);
-        self.busy_slots.add(now, -1.0);
-        self.busy_cores.add(now, -f64::from(node.processor.tasks() < self.cores));
+        self.busy.add(now, [-1.0, -f64::from(node.processor.tasks() < self.cores)]);
     }
 
     /// Empties a node that takes no more tasks. Returns its tasks with the work they had left.
@@ -125,8 +176,8 @@ impl Nodes {
         debug_assert!(!node.takes_tasks);
         node.used = [0; 2];
         self.finishes.clear(number);
-        self.busy_slots.add(now, -f64::from(node.processor.tasks()));
-        self.busy_cores.add(now, -f64::from(node.processor.tasks().min(self.cores)));
+        let tasks = node.processor.tasks();
+        self.busy.add(now, [-f64::from(tasks), -f64::from(tasks.min(self.cores))]);
         node.processor.evict(now, &self.speeds).map(|(label, left)| (Task::from_label(label), left))
     }
 }
@@ -138,7 +189,7 @@ impl Nodes {
         self.placement.list(number, node.used, false);
         node.used[pool as usize] = node.used[pool as usize].strict_add_signed(change);
         self.placement.list(number, node.used, node.takes_tasks);
-        self.busy_slots.add(now, change.into());
+        self.busy.add(now, [change.into(), 0.0]);
     }
 
     pub(super) fn load(&self, node: usize) -> u32 {

@@ -45,13 +45,25 @@ impl Placement {
     }
 
     /// Lists a node under the slots it has in use, or with `listed` false takes it off the list.
-    #[inline]
+    #[inline(always)]
     pub(super) fn list(&mut self, node: usize, used: [u32; 2], listed: bool) {
         let member = ((used[0] + used[1]) as usize) << self.node_bits | node;
         self.free[0].assign(member, listed & (used[0] < self.slots[0]));
         if self.slots[1] > 0 {
             self.free[1].assign(member, listed & (used[1] < self.slots[1]));
         }
+    }
+
+    /// Where nodes have one slot each: takes the best node off the list.
+    #[inline(always)]
+    pub(super) fn pop_idle(&mut self) -> Option<usize> {
+        self.free[0].pop_first()
+    }
+
+    /// Where nodes have one slot each: lists a node that was not.
+    #[inline(always)]
+    pub(super) fn push_idle(&mut self, node: usize) {
+        self.free[0].insert(node);
     }
 
     /// Of the nodes with a free slot in `pool`, the lowest-numbered with the fewest tasks.

@@ -22,15 +22,16 @@ impl Simulation {
     }
 
     /// Submits the jobs that are due in this instant.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_arrivals(&mut self) {
         if self.clients.is_some() {
             return self.take_submissions();
         }
         // The bound hands control back to the watchdog if gaps are too short for the clock.
         for _ in 0..STALL_EVENTS {
-            self.submit(self.job_seeds.child(self.meter.arrived), 0);
             self.arrivals.advance();
+            let seed = std::mem::replace(&mut self.next_job_seed, self.job_seeds.child(self.meter.arrived + 1));
+            self.submit(seed, 0);
             if self.arrivals.next_time() > self.instant_end || self.outcome.is_some() {
                 break;
             }
@@ -52,7 +53,7 @@ impl Simulation {
     }
 
     /// Returns whether the job was admitted.
-    #[inline]
+    #[inline(always)]
     fn submit(&mut self, seed: Seed, client: u32) -> bool {
         let (now, number) = (self.now, self.meter.arrived);
         let class = self.source.class(number, seed);
@@ -72,6 +73,7 @@ impl Simulation {
             start: f64::INFINITY,
             factor: shape.size * self.scale.value(),
             work: 0.0,
+            next_work: 0.0,
             class,
             key: 0,
             client,

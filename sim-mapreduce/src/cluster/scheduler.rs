@@ -1,13 +1,13 @@
 //! Which job gets the next slot.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
 
 use super::Simulation;
-use super::job::{Job, JobId, Phase};
+use super::job::{Job, JobId, Jobs, Phase};
 use super::placement::Pool;
 use crate::model::Scheduler;
 
@@ -24,21 +24,56 @@ impl Rank {
     }
 }
 
+/// Ranks that never change. Most come in rising order, and so pass through in O(1).
+#[derive(Default)]
+struct Line {
+    rising: VecDeque<Rank>,
+    others: BinaryHeap<Reverse<Rank>>,
+}
+
+impl Line {
+    #[inline]
+    fn push(&mut self, rank: Rank) {
+        match self.rising.back() {
+            Some(&last) if rank < last => self.others.push(Reverse(rank)),
+            _ => self.rising.push_back(rank),
+        }
+    }
+
+    /// The last of `rising` ranks behind all `others`, so it never runs out first.
+    #[inline]
+    fn pop(&mut self) -> Option<Rank> {
+        match self.others.peek() {
+            Some(other) if other.0 < self.rising[0] => self.others.pop().map(|rank| rank.0),
+            _ => self.rising.pop_front(),
+        }
+    }
+}
+
 /// The jobs with waiting tasks, in a line for each pool of slots.
 pub(super) struct ReadyJobs {
     scheduler: Scheduler,
     /// The first of each line, kept apart because it is asked for at every event.
     heads: [Rank; 2],
     /// Everyone behind the head, where ranks never change.
-    behind: [BinaryHeap<Reverse<Rank>>; 2],
+    behind: [Line; 2],
     /// Everyone, under `Fair`, whose ranks change with each start and finish.
     fair: [PriorityQueue<JobId, Reverse<Rank>, FxBuildHasher>; 2],
+    /// A job that became ready in this pass with nobody in line. It mostly starts at once, and never lines up.
+    newcomer: Option<(Pool, JobId)>,
     count: u32,
 }
 
 impl ReadyJobs {
     pub(super) fn new(scheduler: Scheduler) -> Self {
-        Self { scheduler, heads: [Rank::NOBODY; 2], behind: Default::default(), fair: Default::default(), count: 0 }
+        Self {
+            scheduler,
+            heads: [Rank::NOBODY; 2],
+            behind: Default::default(),
+            fair: Default::default(),
+            newcomer: None,
+            count: 0,
+        }
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -57,7 +92,7 @@ impl ReadyJobs {
 
     #[inline]
     pub(super) fn has_waiting(&self, pool: Pool) -> bool {
-        self.heads[pool as usize] != Rank::NOBODY
+        self.head(pool) != Rank::NOBODY.job()
     }
 
     /// The first job in a line that is not empty.
@@ -69,14 +104,34 @@ impl ReadyJobs {
     /// Among the pools with a free slot, the one whose first job ranks best.
     #[inline]
     pub(super) fn next_pool(&self, has_free_slot: [bool; 2]) -> Option<Pool> {
-        let [first, second] = [0, 1].map(|pool| has_free_slot[pool] & (self.heads[pool] != Rank::NOBODY));
+        let [first, second] =
+            [Pool::Main, Pool::Reduce].map(|pool| has_free_slot[pool as usize] & self.has_waiting(pool));
         let second_wins = second & (!first | (self.heads[1] < self.heads[0]));
         (first | second).then_some(if second_wins { Pool::Reduce } else { Pool::Main })
     }
 
+    /// Adds a job that runs no task.
+    #[inline(always)]
+    pub(super) fn welcome(&mut self, pool: Pool, id: JobId, jobs: &Jobs) {
+        match self.count {
+            0 => (self.newcomer, self.count) = (Some((pool, id)), 1),
+            _ => self.push(pool, id, jobs),
+        }
+    }
+
+    /// Takes out the only ready job, if it has not lined up. Until then the lines are empty.
+    #[inline(always)]
+    pub(super) fn take_newcomer(&mut self) -> Option<(Pool, JobId)> {
+        self.newcomer.take().inspect(|_| self.count = 0)
+    }
+
     /// Adds a job that is not in line.
-    #[inline]
-    pub(super) fn push(&mut self, pool: Pool, id: JobId, job: &Job) {
+    #[inline(never)]
+    pub(super) fn push(&mut self, pool: Pool, id: JobId, jobs: &Jobs) {
+        if let Some((pool, id)) = self.take_newcomer() {
+            self.push(pool, id, jobs);
+        }
+        let job = &jobs[id];
         self.count += 1;
         if self.scheduler == Scheduler::Fair {
             return self.place_fairly(pool, id, job);
@@ -84,7 +139,7 @@ impl ReadyJobs {
         let (rank, head) = (self.rank(id, job), self.heads[pool as usize]);
         self.heads[pool as usize] = rank.min(head);
         if head != Rank::NOBODY {
-            self.behind[pool as usize].push(Reverse(rank.max(head)));
+            self.behind[pool as usize].push(rank.max(head));
         }
     }
 
@@ -96,7 +151,7 @@ impl ReadyJobs {
             Scheduler::Fair => self.pop_fairly(pool),
             _ => self.behind[pool as usize].pop(),
         };
-        self.heads[pool as usize] = next.map_or(Rank::NOBODY, |rank| rank.0);
+        self.heads[pool as usize] = next.unwrap_or(Rank::NOBODY);
     }
 
     /// Takes note that a job's running tasks changed, if it is in line.
@@ -116,16 +171,16 @@ impl ReadyJobs {
     }
 
     #[inline(never)]
-    fn pop_fairly(&mut self, pool: Pool) -> Option<Reverse<Rank>> {
+    fn pop_fairly(&mut self, pool: Pool) -> Option<Rank> {
         let line = &mut self.fair[pool as usize];
         line.pop();
-        line.peek().map(|(_, next)| *next)
+        line.peek().map(|(_, next)| next.0)
     }
 }
 
 impl Simulation {
     /// Gives a job whose tasks are all still to run its [`Job::key`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle_key(&mut self, id: JobId) {
         match self.ready.scheduler {
             Scheduler::Fifo | Scheduler::Fair | Scheduler::ReduceFirst => {}

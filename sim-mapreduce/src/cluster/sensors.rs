@@ -198,7 +198,7 @@ impl Simulation {
             oldest_job_age: oldest_arrival.map(|arrival| self.now - arrival),
             tasks: self.meter.tasks_admitted - totals.maps - totals.reduces,
             running_tasks: state.running_tasks,
-            busy_cores: self.nodes.busy_cores.value() as u64,
+            busy_cores: self.nodes.busy.counts[1] as u64,
             cores_up: u64::from(state.nodes_up) * u64::from(cores),
             nodes: state.size,
             nodes_up: state.nodes_up,

@@ -63,6 +63,8 @@ pub struct Simulation {
     pub(super) arrivals: OpenArrivals,
     pub(super) clients: Option<Box<Clients>>,
     pub(super) job_seeds: Seed,
+    /// That of the next open arrival, worked out while the processor has time to spare.
+    pub(super) next_job_seed: Seed,
     pub(super) source: JobSource,
     pub(super) scale: LevelCursor<f64>,
     pub(super) limit: Option<LevelCursor<u32>>,
@@ -115,6 +117,7 @@ impl Simulation {
             arrivals: OpenArrivals::new(&model.workload.arrivals, seed),
             clients: Clients::of(&model.workload.arrivals, seed).map(Box::new),
             job_seeds: Owner::Jobs.seed(seed),
+            next_job_seed: Owner::Jobs.seed(seed).child(0),
             source: JobSource::new(&model.workload),
             scale: Dial::Scale.cursor(&model.workload.scale, seed),
             limit: model.admission.max_jobs.as_ref().map(|limit| Dial::MaxJobs.cursor(limit, seed)),

@@ -34,7 +34,7 @@ impl Simulation {
             clients: self.clients.as_deref().map(Clients::present),
             jobs: self.jobs.count(),
             queued_jobs: self.ready.count() + self.tracker.queued_jobs(),
-            running_tasks: self.nodes.busy_slots.value() as u32,
+            running_tasks: self.nodes.busy.counts[0] as u32,
             size: self.roster.size(),
             nodes_up: self.roster.up.value() as u32,
             nodes_booting: self.roster.count(NodeState::Booting),

@@ -1,5 +1,9 @@
 //! Tasks start, finish and are interrupted, and carry their jobs from phase to phase.
 
+use std::collections::BTreeMap;
+
+use super::event::Log;
+use super::instant::earlier;
 use super::job::{Job, JobId, Phase, Task};
 use super::placement::Pool;
 use super::{EventKind, Simulation, TaskRun};
@@ -10,53 +14,76 @@ fn task_run(job: &Job, task: Task, node: usize) -> TaskRun {
 }
 
 impl Simulation {
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_setup(&mut self, id: JobId) {
-        if self.tracker.is_on { self.launch_job(id) } else { self.make_ready(id) }
-    }
-
-    /// Puts a job in line for slots.
-    #[inline]
-    fn make_ready(&mut self, id: JobId) {
-        let job = &self.jobs[id];
-        self.ready.push(self.nodes.placement.pool(job.phase), id, job);
+        if self.tracker.is_on {
+            return self.launch_job(id);
+        }
+        let job = &mut self.jobs[id];
+        job.next_work = self.source.work(job, Phase::Map, 0);
+        self.ready.welcome(Pool::Main, id, &self.jobs);
     }
 
     /// Starts tasks while one fits a free slot.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fill_slots(&mut self) {
-        while let Some(pool) = self.ready.next_pool(self.nodes.placement.has_free_slot()) {
-            let node = self.nodes.claim(self.now, pool);
-            self.start_task(pool, node);
+        if let Some((pool, id)) = self.ready.take_newcomer() {
+            while self.nodes.placement.has_free_slot()[pool as usize] {
+                let node = self.nodes.claim(self.now, pool);
+                if self.start_task(id, node).waiting == 0 {
+                    return;
+                }
+            }
+            self.ready.push(pool, id, &self.jobs);
+        } else if self.ready.count() > 0 {
+            self.fill_slots_from_the_lines();
         }
     }
 
-    /// Gives a slot on `node` to the lowest-numbered waiting task of the first job in line.
+    #[inline(never)]
+    fn fill_slots_from_the_lines(&mut self) {
+        while let Some(pool) = self.ready.next_pool(self.nodes.placement.has_free_slot()) {
+            let node = self.nodes.claim(self.now, pool);
+            self.serve_line(pool, node);
+        }
+    }
+
+    /// Gives a slot on `node` to the first job in line.
     #[inline(always)]
-    fn start_task(&mut self, pool: Pool, node: usize) {
-        let (now, id) = (self.now, self.ready.head(pool));
-        let (task, work) = if self.jobs[id].displaced > 0 {
-            self.take_displaced(id)
-        } else {
-            let job = &mut self.jobs[id];
+    fn serve_line(&mut self, pool: Pool, node: usize) {
+        let id = self.ready.head(pool);
+        match self.start_task(id, node).waiting {
+            0 => self.ready.pop(pool),
+            _ => self.ready.rerank(pool, id, &self.jobs[id]),
+        }
+    }
+
+    /// Gives a slot on `node` to a job's lowest-numbered waiting task.
+    #[inline(always)]
+    fn start_task(&mut self, id: JobId, node: usize) -> &Job {
+        let (now, job) = (self.now, &mut self.jobs[id]);
+        let is_fresh = job.displaced == 0;
+        let (task, work) = if is_fresh {
+            job.work += job.next_work;
             job.next_task += 1;
-            let work = self.source.work(job, job.next_task - 1);
-            job.work += work;
-            (Task { job: id, number: job.next_task - 1 }, work)
+            (Task { job: id, number: job.next_task - 1 }, job.next_work)
+        } else {
+            job.displaced -= 1;
+            take_displaced(&mut self.displaced, id)
         };
-        self.nodes.run(now, node, task, work);
-        let job = &mut self.jobs[id];
         job.waiting -= 1;
         job.running += 1;
-        if job.start > now {
-            job.start = now;
-            self.log.note(now, || EventKind::Started { job: job.number });
+        if self.log.is_on() {
+            self.log.note_start(now, job, task, node, work);
         }
-        match job.waiting {
-            0 => self.ready.pop(pool),
-            _ => self.ready.rerank(pool, id, job),
+        job.start = earlier(job.start, now);
+        self.nodes.run(now, node, task, work);
+        if is_fresh && job.waiting > 0 {
+            job.next_work = self.source.work(job, job.phase, job.next_task);
+        } else if is_fresh && job.reduces > 0 {
+            job.next_work = self.source.work(job, Phase::Reduce, 0);
         }
-        self.log.note_task(now, || EventKind::TaskStarted { run: task_run(job, task, node), work });
+        job
     }
 
     /// Finishes the task that is due first. Returns true if that settled the whole instant.
@@ -76,10 +103,11 @@ impl Simulation {
         self.log.note_task(now, || EventKind::TaskFinished { run: task_run(job, task, node) });
         let ends_phase = job.running + job.waiting == 0;
         let takes_tasks = self.nodes.takes_tasks(node);
-        if may_be_alone & takes_tasks & !ends_phase & self.ready.has_waiting(pool)
+        if self.ready.has_waiting(pool)
+            && may_be_alone & takes_tasks & !ends_phase
             && self.nodes.finished_alone(node, self.instant_end)
         {
-            self.start_task(pool, node);
+            self.serve_line(pool, node);
             return true;
         }
         self.nodes.release(now, node, pool);
@@ -92,13 +120,13 @@ impl Simulation {
         false
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_phase(&mut self, id: JobId) {
         let (now, job) = (self.now, &mut self.jobs[id]);
         if job.reduces > 0 {
             (job.phase, job.waiting, job.reduces, job.next_task) = (Phase::Reduce, job.reduces, 0, 0);
             self.log.note(now, || EventKind::Reducing { job: job.number });
-            return self.make_ready(id);
+            return self.ready.welcome(self.nodes.placement.pool(Phase::Reduce), id, &self.jobs);
         }
         self.complete(id);
     }
@@ -135,7 +163,7 @@ impl Simulation {
         for (task, left) in self.nodes.evict(self.now, node) {
             let job = &mut self.jobs[task.job];
             let work = match self.model.failures.recovery {
-                Recovery::Restart => self.source.work(job, task.number),
+                Recovery::Restart => self.source.work(job, job.phase, task.number),
                 Recovery::Resume => left,
             };
             self.displaced.insert(task, work);
@@ -143,19 +171,29 @@ impl Simulation {
             job.waiting += 1;
             job.displaced += 1;
             self.log.note_task(self.now, || EventKind::TaskInterrupted { run: task_run(job, task, node), left });
+            let pool = self.nodes.placement.pool(job.phase);
             match job.waiting {
-                1 => self.make_ready(task.job),
-                _ => self.ready.rerank(self.nodes.placement.pool(job.phase), task.job, job),
+                1 => self.ready.push(pool, task.job, &self.jobs),
+                _ => self.ready.rerank(pool, task.job, job),
             }
         }
     }
+}
 
-    /// A displaced task has run before, so its number is below any that has not.
+/// A displaced task has run before, so its number is below any that has not.
+#[cold]
+fn take_displaced(displaced: &mut BTreeMap<Task, f64>, job: JobId) -> (Task, f64) {
+    let (&task, &work) = displaced.range(Task { job, number: 0 }..).next().expect("it was counted");
+    displaced.remove(&task);
+    (task, work)
+}
+
+impl Log {
     #[cold]
-    fn take_displaced(&mut self, job: JobId) -> (Task, f64) {
-        self.jobs[job].displaced -= 1;
-        let (&task, &work) = self.displaced.range(Task { job, number: 0 }..).next().expect("it was counted");
-        self.displaced.remove(&task);
-        (task, work)
+    fn note_start(&mut self, now: f64, job: &Job, task: Task, node: usize, work: f64) {
+        if job.start > now {
+            self.note(now, || EventKind::Started { job: job.number });
+        }
+        self.note_task(now, || EventKind::TaskStarted { run: task_run(job, task, node), work });
     }
 }

@@ -10,16 +10,47 @@ use crate::model::{Arrivals, JobClass, JobList, Workload, limits};
 
 /// Where the content of jobs comes from.
 pub(super) enum JobSource {
-    Drawn { classes: Vec<JobClass>, choice: Distribution },
+    /// `shapes` has those of the classes that leave nothing in them to chance.
+    Drawn {
+        classes: Vec<JobClass>,
+        shapes: Vec<Option<Shape>>,
+        choice: Distribution,
+    },
     Listed(Arc<JobList>),
 }
 
 /// What is settled about a job when it is admitted.
+#[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub(super) setup: f64,
     pub(super) size: f64,
     pub(super) maps: u32,
     pub(super) reduces: u32,
+}
+
+impl Shape {
+    fn of(class: &JobClass, mut draw: impl FnMut(&Distribution, Draw) -> f64) -> Self {
+        Self {
+            setup: draw(&class.setup, Draw::Setup),
+            size: draw(&class.size, Draw::Size),
+            maps: whole_count(draw(&class.map.tasks, Draw::MapTasks)),
+            reduces: class.reduce.as_ref().map_or(0, |reduce| whole_count(draw(&reduce.tasks, Draw::ReduceTasks))),
+        }
+    }
+
+    fn fixed(class: &JobClass) -> Option<Self> {
+        let mut is_fixed = true;
+        let shape = Self::of(class, |from, _| {
+            is_fixed &= from.constant().is_some();
+            from.support().0
+        });
+        is_fixed.then_some(shape)
+    }
+
+    #[inline(never)]
+    fn drawn(class: &JobClass, seed: Seed) -> Self {
+        Self::of(class, |from, purpose| from.sample_once(|| purpose.stream(seed)))
+    }
 }
 
 /// A draw, rounded to the nearest count of at least 1.
@@ -39,10 +70,10 @@ impl JobSource {
             1 => number(0),
             _ => Distribution::new(Family::Mix(weighted.collect())).expect("the weights were checked"),
         };
-        Self::Drawn { classes: workload.jobs.clone(), choice }
+        Self::Drawn { classes: workload.jobs.clone(), shapes: workload.jobs.iter().map(Shape::fixed).collect(), choice }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn class(&self, number: u64, seed: Seed) -> u32 {
         match self {
             Self::Drawn { classes, .. } if classes.len() == 1 => 0,
@@ -54,20 +85,10 @@ impl JobSource {
     #[inline(always)]
     pub(super) fn shape(&self, number: u64, seed: Seed, class: u32, link: u16) -> Shape {
         match self {
-            Self::Drawn { classes, .. } => {
-                let class = &classes[class as usize];
-                let class = in_chain(class, &class.then, link);
-                let draw = |from: &Distribution, purpose: Draw| from.sample_once(|| purpose.stream(seed));
-                Shape {
-                    setup: draw(&class.setup, Draw::Setup),
-                    size: draw(&class.size, Draw::Size),
-                    maps: whole_count(draw(&class.map.tasks, Draw::MapTasks)),
-                    reduces: class
-                        .reduce
-                        .as_ref()
-                        .map_or(0, |reduce| whole_count(draw(&reduce.tasks, Draw::ReduceTasks))),
-                }
-            }
+            Self::Drawn { classes, shapes, .. } => match shapes[class as usize] {
+                Some(shape) if link == 0 => shape,
+                _ => Shape::drawn(in_chain(&classes[class as usize], &classes[class as usize].then, link), seed),
+            },
             Self::Listed(list) => {
                 let job = &list.jobs[number as usize];
                 let job = in_chain(job, &job.then, link);
@@ -92,6 +113,7 @@ impl JobSource {
     }
 
     /// The work of a job none of whose tasks has run. Each task draws the same again when it starts.
+    #[inline(never)]
     pub(super) fn total_work(&self, job: &Job) -> f64 {
         let of = |phase: Phase, tasks: u32| {
             (0..tasks.min(limits::TASKS)).map(move |task| self.work_and_shuffle(job, job.link, phase, task).0)
@@ -99,12 +121,12 @@ impl JobSource {
         of(Phase::Map, job.waiting).chain(of(Phase::Reduce, job.reduces)).sum()
     }
 
-    /// The whole work of a task in the current phase of a job that is no chain.
+    /// The whole work of a task of a job that is no chain.
     ///
     /// Shuffling and reducing share a slot and a speed, so they are one piece of work.
-    #[inline]
-    pub(super) fn work(&self, job: &Job, task: u32) -> f64 {
-        self.work_and_shuffle(job, 0, job.phase, task).0
+    #[inline(always)]
+    pub(super) fn work(&self, job: &Job, phase: Phase, task: u32) -> f64 {
+        self.work_and_shuffle(job, 0, phase, task).0
     }
 
     /// The whole work of a task, and the part of it that is shuffling.

@@ -41,7 +41,7 @@ impl Simulation {
         let cores = &mut tracker.workers[run.node as usize].cores;
         (cores.served, cores.since) = (cores.served_at(now, &tracker.speeds), now);
         (attempt.done, attempt.mark) = (goal, Some(cores.served + work));
-        self.nodes.busy_cores.add(now, f64::from(cores.tasks() < self.model.cluster.cores));
+        self.nodes.busy.add(now, [0.0, f64::from(cores.tasks() < self.model.cluster.cores)]);
         cores.marks.insert(((cores.served + work).to_bits(), id));
         self.nodes.set_next_finish(run.node as usize, cores.next_finish(&tracker.speeds));
         self.log.note_task(now, || EventKind::TaskBusy { run, work });
@@ -57,7 +57,7 @@ impl Simulation {
         let cores = &mut tracker.workers[attempt.node()].cores;
         (cores.served, cores.since) = (cores.served_at(now, &tracker.speeds), now);
         cores.marks.remove(&(mark.to_bits(), id));
-        self.nodes.busy_cores.add(now, -f64::from(cores.tasks() < self.model.cluster.cores));
+        self.nodes.busy.add(now, [0.0, -f64::from(cores.tasks() < self.model.cluster.cores)]);
         self.nodes.set_next_finish(attempt.node(), cores.next_finish(&tracker.speeds));
     }
 
