@@ -11,7 +11,11 @@
 //! # Ok::<(), sim_scenarios::Error>(())
 //! ```
 
+// The command line uses this crate by name, as any other front end does.
+extern crate self as sim_scenarios;
+
 mod agent;
+mod cli;
 mod error;
 mod history;
 mod input;
@@ -23,6 +27,8 @@ pub mod study;
 mod trace;
 
 pub use agent::Agent;
+#[doc(hidden)]
+pub use cli::command_line;
 pub use error::{Error, ErrorKind, Result};
 pub use history::{Ending, LogColumns};
 pub use input::units::{parse_share, parse_time};

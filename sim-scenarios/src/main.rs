@@ -1,11 +1,5 @@
 //! The `mrsim` command.
 
-mod cli;
-
-use std::process::ExitCode;
-
-use clap::Parser;
-
-fn main() -> ExitCode {
-    cli::Cli::parse().execute().unwrap_or_else(|error| cli::fail(&error)).into()
+fn main() -> std::process::ExitCode {
+    sim_scenarios::command_line(std::env::args_os()).into()
 }

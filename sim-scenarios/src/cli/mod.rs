@@ -9,14 +9,21 @@ mod studies;
 mod terminal;
 mod tune;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use agent::Steering;
 use arguments::{Changes, Recording, Reporting, Simulating, Source, Threads};
 use clap::{Parser, Subcommand};
 use sim_scenarios::{Result, study};
-pub(crate) use terminal::fail;
-use terminal::{Exit, show};
+use terminal::{Exit, fail, show};
+
+/// Runs the `mrsim` command, and gives its exit code. The first argument is the program's name.
+///
+/// It takes over the process: it prints, handles Ctrl-C and may exit. Call it once, and do nothing after it.
+pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    Cli::parse_from(arguments).execute().unwrap_or_else(|error| fail(&error)) as u8
+}
 
 /// A discrete-event simulator of a MapReduce cluster.
 #[derive(Parser)]

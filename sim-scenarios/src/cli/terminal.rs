@@ -1,7 +1,6 @@
 //! The one place that prints, and that chooses the exit code.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use sim_scenarios::study::Outcome;
@@ -13,12 +12,6 @@ pub(crate) enum Exit {
     CheckFailed = 1,
     BadInput = 2,
     Unfinished = 3,
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
-    }
 }
 
 /// With stderr closed there is nobody left to tell.
