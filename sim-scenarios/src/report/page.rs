@@ -45,6 +45,12 @@ impl Page {
         self.figures.iter().map(|figure| (figure.name.as_str(), figure.svg()))
     }
 
+    /// For the Python package: the title, the answer's sentences and the figures' captions.
+    #[doc(hidden)]
+    pub fn words(&self) -> (&str, &[String], impl Iterator<Item = &str>) {
+        (&self.title, &self.answer, self.figures.iter().map(|figure| figure.caption.as_str()))
+    }
+
     /// One page that needs no other file, no script and no network.
     pub fn html(&self) -> String {
         let page = html! {

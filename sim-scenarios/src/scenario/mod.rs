@@ -111,6 +111,15 @@ impl Scenario {
         )
     }
 
+    /// For the Python package: [`Self::load`], or [`Self::load_for_law`], as if `text` were the file
+    /// `name` in `folder`.
+    #[doc(hidden)]
+    pub fn from_text(text: &str, name: &str, folder: &Path, awaits_law: bool, settings: &[Setting]) -> Result<Self> {
+        let document = Document::new(TextFile::decode(name.to_owned(), text.as_bytes(), MAX_SIZE)?)?;
+        let law = if awaits_law { LawSource::Awaited } else { LawSource::Text };
+        Self::read(document, Context { folder: Some(folder.to_owned()), law, ..Context::default() }, settings)
+    }
+
     /// This scenario with further settings applied. A law from [`Self::with_law`] stays.
     pub fn with(&self, settings: &[Setting]) -> Result<Self> {
         if let LawSource::Given(law) = &self.context.law

@@ -40,7 +40,8 @@ impl Setting {
     }
 
     /// The value as RON. A shell drops quotes, so plain text gets them back.
-    pub(super) fn ron(&self) -> Result<String> {
+    #[doc(hidden)]
+    pub fn ron(&self) -> Result<String> {
         let takes_text =
             segments(&self.path).last().is_some_and(|field| ["name", "path", "class", "column"].contains(&field));
         match RawValue::from_ron(&self.value) {

@@ -1,0 +1,56 @@
+"""A discrete-event simulator of a MapReduce cluster.
+
+>>> import mrsim
+>>> result = mrsim.run("mm1", set={"workload.arrivals.rate": 0.5})
+>>> round(result.metrics["response_time"].mean, 1)
+2.0
+"""
+
+from ._control import Action, Activity, Controller, Observation, Setup
+from ._errors import Error, InputError, ResultWarning, RunError
+from ._native import VERSION as _VERSION
+from ._results import (
+    Check,
+    Estimate,
+    Judgement,
+    Point,
+    Prediction,
+    Result,
+    Run,
+    Solved,
+    Sweep,
+    Tuning,
+    Validation,
+)
+from ._studies import examples, run, solve, sweep, tune, validate
+
+__version__: str = _VERSION
+
+__all__ = [
+    "Action",
+    "Activity",
+    "Check",
+    "Controller",
+    "Error",
+    "Estimate",
+    "InputError",
+    "Judgement",
+    "Observation",
+    "Point",
+    "Prediction",
+    "Result",
+    "ResultWarning",
+    "Run",
+    "RunError",
+    "Setup",
+    "Solved",
+    "Sweep",
+    "Tuning",
+    "Validation",
+    "examples",
+    "run",
+    "solve",
+    "sweep",
+    "tune",
+    "validate",
+]

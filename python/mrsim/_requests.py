@@ -1,0 +1,151 @@
+"""The studies' options as plain data, which the native module reads and an executor can pickle."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from ._errors import InputError
+from ._scenario import FilePath, Settings, checked_path, word, written
+
+if TYPE_CHECKING:
+    import pandas
+
+T = TypeVar("T")
+
+# The command line's limits.
+_MAX_POINTS = 100_000
+_MAX_THREADS = 1024
+MAX_REPLICATIONS = 1_000_000
+
+Variation: TypeAlias = Mapping[str, str | Iterable[object]] | Iterable[Settings]
+Ranges: TypeAlias = Mapping[str, str | tuple[object, object] | None] | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Effort:
+    threads: int
+    """0 for all cores."""
+    precision: str | None
+    precision_of: str
+    max_replications: int
+    plots: bool
+
+    @staticmethod
+    def of(threads: int | None, precision: float | str | None, precision_of: str, budget: int, plots: bool) -> Effort:
+        share = None if precision is None else word(precision)
+        budget = count("max_replications", budget, 2, MAX_REPLICATIONS)
+        return Effort(thread_count(threads), share, precision_of, budget, bool(plots))
+
+
+@dataclass(frozen=True)
+class Recording:
+    jobs_csv: FilePath | None
+    series_csv: FilePath | None
+    series_step: str | None
+    states_csv: FilePath | None
+
+
+@dataclass(frozen=True)
+class Design:
+    """A sweep, of the grid of `axes` or else of the `points`."""
+
+    axes: list[tuple[str, str | list[str]]]
+    points: list[list[tuple[str, str]]]
+    mode: str
+    metrics: list[str]
+    tolerance: str
+    checkpoint: FilePath | None
+
+
+@dataclass(frozen=True)
+class Search:
+    threads: int
+    fields: list[str]
+    cost: str
+    targets: list[str]
+    budget: int | None
+    replications: int | None
+    final_replications: int | None
+    out: list[FilePath]
+    checkpoint: FilePath | None
+
+
+def count(name: str, value: int, least: int, most: int) -> int:
+    if not least <= operator.index(value) <= most:
+        raise InputError(f"`{name}` is {value}, but must be from {least} to {most}")
+    return operator.index(value)
+
+
+def thread_count(threads: int | None) -> int:
+    return 0 if threads is None else count("threads", threads, 1, _MAX_THREADS)
+
+
+def several(items: FilePath | Iterable[Any]) -> list[Any]:
+    """One name or path stands for a list of one."""
+    return [items] if isinstance(items, str | os.PathLike) else list(items)
+
+
+def names(items: str | Iterable[str]) -> list[str]:
+    """As on the command line, commas separate too."""
+    return [name.strip() for item in several(items) for name in item.split(",")]
+
+
+def rows(table: Iterable[Settings] | pandas.DataFrame) -> list[Settings]:
+    """A list of dicts, from that or from a DataFrame."""
+    records: Iterable[Any] = table.to_dict("records") if hasattr(table, "to_dict") else table
+    found = _bounded(records, "the table has no rows")
+    for row in found:
+        if not isinstance(row, Mapping):
+            raise TypeError(f"expected a dict, a list of dicts or a DataFrame, but found {row!r} as a row")
+    return found
+
+
+def _bounded(items: Iterable[T], if_empty: str) -> list[T]:
+    found = list(itertools.islice(items, _MAX_POINTS + 1))
+    if len(found) > _MAX_POINTS:
+        raise InputError(f"the sweep is over the limit of {_MAX_POINTS} points; use fewer values")
+    if not found:
+        raise InputError(if_empty)
+    return found
+
+
+def design(
+    vary: Variation | pandas.DataFrame,
+    mode: str,
+    metrics: str | Iterable[str],
+    tolerance: float | str,
+    checkpoint: FilePath | None,
+) -> Design:
+    axes: list[tuple[str, str | list[str]]] = []
+    points: list[list[tuple[str, str]]] = []
+    if isinstance(vary, Mapping):
+        axes = [
+            (checked_path(path), _axis(path, values)) for path, values in _bounded(vary.items(), "nothing is varied")
+        ]
+    else:
+        points = [written(point) for point in rows(vary)]
+    return Design(axes, points, mode, _bounded(names(metrics), "`metrics` is empty"), word(tolerance), checkpoint)
+
+
+def _axis(path: str, values: str | Iterable[object]) -> str | list[str]:
+    if isinstance(values, str):
+        return values
+    if isinstance(values, Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"`{path}` needs a list of values, not {values!r}; a single value belongs in `set`")
+    if "," in path:
+        raise InputError(
+            f"`{path}` is several paths; to move them together, give `vary` a list with a dict for each point"
+        )
+    return [word(value) for value in _bounded(values, f"`{path}` has no values")]
+
+
+def fields(vary: Ranges) -> list[str]:
+    """As `tune --vary` takes them."""
+    if not isinstance(vary, Mapping):
+        return names(vary)
+    return [path if ends is None else f"{path}={'..'.join(map(word, several(ends)))}" for path, ends in vary.items()]

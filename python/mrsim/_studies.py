@@ -1,0 +1,262 @@
+"""The commands as functions."""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import math
+import os
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar, overload
+
+from . import _executor, _native, _requests
+from ._control import Controller
+from ._errors import InputError, ResultWarning
+from ._requests import Effort, Ranges, Recording, Search, Variation, several
+from ._results import Result, Run, Solved, Sweep, Tuning, Validation
+from ._scenario import FilePath, Settings, Source, word
+
+if TYPE_CHECKING:
+    import pandas
+
+R = TypeVar("R", bound=Result)
+
+_METRIC = "response_time"
+_BUDGET = 4096
+_TOLERANCE = 0.02
+
+
+def _warned(result: R) -> R:
+    for warning in result.warnings:
+        warnings.warn(warning, ResultWarning, stacklevel=3)
+    return result
+
+
+def examples() -> dict[str, str]:
+    """Each built-in scenario's name and text."""
+    return dict(_native.examples())
+
+
+def run(
+    scenario: FilePath,
+    *,
+    set: Settings | None = None,
+    seed: int | None = None,
+    controller: Controller | None = None,
+    precision: float | str | None = None,
+    precision_of: str = _METRIC,
+    max_replications: int = _BUDGET,
+    jobs_csv: FilePath | None = None,
+    series_csv: FilePath | None = None,
+    series_step: float | str | datetime.timedelta | None = None,
+    states_csv: FilePath | None = None,
+    threads: int | None = None,
+    plots: bool = True,
+) -> Run:
+    """Simulates a scenario.
+
+    Args:
+        scenario: A path, RON text, or the name of a built-in scenario.
+        set: Changes to it, as in `{"cluster.nodes": 8, "sensors.window": "5min"}`.
+        seed: The root of the random streams, in place of the scenario's.
+        controller: An object that takes the place of the scenario's law.
+        precision: Add replications until the interval's half-width is this share of the estimate.
+        precision_of: The metric that `precision` is about.
+        max_replications: The budget of `precision`.
+        jobs_csv: Write a row for each job here.
+        series_csv: Write load, queue, nodes, utilisation and response over time here.
+        series_step: The time between the rows of that series.
+        states_csv: Write the share of time in each state of (jobs, jobs reducing, nodes up) here.
+        threads: All cores by default. The results do not depend on it.
+        plots: False saves the time and the memory that they take.
+    """
+    effort = Effort.of(threads, precision, precision_of, max_replications, plots)
+    recording = Recording(jobs_csv, series_csv, None if series_step is None else word(series_step), states_csv)
+    return _warned(Run(_native.run(Source.of(scenario, set, seed, controller), effort, recording)))
+
+
+def solve(scenario: FilePath, *, set: Settings | None = None, plots: bool = True) -> Solved:
+    """Solves the analytical models that fit a scenario. The arguments are those of `run`."""
+    return _warned(Solved(_native.solve(Source.of(scenario, set, None), bool(plots))))
+
+
+@overload
+def validate(
+    scenario: FilePath,
+    *,
+    predictions: Settings | None = None,
+    tolerance: float | str = ...,
+    set: Settings | None = ...,
+    seed: int | None = ...,
+    precision: float | str | None = ...,
+    precision_of: str = ...,
+    max_replications: int = ...,
+    threads: int | None = ...,
+    plots: bool = ...,
+) -> Validation: ...
+
+
+@overload
+def validate(
+    scenario: FilePath,
+    *,
+    predictions: FilePath | Iterable[Settings] | pandas.DataFrame,
+    tolerance: float | str = ...,
+    set: Settings | None = ...,
+    seed: int | None = ...,
+    precision: float | str | None = ...,
+    precision_of: str = ...,
+    max_replications: int = ...,
+    threads: int | None = ...,
+    plots: bool = ...,
+) -> Sweep: ...
+
+
+def validate(
+    scenario: FilePath,
+    *,
+    predictions: Settings | FilePath | Iterable[Settings] | pandas.DataFrame | None = None,
+    tolerance: float | str = _TOLERANCE,
+    set: Settings | None = None,
+    seed: int | None = None,
+    precision: float | str | None = None,
+    precision_of: str = _METRIC,
+    max_replications: int = _BUDGET,
+    threads: int | None = None,
+    plots: bool = True,
+) -> Validation | Sweep:
+    """Simulates a scenario, and judges each model's predictions by it.
+
+    Args:
+        predictions: One's own model, as in `{"response_time": 2.0}`. For several points, give a list of such dicts, a
+            DataFrame or a CSV file, with a column for each path that varies; the result is then a `Sweep`. The
+            model is called "own", or after the file, unless there is a `model` column.
+        tolerance: The relative error within which a prediction agrees.
+
+    The other arguments are those of `run`.
+    """
+    source, share = Source.of(scenario, set, seed), word(tolerance)
+    effort = Effort.of(threads, precision, precision_of, max_replications, plots)
+    if predictions is None:
+        return _warned(Validation(_native.validate(source, effort, share, None, False)))
+    if isinstance(predictions, str | os.PathLike):
+        return _warned(Sweep(_native.validate(source, effort, share, Path(predictions), True)))
+    if isinstance(predictions, Mapping):
+        return _warned(Validation(_validate_rows(source, effort, share, [predictions], False)))
+    return _warned(Sweep(_validate_rows(source, effort, share, _requests.rows(predictions), True)))
+
+
+def _validate_rows(
+    source: Source, effort: Effort, tolerance: str, rows: list[Settings], is_table: bool
+) -> _native.Outcome:
+    """Through a file, so that one reader checks all predictions."""
+
+    def cell(value: object) -> str:
+        return "" if value is None or (isinstance(value, float) and math.isnan(value)) else word(value)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "own")
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+            writer.writeheader()
+            writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
+        try:
+            return _native.validate(source, effort, tolerance, path, is_table)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "predictions")) from None
+
+
+def sweep(
+    scenario: FilePath,
+    vary: Variation | pandas.DataFrame,
+    *,
+    mode: Literal["simulate", "solve", "both"] = "simulate",
+    metrics: str | Iterable[str] = _METRIC,
+    tolerance: float | str = _TOLERANCE,
+    executor: Executor | None = None,
+    checkpoint: FilePath | None = None,
+    set: Settings | None = None,
+    seed: int | None = None,
+    controller: Controller | None = None,
+    precision: float | str | None = None,
+    precision_of: str = _METRIC,
+    max_replications: int = _BUDGET,
+    threads: int | None = None,
+    plots: bool = True,
+) -> Sweep:
+    """Simulates or solves a scenario at many settings.
+
+    Args:
+        vary: A grid, as in `{"cluster.nodes": [2, 4], "workload.arrivals.rate": "0.1..0.9:0.2"}`. Or the points
+            themselves, as a list of dicts or a DataFrame.
+        mode: What to do at each point.
+        metrics: Those to print and to plot. The result has them all.
+        tolerance: The relative error within which a prediction agrees.
+        executor: Does the points, as Dask's `client.get_executor()` can. `threads` is then for each task, and 1 by
+            default.
+        checkpoint: Keep finished points in this file, and resume from it.
+
+    The other arguments are those of `run`. A point that fails has its reason in `error`, and gives a warning.
+    """
+    source = Source.of(scenario, set, seed, controller)
+    effort = Effort.of(threads, precision, precision_of, max_replications, plots)
+    design = _requests.design(vary, mode, metrics, tolerance, checkpoint)
+    if executor is None:
+        return _warned(Sweep(_native.sweep(source, effort, design)))
+    return _warned(Sweep(_executor.spread(executor, source, effort, design)))
+
+
+def tune(
+    scenario: FilePath | Iterable[FilePath],
+    vary: Ranges = (),
+    *,
+    targets: str | Iterable[str] = (),
+    cost: str = "node_hours",
+    hold_out: FilePath | Iterable[FilePath] = (),
+    budget: int | None = None,
+    replications: int | None = None,
+    final_replications: int | None = None,
+    out: FilePath | Iterable[FilePath] = (),
+    checkpoint: FilePath | None = None,
+    set: Settings | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+) -> Tuning:
+    """Finds the settings of a control law that cost least and meet some targets.
+
+    Args:
+        scenario: One or several, all with the same law.
+        vary: The fields to search, as in `{"sensors.window": ("1min", "30min")}`. A range of None, or a list of paths,
+            means their usual ranges. By default, the law's usual fields.
+        targets: What must hold, as in "slo_violation_time<=5min". By default, no longer over the SLO than at the start.
+        cost: The metric to minimise.
+        hold_out: Scenarios in which the winner is judged too, and which the search never sees.
+        budget: The most candidates to try. This and the next two default to the command's.
+        replications: Of each candidate in each scenario.
+        final_replications: Of each finalist, and then of the winner on fresh seeds.
+        out: Write the tuned scenarios here, if the winner is feasible.
+        checkpoint: Keep results in this file, and resume from it.
+
+    The other arguments are those of `run`.
+    """
+
+    def count(name: str, value: int | None) -> int | None:
+        return None if value is None else _requests.count(name, value, 1, _requests.MAX_REPLICATIONS)
+
+    search = Search(
+        threads=_requests.thread_count(threads),
+        fields=_requests.fields(vary),
+        cost=cost,
+        targets=_requests.names(targets),
+        budget=count("budget", budget),
+        replications=count("replications", replications),
+        final_replications=count("final_replications", final_replications),
+        out=several(out),
+        checkpoint=checkpoint,
+    )
+    seen, unseen = ([Source.of(one, set, seed) for one in several(group)] for group in (scenario, hold_out))
+    return _warned(Tuning(_native.tune(seen, unseen, search)))

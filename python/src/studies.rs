@@ -1,0 +1,210 @@
+//! The studies, with their options as `mrsim/_requests.py` states them.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use sim_mapreduce::Metric;
+use sim_mapreduce::experiment::Precision;
+use sim_scenarios::study::{self, Axis, Mode, Plan, RunOptions, Shard, SweepOptions, Target, TuneOptions};
+use sim_scenarios::{Error, Result, Scenario, parse_share, parse_time};
+
+use crate::outcome::Outcome;
+use crate::source::{Source, settings};
+use crate::watch::{exception, watch};
+
+/// A target's parser suggests the nearest name.
+fn metric(name: &str) -> Result<Metric> {
+    format!("{name}<=0").parse::<Target>().map(|target| target.metric)
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Effort {
+    threads: usize,
+    precision: Option<String>,
+    precision_of: String,
+    max_replications: u32,
+    plots: bool,
+}
+
+impl Effort {
+    fn precision(&self) -> Result<Option<Precision>> {
+        let (metric, budget) = (metric(&self.precision_of)?, self.max_replications);
+        self.precision
+            .as_deref()
+            .map(|share| Ok(Precision { metric, relative: parse_share(share)?, budget }))
+            .transpose()
+    }
+
+    fn run_options(&self) -> Result<RunOptions> {
+        let mut options = RunOptions::default();
+        (options.precision, options.pictures) = (self.precision()?, self.plots);
+        Ok(options)
+    }
+
+    fn sweep_options(&self, mode: Mode, tolerance: &str) -> Result<SweepOptions> {
+        let mut options = SweepOptions::default();
+        (options.mode, options.tolerance, options.precision) = (mode, parse_share(tolerance)?, self.precision()?);
+        Ok(options)
+    }
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Recording {
+    jobs_csv: Option<PathBuf>,
+    series_csv: Option<PathBuf>,
+    series_step: Option<String>,
+    states_csv: Option<PathBuf>,
+}
+
+#[pyfunction]
+pub(crate) fn run(py: Python<'_>, source: Source, effort: Effort, recording: Recording) -> PyResult<Outcome> {
+    watch(py, effort.threads, move |brake| {
+        let mut options = effort.run_options()?;
+        (options.jobs_csv, options.series_csv) = (recording.jobs_csv, recording.series_csv);
+        options.series_step = recording.series_step.as_deref().map(parse_time).transpose()?;
+        options.states_csv = recording.states_csv;
+        Ok(Outcome::of(&study::run(&source.load(brake)?, &options, &**brake)?, effort.plots))
+    })
+}
+
+#[pyfunction]
+pub(crate) fn solve(py: Python<'_>, source: Source, plots: bool) -> PyResult<Outcome> {
+    watch(py, 1, move |brake| Ok(Outcome::of(&study::solve(&source.load(brake)?), plots)))
+}
+
+/// A sweep if `is_table`, and else the validation of the one point.
+#[pyfunction]
+pub(crate) fn validate(
+    py: Python<'_>,
+    source: Source,
+    effort: Effort,
+    tolerance: String,
+    predictions: Option<PathBuf>,
+    is_table: bool,
+) -> PyResult<Outcome> {
+    watch(py, effort.threads, move |brake| {
+        let (mut scenario, mut options) = (source.load(brake)?, effort.sweep_options(Mode::Both, &tolerance)?);
+        let read = |path: PathBuf| study::read_predictions(&path, &mut scenario);
+        let plans = predictions.map_or(Ok(vec![Plan::default()]), read)?;
+        if let ([plan], false) = (&plans[..], is_table) {
+            let (scenario, single) = (scenario.with(&plan.settings)?, effort.run_options()?);
+            let validation = study::validate(&scenario, &plan.own, options.tolerance, &single, &**brake)?;
+            return Ok(Outcome::of(&validation, effort.plots));
+        }
+        let is_predicted =
+            |metric: &Metric| plans.iter().flat_map(|plan| &plan.own).any(|own| own.metrics.contains_key(metric));
+        (options.shown, options.is_check) = (Metric::all().filter(is_predicted).collect(), true);
+        Ok(Outcome::of(&study::sweep(&scenario, &plans, &options, &**brake)?, effort.plots))
+    })
+}
+
+#[derive(FromPyObject)]
+enum Values {
+    /// As `--vary` takes them.
+    Written(String),
+    Listed(Vec<String>),
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Design {
+    axes: Vec<(String, Values)>,
+    /// In place of a grid.
+    points: Vec<Vec<(String, String)>>,
+    mode: String,
+    metrics: Vec<String>,
+    tolerance: String,
+    checkpoint: Option<PathBuf>,
+}
+
+impl Design {
+    fn plans(&self) -> Result<Vec<Plan>> {
+        if !self.points.is_empty() {
+            return Ok(self.points.iter().map(|point| settings(point).into()).collect());
+        }
+        let axes = self.axes.iter().map(|(path, values)| match values {
+            Values::Written(text) => format!("{path}={text}").parse(),
+            Values::Listed(values) => Ok(Axis::new(path, values)),
+        });
+        Ok(Axis::grid(&axes.collect::<Result<Vec<_>>>()?)?.into_iter().map(Plan::from).collect())
+    }
+
+    fn options(&self, effort: &Effort) -> Result<SweepOptions> {
+        let mode = match self.mode.to_lowercase().as_str() {
+            "simulate" => Mode::Simulate,
+            "solve" => Mode::Solve,
+            "both" => Mode::Both,
+            other => {
+                return Err(Error::input(format_args!("unknown mode `{other}`")).help("use simulate, solve or both"));
+            }
+        };
+        let mut options = effort.sweep_options(mode, &self.tolerance)?;
+        options.shown = self.metrics.iter().map(|name| metric(name)).collect::<Result<_>>()?;
+        options.checkpoint.clone_from(&self.checkpoint);
+        Ok(options)
+    }
+}
+
+/// Also checks the options, so that no worker has to.
+#[pyfunction]
+pub(crate) fn count_points(effort: Effort, design: Design) -> PyResult<usize> {
+    design.options(&effort).and_then(|_| design.plans()).map(|plans| plans.len()).map_err(exception)
+}
+
+#[pyfunction]
+pub(crate) fn sweep(py: Python<'_>, source: Source, effort: Effort, design: Design) -> PyResult<Outcome> {
+    watch(py, effort.threads, move |brake| {
+        let sweep = study::sweep(&source.load(brake)?, &design.plans()?, &design.options(&effort)?, &**brake)?;
+        Ok(Outcome::of(&sweep, effort.plots))
+    })
+}
+
+#[pyfunction]
+pub(crate) fn sweep_shard(
+    py: Python<'_>,
+    source: Source,
+    effort: Effort,
+    design: Design,
+    number: u32,
+    count: u32,
+) -> PyResult<String> {
+    watch(py, effort.threads, move |brake| {
+        let (scenario, shard) = (source.load(brake)?, Shard::new(number, count)?);
+        Ok(study::sweep_shard(&scenario, &design.plans()?, &design.options(&effort)?, shard, &**brake)?.json())
+    })
+}
+
+/// Each part has a name for messages, and its text.
+#[pyfunction]
+pub(crate) fn merge(py: Python<'_>, parts: Vec<(String, String)>, plots: bool) -> PyResult<Outcome> {
+    watch(py, 1, move |_| Ok(Outcome::of(&study::merge(parts)?, plots)))
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Search {
+    threads: usize,
+    fields: Vec<String>,
+    cost: String,
+    targets: Vec<String>,
+    budget: Option<u32>,
+    replications: Option<u32>,
+    final_replications: Option<u32>,
+    out: Vec<PathBuf>,
+    checkpoint: Option<PathBuf>,
+}
+
+#[pyfunction]
+pub(crate) fn tune(py: Python<'_>, sources: Vec<Source>, held_out: Vec<Source>, search: Search) -> PyResult<Outcome> {
+    watch(py, search.threads, move |brake| {
+        let load =
+            |all: Vec<Source>| all.into_iter().map(|source| source.load(brake)).collect::<Result<Vec<Scenario>>>();
+        let (scenarios, mut options) = (load(sources)?, TuneOptions::default());
+        (options.held_out, options.cost) = (load(held_out)?, metric(&search.cost)?);
+        options.fields = search.fields.iter().map(|field| field.parse()).collect::<Result<_>>()?;
+        options.targets = search.targets.iter().map(|target| target.parse()).collect::<Result<_>>()?;
+        options.budget = search.budget.unwrap_or(options.budget);
+        options.replications = search.replications.unwrap_or(options.replications);
+        options.final_replications = search.final_replications.unwrap_or(options.final_replications);
+        (options.out, options.checkpoint) = (search.out, search.checkpoint);
+        Ok(Outcome::of(&study::tune(&scenarios, &options, &**brake)?, true))
+    })
+}

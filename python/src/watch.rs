@@ -1,0 +1,82 @@
+//! Work without the GIL, which Ctrl-C or a controller's exception stops.
+
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use sim_mapreduce::experiment::Progress;
+use sim_scenarios::{Error, ErrorKind, Result};
+
+import_exception!(mrsim._errors, InputError);
+import_exception!(mrsim._errors, RunError);
+
+/// Python runs signal handlers only on its main thread, and only when asked.
+const POLL: Duration = Duration::from_millis(50);
+
+/// A solver or a controller may not come to a place where it can stop. After this long it is left behind.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) fn exception(error: Error) -> PyErr {
+    let text = error.to_string();
+    let message = text.strip_prefix("error: ").unwrap_or(&text).to_owned();
+    if error.kind() == ErrorKind::Input { InputError::new_err(message) } else { RunError::new_err(message) }
+}
+
+/// Stops a study, and keeps the first exception that asked for it.
+#[derive(Default)]
+pub(crate) struct Brake {
+    is_on: AtomicBool,
+    cause: Mutex<Option<PyErr>>,
+}
+
+impl Brake {
+    pub(crate) fn pull(&self, cause: PyErr) {
+        self.cause.lock().expect("storing does not panic").get_or_insert(cause);
+        self.is_on.store(true, Ordering::Relaxed);
+    }
+
+    fn take_cause(&self) -> Option<PyErr> {
+        self.cause.lock().expect("storing does not panic").take()
+    }
+}
+
+impl Progress for Brake {
+    fn is_interrupted(&self) -> bool {
+        self.is_on.load(Ordering::Relaxed)
+    }
+}
+
+/// Does `work` on `threads`, or with 0 on all cores.
+///
+/// Each call has a pool of its own, since the threads of a global one would be missing after a fork.
+pub(crate) fn watch<T: Send + 'static>(
+    py: Python<'_>,
+    threads: usize,
+    work: impl FnOnce(&Arc<Brake>) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let pool = pool.map_err(|error| RunError::new_err(format!("cannot start threads: {error}")))?;
+    let (brake, (sender, receiver)) = (Arc::new(Brake::default()), channel());
+    let shared = Arc::clone(&brake);
+    let worker = thread::Builder::new().spawn(move || _ = sender.send(pool.install(|| work(&shared))))?;
+    py.detach(move || {
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => return brake.take_cause().map_or_else(|| result.map_err(exception), Err),
+                Err(RecvTimeoutError::Disconnected) => resume_unwind(worker.join().expect_err("it sent nothing")),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            // While the interpreter shuts down, a daemon thread cannot attach.
+            if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
+                brake.is_on.store(true, Ordering::Relaxed);
+                _ = receiver.recv_timeout(GRACE);
+                return Err(signal);
+            }
+        }
+    })
+}
