@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 /// Durations are counted in nanoseconds, the clock's own resolution.
 const TICKS: f64 = 1e9;
 
@@ -50,11 +52,40 @@ struct Bucket {
 }
 
 /// The occupied buckets of one or more [`Recorder`]s.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
 pub struct Histogram {
     buckets: Vec<Bucket>,
     least: f64,
     most: f64,
+}
+
+/// A histogram in a file. Each bucket is its distance from the one before, its width and its count,
+/// which repeat and so compress well.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    buckets: Vec<[u64; 3]>,
+    least: f64,
+    most: f64,
+}
+
+impl From<Histogram> for Stored {
+    fn from(Histogram { buckets, least, most }: Histogram) -> Self {
+        let ends = [0].into_iter().chain(buckets.iter().map(|bucket| bucket.end));
+        let store = |(bucket, end): (&Bucket, u64)| [bucket.start - end, bucket.end - bucket.start, bucket.count];
+        Self { buckets: buckets.iter().zip(ends).map(store).collect(), least, most }
+    }
+}
+
+impl From<Stored> for Histogram {
+    fn from(Stored { buckets, least, most }: Stored) -> Self {
+        let restore = |end: &mut u64, [gap, width, count]: [u64; 3]| {
+            let start = end.saturating_add(gap);
+            *end = start.saturating_add(width);
+            Some(Bucket { start, end: *end, count })
+        };
+        Self { buckets: buckets.into_iter().scan(0, restore).collect(), least, most }
+    }
 }
 
 /// A quantile, and the bounds of the bucket it lies in.

@@ -1,5 +1,7 @@
 //! An optional record of what happens, from which every export and picture is made.
 
+use serde::{Deserialize, Serialize};
+
 use super::{NodeState, Phase};
 
 /// How much a [`Simulation`](super::Simulation) records.
@@ -65,7 +67,7 @@ pub enum EventKind {
 }
 
 /// A task on a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TaskRun {
     /// The job's number.

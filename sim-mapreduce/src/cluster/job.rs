@@ -1,9 +1,11 @@
 use std::ops::{Index, IndexMut};
 
+use serde::{Deserialize, Serialize};
 use sim_core::Seed;
 
 /// The kind of task a job is running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// Map tasks.
     Map,

@@ -1,14 +1,15 @@
 //! The running totals that every metric is a ratio of.
 
 use derive_more::{Add, Sub};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sim_core::stats::{Histogram, Recorder, TimeIntegral};
 
 use super::job::Job;
 use super::{EventKind, Simulation};
 
 /// Totals over some jobs. One reading minus an earlier one covers the time between them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct JobTotals {
     /// Jobs submitted.
@@ -39,7 +40,8 @@ impl JobTotals {
 }
 
 /// Totals over the attempts that Hadoop's mechanisms add.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Add, Sub, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Add, Sub, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct AttemptTotals {
     /// Attempts that failed.
@@ -53,7 +55,8 @@ pub struct AttemptTotals {
 }
 
 /// Totals over the stored data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct DataTotals {
     /// The area under the number of blocks with no replica on a node that is up.
@@ -73,7 +76,8 @@ pub struct DataTotals {
 }
 
 /// Totals over a stretch of time. One reading minus an earlier one covers the time between them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Add, Sub, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Totals {
     /// The length of the stretch.
@@ -115,7 +119,7 @@ pub struct Totals {
 }
 
 /// What one or more replications measured after their warm-up.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Measurement {
     pub(crate) totals: Totals,
     pub(crate) classes: Vec<(JobTotals, Histogram)>,

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a controller has to say about one run, besides its actions.
 ///
 /// The default journal counts marks but does not keep them, so it never grows with the run.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Journal {
     counters: BTreeMap<String, u64>,
     warnings: Vec<String>,
@@ -13,7 +13,7 @@ pub struct Journal {
 }
 
 /// An instant worth showing on a plot.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Mark {
     /// Seconds since the start.

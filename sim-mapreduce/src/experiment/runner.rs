@@ -1,7 +1,9 @@
+use std::ops::Range;
+
 use sim_core::replicate;
 
 use super::sample::{Replication, Sample};
-use super::{Results, warmup};
+use super::{Batch, Results, warmup};
 use crate::Metric;
 use crate::cluster::{Halt, Purpose, Simulation};
 use crate::model::{Model, Run, limits};
@@ -119,9 +121,34 @@ impl<'a> Experiment<'a> {
         })
     }
 
+    /// Like [`Self::run_probed`], for the replications with these `numbers` alone and whatever the
+    /// precision. None if it was interrupted.
+    pub fn run_batch<P: Probe<E>, E: From<Halt> + Send>(
+        self,
+        numbers: Range<u32>,
+        attach: impl Fn(u32, &mut Simulation) -> Result<P, E> + Sync,
+        mut gather: impl FnMut(P) -> Result<(), E> + Send,
+    ) -> Result<Option<Batch>, E> {
+        let outcome = warmup::choose(self.model, self.progress).map_err(Stop::widen).and_then(|warmup| {
+            let run = Run { warmup: warmup.length, ..self.model.run };
+            let mut batch = Batch::new(warmup, numbers.start);
+            self.progress.plan(numbers.len() as u32);
+            let add = |(replication, probe)| {
+                batch.push(replication);
+                gather(probe).map_err(Stop::Failed)
+            };
+            replicate(numbers, |number| self.replication(run, number, &attach), add).map(|()| batch)
+        });
+        match outcome {
+            Ok(batch) => Ok(Some(batch)),
+            Err(Stop::Interrupted) => Ok(None),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+
     fn run_rounds<E: From<Halt>>(
         self,
-        mut round: impl FnMut(Run, std::ops::Range<u32>, &mut Sample) -> Result<(), Stop<E>>,
+        mut round: impl FnMut(Run, Range<u32>, &mut Sample) -> Result<(), Stop<E>>,
     ) -> Result<Results, E> {
         let mut results = Results::new(self.model, self.precision);
         let (size, budget) = match self.precision {

@@ -1,5 +1,6 @@
 //! The replications of an experiment, and each metric as a statistic of them.
 
+use serde::{Deserialize, Serialize};
 use sim_core::stats::{Histogram, Jackknife, Quantile};
 
 use crate::Metric;
@@ -9,8 +10,9 @@ use crate::metric::YEAR;
 use crate::model::Model;
 
 /// Beyond this many, replications are pooled in turn, which bounds memory and the jackknife's work.
-const GROUPS: usize = 64;
+pub(super) const GROUPS: usize = 64;
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Replication {
     whole: Totals,
     warmed_up: bool,
@@ -25,6 +27,14 @@ impl Replication {
             warmed_up: simulation.is_warm(),
             measured: simulation.measurement(),
             journal: simulation.journal().cloned().unwrap_or_default(),
+        }
+    }
+
+    /// Takes over the histograms of another replication of its group. They add up exactly in any
+    /// order, which the totals do not.
+    pub(super) fn take_histograms(&mut self, other: &mut Self) {
+        for (own, other) in self.measured.classes.iter_mut().zip(&mut other.measured.classes) {
+            own.1 = Histogram::merged([&own.1, &std::mem::take(&mut other.1)]);
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Cutting each replication by its own data would favour quiet stretches and bias the mean.
 
+use serde::{Deserialize, Serialize};
 use sim_core::replicate;
 use sim_core::stats::{MSER_BATCH, mser};
 
@@ -14,7 +15,7 @@ const PILOTS: u32 = 8;
 const SHORTEST_PILOT: u64 = 200;
 const LONGEST_PILOT: u64 = 2_000_000;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Choice {
     pub(super) length: Warmup,
     /// If the pilots were still drifting, the jobs in each.

@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 /// How long and how often to simulate.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -33,7 +35,8 @@ pub enum Until {
 }
 
 /// The start of each replication that the metrics leave out.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Warmup {
     /// A number of jobs chosen from pilot runs.

@@ -142,6 +142,10 @@ pub(super) struct Reporting {
 }
 
 impl Reporting {
+    pub(super) fn is_wanted(&self) -> bool {
+        self.report.is_some() || self.figures.is_some()
+    }
+
     pub(super) fn outputs(&self) -> Vec<PathBuf> {
         self.report.iter().cloned().collect()
     }

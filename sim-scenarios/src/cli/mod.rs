@@ -5,6 +5,8 @@ mod arguments;
 mod design;
 mod histories;
 mod progress;
+mod run;
+mod shards;
 mod studies;
 mod terminal;
 mod tune;
@@ -13,7 +15,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use agent::Steering;
-use arguments::{Changes, Recording, Reporting, Simulating, Source, Threads};
+use arguments::{Changes, Reporting, Source, Threads};
 use clap::{Parser, Subcommand};
 use sim_scenarios::{Result, study};
 use terminal::{Exit, fail, show};
@@ -42,18 +44,7 @@ Exit codes: 0 done, 1 a check failed, 2 bad input, 3 the run could not finish.";
 #[derive(Subcommand)]
 enum Command {
     /// Simulate a scenario
-    Run {
-        #[command(flatten)]
-        source: Source,
-        #[command(flatten)]
-        steering: Steering,
-        #[command(flatten)]
-        simulating: Simulating,
-        #[command(flatten)]
-        recording: Recording,
-        #[command(flatten)]
-        reporting: Reporting,
-    },
+    Run(run::Run),
     /// Solve the analytical models that fit a scenario
     Solve {
         #[command(flatten)]
@@ -70,6 +61,8 @@ enum Command {
     },
     /// Simulate or solve a scenario at many settings
     Sweep(studies::Sweep),
+    /// Put the shards of a run or a sweep together
+    Merge(shards::Merge),
     /// Simulate scenarios on the same random numbers, and give their differences
     Compare(studies::Compare),
     /// Find the fewest nodes or repair crews that meet some targets
@@ -125,13 +118,7 @@ impl Cli {
     pub(crate) fn execute(self) -> Result<Exit> {
         let json = self.json;
         match self.command {
-            Command::Run { source, steering, simulating, recording, reporting } => {
-                let (scenario, mut options) = (steering.load(&source)?, recording.options(&simulating));
-                reporting.present(&[&scenario], &options.outputs(), json, |pictures| {
-                    options.pictures = pictures;
-                    simulating.watch(|progress| study::run(&scenario, &options, progress))
-                })
-            }
+            Command::Run(run) => run.execute(json),
             Command::Check { source, steering } => show(&study::check(&steering.load(&source)?), json),
             Command::Examples { name } => show(&study::examples(name.as_deref())?, json),
             Command::Solve { source, reporting } => {
@@ -151,6 +138,7 @@ impl Cli {
             Command::Import(import) => import.execute(json),
             Command::Replay(replay) => replay.execute(json),
             Command::Sweep(sweep) => sweep.execute(json),
+            Command::Merge(merge) => merge.execute(json),
             Command::Compare(compare) => compare.execute(json),
             Command::Size(size) => size.execute(json),
             Command::Tune(tune) => tune.execute(json),

@@ -11,6 +11,7 @@ use sim_scenarios::{Error, Result, Scenario, parse_share};
 
 use super::agent::Steering;
 use super::arguments::{Changes, Recording, Reporting, Simulating, Source, Threads, by, metric};
+use super::shards::Sharding;
 use super::terminal::Exit;
 
 #[derive(Args)]
@@ -127,6 +128,8 @@ pub(super) struct Sweep {
     simulating: Simulating,
     #[command(flatten)]
     reporting: Reporting,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -145,6 +148,11 @@ impl Sweep {
         );
         let mut options = self.tables.options(&self.judging, &self.simulating);
         (options.mode, options.shown) = (self.mode, self.metrics);
+        if let Some(shard) = self.sharding.shard {
+            return self.sharding.present(&scenario, options.checkpoint.as_slice(), &self.reporting, json, || {
+                self.simulating.watch(|progress| study::sweep_shard(&scenario, &plans, &options, shard, progress))
+            });
+        }
         sweep(&scenario, &plans, &options, &self.simulating, &self.reporting, json)
     }
 }

@@ -24,13 +24,22 @@ use std::path::{Path, PathBuf};
 pub use page::Page;
 
 use crate::output::file::{self, OutputFile, check_distinct};
-use crate::study::Outcome;
+use crate::study::{Merged, Outcome};
 use crate::{Result, Scenario};
 
 /// An outcome that has pictures.
 pub trait Report: Outcome {
     /// The answer, the figures and the numbers.
     fn page(&self) -> Page;
+}
+
+impl Report for Merged {
+    fn page(&self) -> Page {
+        match self {
+            Self::Run(run) => run.page(),
+            Self::Sweep(sweep) => sweep.page(),
+        }
+    }
 }
 
 /// Where a report goes. It is made before the study, so that a bad path costs no work.

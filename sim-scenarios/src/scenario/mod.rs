@@ -8,6 +8,7 @@ mod hadoop;
 mod law;
 mod level;
 mod outline;
+mod packed;
 pub(crate) mod plant_model;
 mod quantities;
 mod rewrite;
@@ -16,11 +17,13 @@ mod setting;
 mod value;
 mod workload;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use document::Document;
 pub use examples::Example;
+pub(crate) use packed::Packed;
 pub use setting::Setting;
 use sim_mapreduce::control::Law;
 use sim_mapreduce::model::{Model, Spec};
@@ -51,6 +54,8 @@ struct Context {
     folder: Option<PathBuf>,
     /// The files that it names.
     files: Vec<PathBuf>,
+    /// Where each is, by the name that it has in the text. One entered beforehand is not looked for.
+    places: BTreeMap<String, PathBuf>,
     notes: Vec<String>,
     law: LawSource,
 }

@@ -160,6 +160,9 @@ const UNIX_TIMES: f64 = 1e8;
 impl Context {
     /// The existing file that `path` names, relative to the scenario.
     pub(super) fn file(&mut self, path: Value<'_>) -> Result<PathBuf> {
+        if let Some(file) = self.places.get(&path.string()?) {
+            return Ok(file.clone());
+        }
         let folder = self
             .folder
             .as_ref()
@@ -170,6 +173,7 @@ impl Context {
             return Err(path.error(cause).help("a path starts at the folder of the scenario file"));
         }
         self.files.push(file.clone());
+        self.places.insert(path.string()?, file.clone());
         Ok(file)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
 use sim_mapreduce::cluster::{Event, EventKind, NodeState, Phase, Simulation, TaskRun};
 use sim_mapreduce::model::{Model, Slots};
 
@@ -11,7 +12,7 @@ const NODES: u32 = 12;
 const TASKS_PER_LANE: usize = 16;
 
 /// A task in a slot.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Bar {
     pub(crate) run: TaskRun,
     pub(crate) lane: u32,
@@ -20,7 +21,7 @@ pub(crate) struct Bar {
     pub(crate) ending: Ending,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ending {
     /// It finished, or is still running.
     Normal,
@@ -30,7 +31,7 @@ pub(crate) enum Ending {
 }
 
 /// A node that is not up.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Gap {
     pub(crate) node: u32,
     pub(crate) state: NodeState,
@@ -38,7 +39,7 @@ pub(crate) struct Gap {
     pub(crate) to: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stretch {
     pub(crate) nodes: u32,
     pub(crate) lanes_per_node: u32,

@@ -1,10 +1,12 @@
 //! Everything that is taken from replications while they run.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use sim_mapreduce::cluster::{Detail, Simulation};
 use sim_mapreduce::control::Mark;
-use sim_mapreduce::experiment::{Experiment, Probe, Results};
+use sim_mapreduce::experiment::{Batch, Experiment, Probe, Results};
 use sim_mapreduce::model::Model;
 
 use super::RunOptions;
@@ -19,12 +21,26 @@ use crate::{Error, Result, Scenario};
 const PICTURED: u32 = 64;
 
 /// What a report draws besides the estimates.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Pictures {
     pub(crate) series: Vec<Vec<SeriesRow>>,
     pub(crate) gantt: Option<Stretch>,
     /// The controller's events in the first replication.
     pub(crate) marks: Vec<Mark>,
+}
+
+impl Pictures {
+    /// Adds those of later replications.
+    pub(super) fn extend(&mut self, later: Self) {
+        self.series.extend(later.series);
+        self.gantt = self.gantt.take().or(later.gantt);
+        self.marks.extend(later.marks);
+    }
+
+    /// Lets the one replication that it holds stand for `replications` like it.
+    pub(super) fn repeat(&mut self, replications: u32) {
+        self.series = self.series.iter().cycle().take(replications.min(PICTURED) as usize).cloned().collect();
+    }
 }
 
 /// The files and pictures of one run.
@@ -66,17 +82,34 @@ impl<'a> Recording<'a> {
     }
 
     pub(super) fn run(&mut self, experiment: Experiment<'_>) -> Result<Results> {
-        let (model, options) = (self.model, self.options);
-        if options.outputs().is_empty() && !options.pictures {
+        if self.options.outputs().is_empty() && !self.options.pictures {
             return Ok(experiment.run()?);
         }
+        let classes = self.model.workload.class_names();
+        experiment.run_probed(self.attacher(&classes)?, |recorders| self.gather(recorders))
+    }
+
+    /// Runs some of the replications. None if it was interrupted.
+    pub(super) fn run_batch(&mut self, experiment: Experiment<'_>, numbers: Range<u32>) -> Result<Option<Batch>> {
+        let classes = self.model.workload.class_names();
+        experiment.run_batch(numbers, self.attacher(&classes)?, |recorders| self.gather(recorders))
+    }
+
+    /// What gives a replication its recorders.
+    fn attacher<'b>(
+        &self,
+        classes: &'b [&'b str],
+    ) -> Result<impl Fn(u32, &mut Simulation) -> Result<Recorders<'b>> + use<'b>>
+    where
+        'a: 'b,
+    {
+        let (model, options): (&'b Model, &'b RunOptions) = (self.model, self.options);
         let (step, sketch_step) = (series::step(model, options.series_step)?, series::step(model, None)?);
-        let classes = model.workload.class_names();
         let [jobs, series] = [&self.jobs, &self.series].map(|file| file.as_ref().map(OutputFile::spooler));
-        let attach = |replication: u32, simulation: &mut Simulation| {
+        Ok(move |replication: u32, simulation: &mut Simulation| {
             let is_among_first = |count: u32| options.pictures && replication < count;
             let recorders = Recorders {
-                jobs: jobs.as_ref().map(|spooler| JobRows::new(replication, &classes, spooler.spool())),
+                jobs: jobs.as_ref().map(|spooler| JobRows::new(replication, classes, spooler.spool())),
                 series: series.as_ref().map(|spooler| (Sampler::new(model, replication, step), spooler.spool())),
                 states: options.states_csv.is_some().then(|| StateClock::new(simulation)),
                 sketch: is_among_first(PICTURED).then(|| (Sampler::new(model, replication, sketch_step), Vec::new())),
@@ -89,8 +122,7 @@ impl<'a> Recording<'a> {
             }
             simulation.record(recorders.detail());
             Ok(recorders)
-        };
-        experiment.run_probed(attach, |recorders| self.gather(recorders))
+        })
     }
 
     fn gather(&mut self, recorders: Recorders<'_>) -> Result<()> {

@@ -149,7 +149,7 @@ pub fn run(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -
 }
 
 impl Run {
-    fn new(scenario: &Scenario, results: Results) -> Self {
+    pub(super) fn new(scenario: &Scenario, results: Results) -> Self {
         let (model, totals) = (scenario.model(), results.totals());
         let class = |(index, name): (usize, &str)| {
             let metrics = Metric::all().filter(|metric| metric.is_per_class());

@@ -1,6 +1,6 @@
 //! The cluster over time, at even steps.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sim_mapreduce::cluster::{Simulation, Totals};
 use sim_mapreduce::experiment::OfferedLoad;
 use sim_mapreduce::model::{Arrivals, Model, Until};
@@ -16,7 +16,7 @@ pub(super) const MOST_PICTURED_ROWS: usize = 2000;
 const MAX_ROWS: u64 = 10_000_000;
 
 /// Counts are as they stand at `time`; rates and means cover the step that ends there.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct SeriesRow {
     replication: u32,
     pub(crate) time: f64,

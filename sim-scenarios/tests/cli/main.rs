@@ -17,6 +17,7 @@ mod real_traces;
 mod replay;
 mod reports;
 mod run;
+mod shards;
 mod size;
 mod support;
 mod sweep;

@@ -5,13 +5,15 @@ mod point;
 mod predictions;
 mod tables;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 pub use axis::Axis;
 pub use point::{Plan, Point};
 pub use predictions::read_predictions;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress};
 
@@ -24,7 +26,7 @@ use crate::{Error, ErrorKind, Result, Scenario};
 const WARNINGS_SHOWN: usize = 5;
 
 /// What is done at each point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Simulate it.
@@ -102,6 +104,9 @@ pub struct Sweep {
     resumed: usize,
     #[serde(skip)]
     is_check: bool,
+    /// The files that its points read, by their names in the text.
+    #[serde(skip)]
+    pub(super) files: BTreeMap<String, PathBuf>,
 }
 
 enum Done {
@@ -113,6 +118,17 @@ enum Done {
 /// Does every point of `plans`. A point that fails is reported among the others; it is an error
 /// only if all are bad input.
 pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progress: &dyn Progress) -> Result<Sweep> {
+    refuse_if_all_bad(scenario, plans)?;
+    sweep_as_given(scenario, plans, options, progress)
+}
+
+/// Like [`sweep`], for some of a sweep's points, all of which may fail.
+pub(super) fn sweep_as_given(
+    scenario: &Scenario,
+    plans: &[Plan],
+    options: &SweepOptions,
+    progress: &dyn Progress,
+) -> Result<Sweep> {
     // A point's key is made from the text, which cannot show that such a law has changed.
     let can_resume = !scenario.has_given_law();
     if !can_resume && options.checkpoint.is_some() {
@@ -122,12 +138,9 @@ pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progre
     let beside_csv = options.csv.as_deref().filter(|_| can_resume).and_then(checkpoint::beside);
     let checkpoint_path = options.checkpoint.as_ref().or(beside_csv.as_ref());
     check_distinct(scenario.files(), options.csv.iter().chain(checkpoint_path))?;
-    if let Some(error) = common_error(scenario, plans) {
-        return Err(error);
-    }
     let csv = options.csv.as_deref().map(OutputFile::create).transpose()?;
     let checkpoint = checkpoint_path.map(|path| Checkpoint::open(path, "sweep")).transpose()?;
-    let mut sweep = Sweep::new(scenario, options);
+    let mut sweep = Sweep::new(scenario.name(), scenario.model().run.seed, scenario.text(), options);
     sweep.do_points(scenario, plans, options, checkpoint, progress)?;
     sweep.warnings = sweep.gather_warnings(plans.len(), checkpoint_path, can_resume);
     if let Some(mut csv) = csv.filter(|_| !sweep.partial) {
@@ -142,9 +155,9 @@ pub fn sweep(scenario: &Scenario, plans: &[Plan], options: &SweepOptions, progre
 }
 
 /// The first point's error, if every point is bad input, as a misspelt path makes them.
-fn common_error(scenario: &Scenario, plans: &[Plan]) -> Option<Error> {
+pub(super) fn refuse_if_all_bad(scenario: &Scenario, plans: &[Plan]) -> Result<()> {
     let refusal = |plan: &Plan| scenario.with(&plan.settings).err().filter(|error| error.kind() == ErrorKind::Input);
-    refusal(plans.first()?).filter(|_| plans.iter().all(|plan| refusal(plan).is_some()))
+    plans.first().and_then(refusal).filter(|_| plans.iter().all(|plan| refusal(plan).is_some())).map_or(Ok(()), Err)
 }
 
 /// A hash of the scenario, the files it names, the settings and the options.
@@ -156,21 +169,29 @@ fn key(scenario: &Scenario, plan: &Plan, options: &SweepOptions) -> Result<Strin
 }
 
 impl Sweep {
-    fn new(scenario: &Scenario, options: &SweepOptions) -> Self {
+    pub(super) fn new(name: &str, seed: u64, scenario: &str, options: &SweepOptions) -> Self {
         Self {
             header: Header::CURRENT,
-            name: scenario.name().to_owned(),
-            seed: scenario.model().run.seed,
+            name: name.to_owned(),
+            seed,
             mode: options.mode,
             tolerance: options.tolerance,
             partial: false,
             points: Vec::new(),
             warnings: Vec::new(),
-            scenario: scenario.text().to_owned(),
+            scenario: scenario.to_owned(),
             shown: options.shown.clone(),
             resumed: 0,
             is_check: options.is_check,
+            files: BTreeMap::new(),
         }
+    }
+
+    /// The complete sweep of `points`, which were done elsewhere.
+    pub(super) fn of_points(mut self, points: Vec<Point>) -> Self {
+        self.points = points;
+        self.warnings = self.gather_warnings(self.points.len(), None, false);
+        self
     }
 
     fn do_points(
@@ -184,9 +205,11 @@ impl Sweep {
         // Points run side by side only as far as their replications leave threads idle.
         let per_point = if options.mode == Mode::Solve { 1 } else { base.model().run.replications as usize };
         progress.plan(plans.len() as u32);
+        let files = Mutex::new(&mut self.files);
         for batch in plans.chunks(rayon::current_num_threads().div_ceil(per_point)) {
             let attempt = |plan: &Plan| {
                 let scenario = base.with(&plan.settings)?;
+                files.lock().expect("adding does not panic").extend(scenario.named_files().clone());
                 let key = checkpoint.as_ref().map_or(Ok(String::new()), |_| key(&scenario, plan, options))?;
                 Ok(match checkpoint.as_ref().and_then(|checkpoint| checkpoint.get(&key)) {
                     Some(point) => Done::Resumed(point.clone()),
