@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
 
-from ._errors import RunError
+from ._errors import InputError, RunError
 
 _MOST = 2**32 - 1
 
@@ -132,7 +132,11 @@ class Law:
 
     def start(self, setup: Fields) -> Callable[[Fields, Fields, Fields], Order]:
         """The decisions of one replication."""
-        own = copy.deepcopy(self.controller)
+        try:
+            own = copy.deepcopy(self.controller)
+        except TypeError as error:
+            advice = "open files and make locks in its start(), or define __deepcopy__"
+            raise InputError(f"each replication needs a copy of {self.name}: {error}; {advice}") from error
         if hasattr(own, "start"):
             own.start(Setup(**setup))
 

@@ -19,7 +19,7 @@ def fragment(page: Page | None, table: str, warnings: list[str]) -> str:
     parts += [f'<p style="border-left:4px solid #e69f00;padding-left:.6em">{escape(text)}</p>' for text in warnings]
     for name, caption, svg in page["figures"] if page is not None else []:
         source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-        image = f'<img src="{source}" alt="{escape(name)}" style="max-width:100%">'
+        image = f'<img src="{source}" alt="{escape(name)}" style="max-width:100%;display:block;margin-bottom:.4em">'
         parts.append(f'<figure style="margin:1em 0">{image}<figcaption>{escape(caption)}</figcaption></figure>')
     parts.append(f'<pre style="white-space:pre;overflow-x:auto">{escape(table)}</pre>')
     # The classes keep MathJax from typesetting a name with dollar signs.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-import os
+import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -86,8 +86,8 @@ def thread_count(threads: int | None) -> int:
 
 
 def several(items: FilePath | Iterable[Any]) -> list[Any]:
-    """One name or path stands for a list of one."""
-    return [items] if isinstance(items, str | os.PathLike) else list(items)
+    """One name, path or number stands for a list of one."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def names(items: str | Iterable[str]) -> list[str]:
@@ -97,11 +97,10 @@ def names(items: str | Iterable[str]) -> list[str]:
 
 def rows(table: Iterable[Settings] | pandas.DataFrame) -> list[Settings]:
     """A list of dicts, from that or from a DataFrame."""
-    records: Iterable[Any] = table.to_dict("records") if hasattr(table, "to_dict") else table
-    found = _bounded(records, "the table has no rows")
-    for row in found:
-        if not isinstance(row, Mapping):
-            raise TypeError(f"expected a dict, a list of dicts or a DataFrame, but found {row!r} as a row")
+    given: Any = table
+    found = _bounded(given.to_dict("records") if hasattr(given, "columns") else given, "the table has no rows")
+    if not all(isinstance(row, Mapping) for row in found):
+        raise TypeError(f"expected a dict, a list of dicts or a DataFrame, not {reprlib.repr(table)}")
     return found
 
 

@@ -35,7 +35,7 @@ class Source:
         law = None if controller is None else Law(controller)
         if isinstance(scenario, str) and _is_text(scenario):
             return Source("scenario", scenario, "", pairs, law)
-        return Source(os.fspath(scenario), None, "", pairs, law)
+        return Source(os.fsdecode(scenario), None, "", pairs, law)
 
     def portable(self) -> Source:
         """The same for a process in another folder. It is read now, so a later edit of the file is not seen."""

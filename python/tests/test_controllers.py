@@ -2,6 +2,7 @@ import dataclasses
 import json
 import shlex
 import sys
+import threading
 import traceback
 
 import numpy
@@ -95,6 +96,7 @@ def test_an_exception_arrives_with_its_traceback(study):
         ("day", {"controller": Pi}, TypeError, r"write Pi\(\)"),
         ("day", {"controller": lambda seen: 3}, TypeError, "decide"),
         ("day", {"controller": Pi(), "set": {"control.law.kp": -1}}, mrsim.InputError, "would do nothing"),
+        ("day", {"controller": Says(threading.Lock())}, mrsim.InputError, "needs a copy"),
         ("mm1", {"controller": Pi()}, mrsim.InputError, "no bounds"),
     ],
 )

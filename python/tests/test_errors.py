@@ -53,6 +53,8 @@ def test_exceptions_have_the_command_s_messages(scenario, settings, kind, code, 
         (lambda: mrsim.sweep("mm1", {RATE: [0.5]}, mode="guess"), mrsim.InputError, "unknown mode"),
         (lambda: mrsim.validate("mm1", predictions={"respons_time": 2}), mrsim.InputError, "predictions:1"),
         (lambda: mrsim.validate("mm1", predictions=[]), mrsim.InputError, "no rows"),
+        (lambda: mrsim.sweep("mm1", "cluster.nodes=1,2"), TypeError, "not 'cluster.nodes=1,2'"),
+        (lambda: mrsim.tune("day", {"control.law.kp": 3}), mrsim.InputError, "not a range"),
         (lambda: mrsim.tune("mm1"), mrsim.InputError, "no control law"),
     ],
 )
