@@ -1,4 +1,4 @@
-//! Lists the built-in scenarios for `include_str!`.
+//! Lists the built-in scenarios and lessons for `include_str!`.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -24,5 +24,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             writeln!(list, "Example {{ topic: {topic:?}, name: {name:?}, text: include_str!({file:?}) }},")?;
         }
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("examples.rs"), format!("&[{list}]"))?)
+    let mut lessons = String::new();
+    for folder in sorted_entries(&root.join("lessons"))?.into_iter().filter(|path| path.is_dir()) {
+        let name = folder.file_name().unwrap_or_default();
+        let [lesson, scenario] = ["lesson.ron", "scenario.ron"].map(|file| folder.join(file));
+        writeln!(lessons, "({name:?}, include_str!({lesson:?}), include_str!({scenario:?})),")?;
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("lessons.rs"), format!("&[{lessons}]"))?;
+    Ok(fs::write(out.join("examples.rs"), format!("&[{list}]"))?)
 }

@@ -112,6 +112,12 @@ impl Error {
             .join("; ")
     }
 
+    /// The line that it points at, from 1, and the text there before and at the fault.
+    pub(crate) fn position(&self) -> Option<(usize, &str, &str)> {
+        let Place { line_number, line, span, .. } = self.0.place.as_ref()?;
+        Some((*line_number, &line[..span.start], &line[span.clone()]))
+    }
+
     /// The cause alone, on one line.
     pub fn cause(&self) -> &str {
         &self.0.cause

@@ -15,6 +15,8 @@ mod agent;
 mod error;
 mod history;
 mod input;
+#[doc(hidden)]
+pub mod lab;
 mod output;
 pub mod report;
 mod reproduce;

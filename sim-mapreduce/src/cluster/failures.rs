@@ -36,6 +36,10 @@ impl Health {
         Self { seed, nodes: Vec::new(), waiting: BTreeMap::new(), busy_crews: 0, next_outage: 0, breakdowns: 0 }
     }
 
+    pub(super) fn awaits_crew(&self, node: usize) -> bool {
+        matches!(self.nodes.get(node), Some(NodeHealth { fault: Some(Fault::Waiting(_)), .. }))
+    }
+
     pub(super) fn grow(&mut self, count: usize) {
         self.nodes.extend((self.nodes.len()..count).map(|node| {
             let seed = self.seed.child(node as u64);

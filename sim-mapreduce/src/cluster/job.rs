@@ -86,6 +86,11 @@ impl Jobs {
         JobId(self.stored.len() as u32 - 1)
     }
 
+    /// The job with this number, by a search. One that has left may still be found.
+    pub(super) fn numbered(&self, number: u64) -> Option<&Job> {
+        self.stored.iter().find(|job| job.number == number)
+    }
+
     /// Whether the job with this number, once stored at `id`, is still in the cluster.
     pub(super) fn holds(&self, id: JobId, number: u64) -> bool {
         self[id].number == number && self[id].running + self[id].waiting > 0

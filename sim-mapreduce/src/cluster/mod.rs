@@ -12,6 +12,7 @@
 
 mod actuators;
 mod arrivals;
+mod by_hand;
 mod clients;
 mod event;
 mod failures;

@@ -4,6 +4,7 @@ mod agent;
 mod arguments;
 mod design;
 mod histories;
+mod lab;
 mod progress;
 mod studies;
 mod terminal;
@@ -77,6 +78,8 @@ enum Command {
     Replay(histories::Replay),
     /// Find the settings of a control law that cost least and meet some targets
     Tune(tune::Tune),
+    /// Learn queueing in the browser: lessons, a live cluster and a scenario editor
+    Lab(lab::Lab),
     /// Read a scenario and state its offered load, without running it
     Check {
         #[command(flatten)]
@@ -141,6 +144,7 @@ impl Cli {
             Command::Validate { source, validate } => validate.execute(source.load()?, json),
             Command::Identify(identify) => identify.execute(json),
             Command::Linear(linear) => linear.execute(json),
+            Command::Lab(lab) => lab.execute(json),
             Command::Import(import) => import.execute(json),
             Command::Replay(replay) => replay.execute(json),
             Command::Sweep(sweep) => sweep.execute(json),

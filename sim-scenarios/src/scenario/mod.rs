@@ -6,6 +6,7 @@ mod document;
 mod examples;
 mod hadoop;
 mod law;
+pub(crate) mod lesson;
 mod level;
 mod outline;
 pub(crate) mod plant_model;
@@ -210,6 +211,11 @@ impl Scenario {
     pub(crate) fn add_source(&mut self, path: &Path, notes: Vec<String>) {
         self.context.notes.extend(notes.iter().cloned());
         self.sources.push((path.to_owned(), notes));
+    }
+
+    /// An error that points at the field with this path, or at the nearest that encloses it.
+    pub(crate) fn error_at(&self, path: &str, cause: String) -> Error {
+        self.document.root().nearest(path).error_in(path, cause)
     }
 
     /// Every file that was read.

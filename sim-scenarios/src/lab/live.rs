@@ -1,0 +1,217 @@
+//! The simulations behind the live pictures. Each moves only when its page asks.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sim_mapreduce::cluster::{Detail, Simulation};
+use sim_mapreduce::experiment::Progress;
+use sim_mapreduce::model::{self, Model, Until, Warmup};
+
+use super::chain::Chain;
+use super::limits;
+use super::measure::within_backlog;
+use super::picture::Picture;
+use crate::{Error, Result, Scenario};
+
+/// The most that one action moves the clock, or holds a node down: about 30 years.
+const LONGEST: f64 = 1e9;
+/// A frame ends at this many readings, since a law may take milliseconds for each.
+const FRAME_READINGS: usize = 256;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Action {
+    /// Runs for so many simulated seconds.
+    Advance(f64),
+    /// Runs to the next thing that can be seen.
+    Step,
+    Fail { node: u32, outage: f64 },
+    /// Orders so many nodes more, or fewer.
+    Resize(i32),
+}
+
+#[derive(Default)]
+pub(super) struct Sessions {
+    started: AtomicU64,
+    /// The most recently used is last.
+    open: Mutex<VecDeque<(u64, Arc<Mutex<Session>>)>>,
+}
+
+const SOUND: &str = "nothing panics while it holds the list";
+
+impl Sessions {
+    pub(super) fn start(&self, scenario: &Scenario, steer: bool, replaces: Option<u64>) -> Result<Value> {
+        let (model, mut session) = (scenario.model(), Session::new(scenario.model(), steer)?);
+        let number = self.started.fetch_add(1, Ordering::Relaxed);
+        let answer = json!({
+            "session": number,
+            "classes": model.workload.class_names(),
+            "slots": model.cluster.slots.total(),
+            "reduces": model.workload.jobs.is_empty() || model.workload.jobs.iter().any(|job| job.reduce.is_some()),
+            "sizes": model.size_range(),
+            "slo": model.slo.and_then(|slo| slo.response_time),
+            "law": model.control.as_ref().map(|control| control.law.name()),
+            "end": if let Until::Time(end) = model.run.until { Some(end) } else { None },
+            "frame": session.frame(),
+        });
+        let mut open = self.open.lock().expect(SOUND);
+        open.retain(|entry| Some(entry.0) != replaces);
+        if open.len() == limits::SESSIONS {
+            open.pop_front();
+        }
+        open.push_back((number, Arc::new(Mutex::new(session))));
+        Ok(answer)
+    }
+
+    pub(super) fn act(&self, number: u64, action: Action, progress: &dyn Progress) -> Result<Value> {
+        let gone = || Error::run("this run has been closed").help("press Restart");
+        let session = {
+            let mut open = self.open.lock().expect(SOUND);
+            let index = open.iter().position(|entry| entry.0 == number).ok_or_else(gone)?;
+            open.make_contiguous()[index..].rotate_left(1);
+            Arc::clone(&open[open.len() - 1].1)
+        };
+        let mut session = session.lock().map_err(|_| gone())?;
+        session.act(action, progress)?;
+        Ok(session.frame())
+    }
+}
+
+/// A simulation, and the readings of its sensors that the page has not had yet.
+struct Track {
+    simulation: Simulation,
+    read_at: f64,
+    readings: Vec<Value>,
+}
+
+impl Track {
+    fn new(model: &Model) -> Self {
+        Self { simulation: Simulation::new(model, 0), read_at: 0.0, readings: Vec::new() }
+    }
+
+    fn next_event_time(&self) -> f64 {
+        if self.simulation.is_over() { f64::INFINITY } else { self.simulation.next_event_time() }
+    }
+
+    fn advance_to(&mut self, time: f64) -> Result<()> {
+        within_backlog(&self.simulation)?;
+        // One slice, so that even an instant without end can be left.
+        self.simulation.advance_toward(time)?;
+        if let Some(reading) = self.simulation.reading().filter(|reading| reading.time > self.read_at) {
+            self.read_at = reading.time;
+            self.readings.push(json!([reading.time, reading.response_time, self.simulation.snapshot().size]));
+        }
+        Ok(())
+    }
+
+    fn score(&mut self) -> Value {
+        let totals = self.simulation.totals();
+        json!({
+            "readings": std::mem::take(&mut self.readings),
+            "slo_violation_time": totals.slo_violation_seconds,
+            "node_hours": totals.paid_node_seconds / 3600.0,
+        })
+    }
+}
+
+struct Session {
+    shown: Track,
+    /// While the student steers: the law, on the same random numbers.
+    rival: Option<Track>,
+    sizes: (u32, u32),
+    picture: Picture,
+    chain: Option<Chain>,
+}
+
+impl Session {
+    fn new(model: &Model, steer: bool) -> Result<Self> {
+        let mut spec = model.to_spec();
+        spec.run.warmup = Warmup::Off;
+        if matches!(spec.run.until, Until::Jobs(_)) && !spec.workload.arrivals.are_finite() {
+            spec.run.until = Until::Jobs(model::limits::JOBS);
+        }
+        let automatic = Model::new(spec.clone()).map_err(Error::input)?;
+        let rival = (steer && model.control.is_some()).then(|| Track::new(&automatic));
+        if rival.is_some() {
+            (spec.sensors, spec.control) = (model.active_sensors(), None);
+        }
+        let mut shown = Track::new(&Model::new(spec).map_err(Error::input)?);
+        shown.simulation.record(Detail::Tasks);
+        let picture = Picture::new(model, &shown.simulation);
+        let mut session = Self { shown, rival, sizes: model.size_range(), picture, chain: Chain::of(model) };
+        session.follow();
+        Ok(session)
+    }
+
+    fn act(&mut self, action: Action, progress: &dyn Progress) -> Result<()> {
+        let (now, told) = (self.shown.simulation.time(), self.picture.told);
+        match action {
+            Action::Advance(seconds) => self.run(now + seconds.clamp(0.0, LONGEST), u64::MAX, progress)?,
+            Action::Step => self.run(now + LONGEST, told + 1, progress)?,
+            Action::Fail { node, outage } => {
+                let simulations = std::iter::once(&mut self.shown).chain(&mut self.rival);
+                simulations.for_each(|track| track.simulation.fail_node(node, outage.min(LONGEST)));
+            }
+            Action::Resize(change) if self.rival.is_some() => {
+                let size = self.shown.simulation.snapshot().size.saturating_add_signed(change);
+                self.shown.simulation.set_size(size.clamp(self.sizes.0, self.sizes.1));
+            }
+            Action::Resize(_) => return Err(Error::input("nobody steers this run by hand").help("press Restart")),
+        }
+        self.follow();
+        Ok(())
+    }
+
+    /// Runs instant by instant up to `time`, or until so many events have been told, or the frame is full.
+    fn run(&mut self, time: f64, told: u64, progress: &dyn Progress) -> Result<()> {
+        let mut events = 0;
+        while events < limits::FRAME_EVENTS
+            && self.shown.readings.len() < FRAME_READINGS
+            && self.picture.told < told
+            && !self.shown.simulation.is_over()
+            && !self.shown.simulation.has_reached(time)
+            && !progress.is_interrupted()
+        {
+            let next = self.rival.iter().map(Track::next_event_time).fold(self.shown.next_event_time(), f64::min);
+            for track in std::iter::once(&mut self.shown).chain(&mut self.rival) {
+                track.advance_to(next.min(time))?;
+            }
+            events += self.follow().max(1);
+        }
+        Ok(())
+    }
+
+    /// Brings the picture up to date, and counts the events that took.
+    fn follow(&mut self) -> u64 {
+        let simulation = &mut self.shown.simulation;
+        let events = simulation.take_events().map(|event| self.picture.note(event)).count();
+        self.chain.iter_mut().for_each(|chain| chain.follow(simulation.time(), &simulation.snapshot()));
+        events as u64
+    }
+
+    fn frame(&mut self) -> Value {
+        let score = self.shown.score();
+        let simulation = &self.shown.simulation;
+        let (snapshot, jobs) = (simulation.snapshot(), simulation.totals().jobs);
+        json!({
+            "time": simulation.time(),
+            "over": simulation.is_over(),
+            "picture": self.picture.frame(simulation),
+            "chain": self.chain,
+            "jobs": snapshot.jobs,
+            "clients": snapshot.clients,
+            "max_jobs": snapshot.max_jobs,
+            "size": snapshot.size,
+            "arrived": jobs.arrived,
+            "rejected": jobs.rejected,
+            "completed": jobs.completed,
+            "response_seconds": jobs.response_seconds,
+            "job_seconds": jobs.job_seconds,
+            "score": score,
+            "rival": self.rival.as_mut().map(Track::score),
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! The numbers behind the plots: estimates from replications, beside what theory predicts.
+//!
+//! The page sharpens a plot by asking again for more replications, so nothing is kept between requests.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+use sim_core::stats::Estimate;
+use sim_mapreduce::Metric;
+use sim_mapreduce::cluster::{Detail, EventKind, Simulation};
+use sim_mapreduce::experiment::{Experiment, OfferedLoad, Probe, Progress, Results};
+use sim_mapreduce::model::{Model, Until};
+use sim_mapreduce::theory::{self, Solution};
+
+use super::{Position, limits};
+use crate::scenario::lesson::{Lesson, Plot};
+use crate::study::Header;
+use crate::{Error, Result, Scenario};
+
+/// The 97.5th percentile of the normal distribution.
+const Z: f64 = 1.959_963_984_540_054;
+/// A law may take milliseconds for each decision.
+const READINGS_PER_LOOK: f64 = 64.0;
+
+/// Holds a replication to the lab's limits, and can sum up its response times.
+#[derive(Default)]
+struct Watch {
+    stride: Option<f64>,
+    now: f64,
+    is_warm: bool,
+    jobs: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Probe<Error> for Watch {
+    fn next_look(&self) -> f64 {
+        self.stride.map_or(f64::INFINITY, |stride| (self.now + stride).next_up())
+    }
+
+    fn look(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.now = simulation.time();
+        for event in simulation.take_events() {
+            match event.kind {
+                EventKind::WarmedUp => self.is_warm = true,
+                EventKind::Completed { arrival, .. } if self.is_warm => {
+                    let response = event.time - arrival;
+                    self.jobs += 1.0;
+                    self.sum += response;
+                    self.squares += response * response;
+                }
+                _ => {}
+            }
+        }
+        within_backlog(simulation)
+    }
+}
+
+impl Watch {
+    /// The interval of a first course in statistics, which is wrong here: it takes the jobs as independent.
+    fn naive_estimate(&self) -> Estimate {
+        let mean = self.sum / self.jobs;
+        let variance = (self.squares - self.sum * mean).max(0.0) / (self.jobs - 1.0);
+        let half_width = Z * (variance / self.jobs).sqrt();
+        Estimate { mean, low: Some(mean - half_width), high: Some(mean + half_width) }
+    }
+}
+
+pub(super) fn within_backlog(simulation: &Simulation) -> Result<()> {
+    let snapshot = simulation.snapshot();
+    if snapshot.jobs.max(snapshot.clients.unwrap_or(0)) > limits::BACKLOG { Err(limits::overloaded()) } else { Ok(()) }
+}
+
+/// Runs the first replications of `model`. With `Detail::Jobs`, it also gives each one's naive estimate.
+fn simulate(model: &Model, most: u32, detail: Detail, progress: &dyn Progress) -> Result<(Results, Vec<Estimate>)> {
+    let mut spec = model.to_spec();
+    spec.run.replications = spec.run.replications.min(most.clamp(1, limits::REPLICATIONS));
+    let model = Model::new(spec).map_err(Error::input)?;
+    let stride = model.control.as_ref().and(model.active_sensors()).map(|sensors| sensors.period * READINGS_PER_LOOK);
+    let attach = |_, simulation: &mut Simulation| {
+        simulation.record(detail);
+        Ok(Watch { stride, is_warm: simulation.is_warm(), ..Watch::default() })
+    };
+    let mut runs = Vec::new();
+    let results = Experiment::new(&model).progress(progress).run_probed(attach, |watch| {
+        runs.extend((watch.jobs > 1.0).then(|| watch.naive_estimate()));
+        Ok(())
+    })?;
+    if results.is_partial() { Err(limits::too_slow()) } else { Ok((results, runs)) }
+}
+
+pub(super) fn solve(model: &Model) -> Vec<Solution> {
+    if limits::is_solvable(model) { theory::solve(model).models } else { Vec::new() }
+}
+
+fn exact(solutions: &[Solution], metric: Metric) -> Option<f64> {
+    solutions.iter().filter(|solution| solution.exact).find_map(|solution| solution.metrics.get(&metric).copied())
+}
+
+/// Every metric of one scenario. It is also the file that the editor downloads, so its keys stay.
+pub(super) fn all(scenario: &Scenario, replications: u32, progress: &dyn Progress) -> Result<Value> {
+    let (results, _) = simulate(scenario.model(), replications, Detail::Off, progress)?;
+    let metrics = Metric::all().filter_map(|metric| Some((metric.to_string(), json!(results.estimate(metric)?))));
+    let brief = |solution: Solution| json!({ "model": solution.model, "exact": solution.exact, "metrics": solution.metrics });
+    Ok(json!({
+        "format": Header::CURRENT.format,
+        "version": Header::CURRENT.version,
+        "name": scenario.name(),
+        "seed": scenario.model().run.seed,
+        "replications": results.replications(),
+        "metrics": metrics.collect::<serde_json::Map<_, _>>(),
+        "models": solve(scenario.model()).into_iter().map(brief).collect::<Vec<_>>(),
+        "warnings": results.warnings(),
+        "scenario": scenario.text(),
+    }))
+}
+
+pub(super) fn runs(scenario: &Scenario, replications: u32, progress: &dyn Progress) -> Result<Value> {
+    let (results, runs) = simulate(scenario.model(), replications, Detail::Jobs, progress)?;
+    Ok(json!({
+        "replications": results.replications(),
+        "runs": runs,
+        "together": results.estimate(Metric::ResponseTime),
+        "theory": exact(&solve(scenario.model()), Metric::ResponseTime),
+    }))
+}
+
+/// What one plot shows of one scenario.
+#[derive(Serialize)]
+struct Point {
+    #[serde(flatten)]
+    estimate: Estimate,
+    theory: Option<f64>,
+    /// For Little's law, the factors of the other side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    factors: Option<[f64; 2]>,
+}
+
+fn point(plot: &Plot, results: &Results, solutions: &[Solution]) -> Option<Point> {
+    match plot {
+        Plot::Curve(curve) => {
+            let (estimate, theory) = match curve.class {
+                Some(class) => (results.class_estimate(class, curve.metric)?, None),
+                None => (results.estimate(curve.metric)?, exact(solutions, curve.metric)),
+            };
+            Some(match curve.complement {
+                true => Point { estimate: estimate.complement(), theory: theory.map(|share| 1.0 - share), factors: None },
+                false => Point { estimate, theory, factors: None },
+            })
+        }
+        Plot::Little { .. } => {
+            let [jobs, throughput, response] =
+                [Metric::JobsInSystem, Metric::Throughput, Metric::ResponseTime].map(|metric| results.estimate(metric));
+            Some(Point { estimate: jobs?, theory: None, factors: Some([throughput?.mean, response?.mean]) })
+        }
+        Plot::Runs { .. } => None,
+    }
+}
+
+/// `points[case][value of the first knob][plot]`. A queue without a steady state has null for its plots.
+pub(super) fn curves(lesson: &Lesson, at: &Position, replications: u32, progress: &dyn Progress) -> Result<Value> {
+    lesson.scenario(at.case, &at.knobs, at.seed)?;
+    let points = |case: usize, value: f64| {
+        let scenario = lesson.scenario(case, &[&[value], &at.knobs[1..]].concat(), at.seed)?;
+        limits::vet(&scenario)?;
+        let model = scenario.model();
+        if OfferedLoad::of(model).overloads && matches!(model.run.until, Until::Jobs(_)) {
+            return Ok(None);
+        }
+        let (results, _) = simulate(model, replications, Detail::Off, progress)?;
+        let solutions = solve(model);
+        Ok(Some(lesson.plots.iter().map(|plot| point(plot, &results, &solutions)).collect::<Vec<_>>()))
+    };
+    let curve = |case| lesson.knobs[0].values.par_iter().map(|&value| points(case, value)).collect::<Result<Vec<_>>>();
+    let curves = (0..lesson.cases.len()).into_par_iter().map(curve).collect::<Result<Vec<_>>>()?;
+    Ok(json!({ "replications": replications, "points": curves }))
+}

@@ -1,0 +1,197 @@
+//! Reads `lesson.ron`, and tries out its settings, so that a mistake shows before the class does.
+
+use std::ops::RangeInclusive;
+
+use sim_mapreduce::Metric;
+
+use super::{Case, Curve, Knob, Lesson, Plot, Vet, settings};
+use crate::input::text::TextFile;
+use crate::scenario::document::Document;
+use crate::scenario::value::{Field, Value};
+use crate::scenario::{Context, Scenario};
+use crate::{Error, Result};
+
+/// The newest version of the lesson format.
+const FORMAT: u64 = 1;
+/// The largest whole number that the page can hold exactly.
+const MAX_SEED: u64 = (1 << 53) - 1;
+
+pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, vet: Vet) -> Result<Lesson> {
+    let document = Document::new(text)?;
+    let root = document.root();
+    check_format(root)?;
+    let scenario = Scenario::read(Document::new(scenario)?, Context::default(), &[])?;
+    let [_, title, question, choices, answer, experiment, explanation, knobs, set, cases, plots, speed, steer] = root
+        .fields([
+            "format",
+            "title",
+            "question",
+            "choices",
+            "answer",
+            "experiment",
+            "explanation",
+            "knobs",
+            "set",
+            "cases",
+            "plots",
+            "speed",
+            "steer",
+        ])?;
+    let knobs = knob_list(knobs.required()?)?;
+    let shared = templates(set, &knobs)?;
+    let tried = |case: Case, place: Value<'_>| try_out(case, &knobs, &scenario, vet, place);
+    let case = |value: Value<'_>| {
+        let [name, set] = value.section(["name", "set"])?;
+        let templates = [shared.clone(), templates(set, &knobs)?].concat();
+        tried(Case { name: name.required()?.string()?, templates }, value)
+    };
+    let cases = match cases.value {
+        Some(cases) => list_of(cases, 1..=5, case)?,
+        None => vec![tried(Case { name: "Simulated".to_owned(), templates: shared.clone() }, set.required()?)?],
+    };
+    let choices = list_of(choices.required()?, 2..=6, Value::string)?;
+    let answer = answer.required().and_then(|value| match value.count()? {
+        answer if (1..=choices.len()).contains(&answer) => Ok(answer),
+        _ => Err(value.error("there is no such choice").help(format_args!("count from 1 to {}", choices.len()))),
+    })?;
+    let steer = steer.or(false, |value| match flag(value)? {
+        true if scenario.model().control.is_none() => {
+            Err(value.error("there is no law to steer against").help("give scenario.ron a `control` section"))
+        }
+        steer => Ok(steer),
+    })?;
+    Ok(Lesson {
+        id: id.to_owned(),
+        title: title.required()?.string()?,
+        question: question.required()?.string()?,
+        experiment: experiment.required()?.string()?,
+        explanation: explanation.required()?.string()?,
+        plots: list_of(plots.required()?, 1..=4, |value| plot(value, &scenario))?,
+        speed: speed.or(1.0, |value| value.positive(Value::time))?,
+        seed: scenario.model().run.seed & MAX_SEED,
+        replications: scenario.model().run.replications,
+        choices,
+        answer,
+        knobs,
+        cases,
+        steer,
+        scenario,
+    })
+}
+
+/// Comes before all other checks, since a newer format may have fields that are unknown here.
+fn check_format(root: Value<'_>) -> Result<()> {
+    let missing = || root.error("`format` is missing").help(format_args!("start the lesson with `format: {FORMAT},`"));
+    let value = root.child("format").ok_or_else(missing)?;
+    match value.count::<u64>()? {
+        1..=FORMAT => Ok(()),
+        0 => Err(value.error("there is no format 0").help("use 1")),
+        newer => Err(value
+            .error(format_args!("this lesson is in format {newer}, but this mrsim reads only up to format {FORMAT}"))
+            .help("install a newer mrsim")),
+    }
+}
+
+fn list_of<'a, T>(
+    list: Value<'a>,
+    lengths: RangeInclusive<usize>,
+    read: impl FnMut(Value<'a>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let items = list.list(Ok)?;
+    if !lengths.contains(&items.len()) {
+        let (least, most) = lengths.into_inner();
+        return Err(list.error(format_args!("the list has {} entries", items.len())).help(format!("give {least} to {most}")));
+    }
+    items.into_iter().map(read).collect()
+}
+
+fn flag(value: Value<'_>) -> Result<bool> {
+    value.choice("truth value", &[("true", true), ("false", false)])
+}
+
+fn knob_list(list: Value<'_>) -> Result<Vec<Knob>> {
+    let mut names = Vec::new();
+    list_of(list, 1..=3, |value| {
+        let [name, label, unit, values, start, asked] =
+            value.section(["name", "label", "unit", "values", "start", "asked"])?;
+        let (place, values) = (name.required()?, values.required()?);
+        let name = place.string()?;
+        let is_word = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if !is_word || names.contains(&name) {
+            return Err(place.error("a formula could not refer to this knob").help("use one word that no other has"));
+        }
+        names.push(name.clone());
+        let numbers = list_of(values, 2..=12, Value::number)?;
+        if !numbers.is_sorted_by(|a, b| a < b) {
+            return Err(values.error("the values do not rise").help("list them from the lowest to the highest"));
+        }
+        let among = |value: Value<'_>| {
+            let number = Some(value.number()?).filter(|number| numbers.contains(number));
+            number.ok_or_else(|| value.error("this is not among the knob's `values`").help("use one of them"))
+        };
+        let start = start.or(numbers[0], among)?;
+        Ok(Knob {
+            label: label.or(name.clone(), Value::string)?,
+            unit: unit.or(String::new(), Value::string)?,
+            asked: asked.or(start, among)?,
+            values: numbers,
+            name,
+            start,
+        })
+    })
+}
+
+fn templates(set: Field<'_>, knobs: &[Knob]) -> Result<Vec<String>> {
+    let starts: Vec<_> = knobs.iter().map(|knob| knob.start).collect();
+    let template = |value: Value<'_>| {
+        let template = [value.string()?];
+        settings(&template, knobs, &starts).map_err(|error| value.locate(error))?;
+        Ok(template.concat())
+    };
+    set.or(Vec::new(), |list| list_of(list, 0..=20, template))
+}
+
+/// Turns each knob through its values, with the others at their start.
+fn try_out(case: Case, knobs: &[Knob], scenario: &Scenario, vet: Vet, place: Value<'_>) -> Result<Case> {
+    for (index, knob) in knobs.iter().enumerate() {
+        let mut values: Vec<_> = knobs.iter().map(|knob| knob.start).collect();
+        for &value in &knob.values {
+            values[index] = value;
+            let refuse = |error: Error| {
+                place.error(format_args!("with {} at {value}: {}", knob.name, error.on_one_line().replace("--set ", "")))
+            };
+            let settings = settings(&case.templates, knobs, &values);
+            settings.and_then(|settings| vet(&scenario.with(&settings)?)).map_err(refuse)?;
+        }
+    }
+    Ok(case)
+}
+
+fn plot(value: Value<'_>, scenario: &Scenario) -> Result<Plot> {
+    let title = || value.fields(["title"]).and_then(|[title]| title.required()?.string());
+    match value.variant("plot", &["Curve", "Little", "Runs"])? {
+        "Curve" => curve(value, scenario).map(Plot::Curve),
+        "Little" => Ok(Plot::Little { title: title()? }),
+        _ => Ok(Plot::Runs { title: title()? }),
+    }
+}
+
+fn curve(value: Value<'_>, scenario: &Scenario) -> Result<Curve> {
+    let [title, metric, class, complement, log] = value.fields(["title", "metric", "class", "complement", "log"])?;
+    let metrics: Vec<_> = Metric::all().map(|metric| (metric.name(), metric)).collect();
+    let metric = metric.required()?.choice("metric", &metrics)?;
+    let classes = scenario.model().workload.class_names();
+    let class = class.optional(|value| {
+        let name = value.string()?;
+        if !metric.is_per_class() {
+            return Err(value.error(format_args!("{metric} is not measured by class")).help("leave `class` out"));
+        }
+        let unknown = || value.error("the scenario has no such class").suggest(&name, classes.iter().copied());
+        classes.iter().position(|class| *class == name).ok_or_else(unknown)
+    })?;
+    let complement = complement.or(false, |value| match flag(value)? {
+        true if !metric.is_share() => Err(value.error(format_args!("{metric} is no share")).help("leave this out")),
+        complement => Ok(complement),
+    })?;
+    Ok(Curve { title: title.required()?.string()?, metric, class, complement, log: log.or(false, flag)? })
+}
