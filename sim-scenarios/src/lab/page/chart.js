@@ -1,0 +1,112 @@
+// Axes in SVG, and a pen to draw between them. A series differs by its shape as well as its colour.
+
+import { html, setChildren, svg } from "./dom.js";
+import { plain } from "./format.js";
+
+const SHAPES = [
+  "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0",
+  "M-.9-.9h1.8v1.8h-1.8z",
+  "M0-1.25L1.15.85h-2.3z",
+  "M0-1.3L1.2 0 0 1.3-1.2 0z",
+  "M0 1.25L1.15-.85h-2.3z",
+];
+
+const shape = (series, x, y, size) =>
+  svg("path", { class: `mark s${series}`, d: SHAPES[series], transform: `translate(${x} ${y}) scale(${size})` });
+
+/** A series' mark, for a legend. */
+export const symbol = (series) =>
+  svg("svg", { class: "symbol", viewBox: "-8 -8 16 16", "aria-hidden": "true" }, shape(series, 0, 0, 5.5));
+
+/** From 0 to a round number. */
+export function linear(most, label) {
+  const rough = (most > 0 ? most : 1) / 4.5;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
+  const count = Math.max(1, Math.ceil(most / step - 1e-9));
+  return { min: 0, max: count * step, ticks: Array.from({ length: count + 1 }, (_, index) => index * step), label };
+}
+
+export function logarithmic(least, most, label) {
+  const factors = most / least > 300 ? [1] : [1, 2, 5];
+  const round = [];
+  for (let power = Math.floor(Math.log10(least)); power <= Math.ceil(Math.log10(most)) + 1; power++) {
+    round.push(...factors.map((factor) => factor * 10 ** power));
+  }
+  const ticks = round.slice(round.findLastIndex((tick) => tick <= least), round.findIndex((tick) => tick > most) + 1);
+  return { min: ticks[0], max: ticks.at(-1), ticks, log: true, label };
+}
+
+/** With a tick at each value, on a log scale if they crowd at the low end. */
+export function through(values, label) {
+  const [min, max] = [values[0], values.at(-1)];
+  return { min, max, ticks: values, log: min > 0 && values[(values.length - 1) >> 1] < (min + max) / 4, label };
+}
+
+function scale({ min, max, log }, from, to) {
+  const warp = log ? Math.log : (value) => value;
+  return (value) => from + ((warp(Math.max(min, Math.min(max, value))) - warp(min)) / (warp(max) - warp(min))) * (to - from);
+}
+
+function pen(x, y, em) {
+  const path = (points) => points.map(([a, b], index) => `${index ? "L" : "M"}${x(a)} ${y(b)}`).join("");
+  return {
+    line: (points, style) => svg("path", { class: `line ${style}`, d: path(points) }),
+    /** Takes [x, low, high]. */
+    band(points, series) {
+      const outline = [...points.map(([a, low]) => [a, low]), ...points.map(([a, , high]) => [a, high]).reverse()];
+      return svg("path", { class: `band s${series}`, d: path(outline) });
+    },
+    mark: (a, b, series, size = 1) => shape(series, x(a), y(b), 0.3 * em * size),
+    text: (a, b, words, anchor) => svg("text", { x: x(a), y: y(b) - 0.4 * em, "text-anchor": anchor, class: "note" }, words),
+  };
+}
+
+function axes(across, up, width, height, em) {
+  const widest = Math.max(...up.ticks.map((tick) => plain(tick).length));
+  const [left, right, top, bottom] = [(1 + 0.55 * widest) * em, width - 1.4 * em, 0.7 * em, height - 2.9 * em];
+  const [x, y] = [scale(across, left + 0.5 * em, right), scale(up, bottom, top)];
+  // From the right, so that the last value keeps its label where two would touch.
+  let edge = Infinity;
+  const fits = (tick) => {
+    const half = (0.28 * plain(tick).length + 0.2) * em;
+    return x(tick) + half < edge && (edge = x(tick) - half, true);
+  };
+  const grid = [
+    up.ticks.map((tick) => [
+      svg("path", { class: "grid", d: `M${left} ${y(tick)}H${right + 0.5 * em}` }),
+      svg("text", { x: left - 0.4 * em, y: y(tick) + 0.35 * em, "text-anchor": "end" }, plain(tick)),
+    ]),
+    svg("path", { class: "axis", d: `M${left} ${bottom}H${right + 0.5 * em}` }),
+    across.ticks.toReversed().filter(fits).map((tick) => [
+      svg("path", { class: "axis", d: `M${x(tick)} ${bottom}v${0.3 * em}` }),
+      svg("text", { x: x(tick), y: bottom + 1.3 * em, "text-anchor": "middle" }, plain(tick)),
+    ]),
+    svg("text", { x: (left + right) / 2, y: height - 0.35 * em, "text-anchor": "middle" }, across.label),
+  ];
+  return [grid, pen(x, y, em)];
+}
+
+/** A figure that redraws itself at the size it is given, so that its text stays as large as the page's. */
+export function chart(kind = "") {
+  const [caption, image] = [html("figcaption"), svg("svg", { role: "img" })];
+  const area = html("div", { class: `chart ${kind}` }, image);
+  let latest;
+  function redraw() {
+    const { clientWidth: width, clientHeight: height } = area;
+    if (!latest || !width) return;
+    const [grid, tools] = axes(latest.across, latest.up, width, height, parseFloat(getComputedStyle(area).fontSize));
+    setChildren(image, grid, latest.content(tools));
+  }
+  new ResizeObserver(redraw).observe(area);
+  return {
+    element: html("figure", {}, caption, area),
+    /** The label of `up` is the figure's caption. */
+    draw(across, up, content) {
+      latest = { across, up, content };
+      caption.textContent = up.label + (up.log ? ", log scale" : "");
+      image.setAttribute("aria-label", `${up.label} against ${across.label}`);
+      redraw();
+    },
+  };
+}
