@@ -11,6 +11,8 @@ use super::measure;
 
 /// The highest state that is drawn. It stands for all above it.
 const TOP: u32 = 12;
+/// With more of the time spent there, the drawing would show little.
+const MOST_BEYOND: f64 = 0.7;
 /// Listing a longer queue's states would take too long.
 const MOST_JOBS: f64 = 200.0;
 
@@ -36,7 +38,8 @@ pub(super) struct Chain {
 impl Chain {
     /// The nodes that are up where they fail, and else the jobs, if that number alone is a Markov chain.
     pub(super) fn of(model: &Model) -> Option<Self> {
-        let is_memoryless = |time: &sim_core::Distribution| matches!(time.family(), Family::Exp { .. });
+        let is_memoryless =
+            |time: &sim_core::Distribution| matches!(time.family(), Family::Exp { .. } | Family::Erlang { k: 1, .. });
         let counts = match (&model.failures.breakdowns, model.workload.jobs.as_slice()) {
             (Some(breakdowns), _) if is_memoryless(&breakdowns.uptime) && is_memoryless(&breakdowns.repair) => {
                 // Without a limit, rare long outages make for very many states.
@@ -52,7 +55,9 @@ impl Chain {
         let highest = states.probabilities.keys().map(number).max()?;
         let mut exact = vec![0.0; highest.min(TOP) as usize + 1];
         states.probabilities.iter().for_each(|(state, share)| exact[number(state).min(TOP) as usize] += share);
-        Some(Self { counts, open: highest > TOP, seconds: vec![0.0; exact.len()], exact, state: 0, since: 0.0 })
+        let open = highest > TOP;
+        let is_small = !open || exact[TOP as usize] <= MOST_BEYOND;
+        is_small.then(|| Self { counts, open, seconds: vec![0.0; exact.len()], exact, state: 0, since: 0.0 })
     }
 
     /// Books the time since the last call to the state seen then.

@@ -28,7 +28,10 @@ pub(super) enum Action {
     Advance(f64),
     /// Runs to the next thing that can be seen.
     Step,
-    Fail { node: u32, outage: f64 },
+    Fail {
+        node: u32,
+        outage: f64,
+    },
     /// Orders so many nodes more, or fewer.
     Resize(i32),
 }
@@ -202,6 +205,7 @@ impl Session {
             "picture": self.picture.frame(simulation),
             "chain": self.chain,
             "jobs": snapshot.jobs,
+            "tasks": snapshot.running_tasks,
             "clients": snapshot.clients,
             "max_jobs": snapshot.max_jobs,
             "size": snapshot.size,

@@ -101,7 +101,8 @@ fn exact(solutions: &[Solution], metric: Metric) -> Option<f64> {
 pub(super) fn all(scenario: &Scenario, replications: u32, progress: &dyn Progress) -> Result<Value> {
     let (results, _) = simulate(scenario.model(), replications, Detail::Off, progress)?;
     let metrics = Metric::all().filter_map(|metric| Some((metric.to_string(), json!(results.estimate(metric)?))));
-    let brief = |solution: Solution| json!({ "model": solution.model, "exact": solution.exact, "metrics": solution.metrics });
+    let brief =
+        |solution: Solution| json!({ "model": solution.model, "exact": solution.exact, "metrics": solution.metrics });
     Ok(json!({
         "format": Header::CURRENT.format,
         "version": Header::CURRENT.version,
@@ -144,7 +145,9 @@ fn point(plot: &Plot, results: &Results, solutions: &[Solution]) -> Option<Point
                 None => (results.estimate(curve.metric)?, exact(solutions, curve.metric)),
             };
             Some(match curve.complement {
-                true => Point { estimate: estimate.complement(), theory: theory.map(|share| 1.0 - share), factors: None },
+                true => {
+                    Point { estimate: estimate.complement(), theory: theory.map(|share| 1.0 - share), factors: None }
+                }
                 false => Point { estimate, theory, factors: None },
             })
         }

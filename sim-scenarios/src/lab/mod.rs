@@ -34,16 +34,34 @@ enum Request {
     /// The lessons, the examples and the metrics.
     Catalogue {},
     /// Reads a scenario without running it.
-    Check { source: Source },
+    Check {
+        source: Source,
+    },
     /// Simulates one scenario.
-    Measure { source: Source, replications: u32 },
+    Measure {
+        source: Source,
+        replications: u32,
+    },
     /// Simulates each case of a lesson at each value of its first knob.
-    Curves { at: Position, replications: u32 },
+    Curves {
+        at: Position,
+        replications: u32,
+    },
     /// Gives each replication by itself.
-    Runs { source: Source, replications: u32 },
+    Runs {
+        source: Source,
+        replications: u32,
+    },
     /// Begins a live picture, in place of an earlier one.
-    Start { source: Source, steer: bool, replaces: Option<u64> },
-    Act { session: u64, action: live::Action },
+    Start {
+        source: Source,
+        steer: bool,
+        replaces: Option<u64>,
+    },
+    Act {
+        session: u64,
+        action: live::Action,
+    },
 }
 
 #[derive(Deserialize)]
@@ -75,14 +93,17 @@ impl Lab {
         if request.len() > limits::REQUEST_BYTES {
             return Err(limits::too_long());
         }
-        let unreadable = |error| Error::input(format_args!("the request is not valid: {error}")).help("reload the page");
+        let unreadable =
+            |error| Error::input(format_args!("the request is not valid: {error}")).help("reload the page");
         match serde_json::from_slice(request).map_err(unreadable)? {
             Request::Catalogue {} => Ok(self.catalogue()),
             Request::Check { source } => Ok(describe(&self.scenario(&source)?)),
             Request::Measure { source, replications } => measure::all(&self.scenario(&source)?, replications, progress),
             Request::Curves { at, replications } => measure::curves(self.lesson(&at)?, &at, replications, progress),
             Request::Runs { source, replications } => measure::runs(&self.scenario(&source)?, replications, progress),
-            Request::Start { source, steer, replaces } => self.sessions.start(&self.scenario(&source)?, steer, replaces),
+            Request::Start { source, steer, replaces } => {
+                self.sessions.start(&self.scenario(&source)?, steer, replaces)
+            }
             Request::Act { session, action } => self.sessions.act(session, action, progress),
         }
     }

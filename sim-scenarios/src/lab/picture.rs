@@ -7,7 +7,7 @@ use sim_mapreduce::cluster::{Event, EventKind, NodeState, Phase, Simulation, Tas
 use sim_mapreduce::model::Model;
 
 /// The waiting jobs, and the tasks on a node, that a frame lists.
-const LISTED: usize = 40;
+const LISTED: usize = 60;
 const NEWS: usize = 4;
 
 pub(super) struct Picture {
@@ -120,7 +120,9 @@ impl Picture {
             let left = task.end.map_or(task.work, |end| (end - node.served).clamp(0.0, task.work));
             let stage = match task.run.phase {
                 Phase::Map => "map",
-                _ if simulation.work_after_shuffle(task.run).is_some_and(|work| left > work * (1.0 + 1e-9)) => "shuffle",
+                _ if simulation.work_after_shuffle(task.run).is_some_and(|work| left > work * (1.0 + 1e-9)) => {
+                    "shuffle"
+                }
                 Phase::Reduce => "reduce",
             };
             json!({

@@ -20,7 +20,7 @@ export const symbol = (series) =>
 
 /** From 0 to a round number. */
 export function linear(most, label) {
-  const rough = (most > 0 ? most : 1) / 4.5;
+  const rough = (most > 0 ? most : 1) / 6;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
   const count = Math.max(1, Math.ceil(most / step - 1e-9));
@@ -96,6 +96,8 @@ export function chart(kind = "") {
     const { clientWidth: width, clientHeight: height } = area;
     if (!latest || !width) return;
     const [grid, tools] = axes(latest.across, latest.up, width, height, parseFloat(getComputedStyle(area).fontSize));
+    // Printing changes the size without a redraw.
+    image.setAttribute("viewBox", `0 0 ${width} ${height}`);
     setChildren(image, grid, latest.content(tools));
   }
   new ResizeObserver(redraw).observe(area);

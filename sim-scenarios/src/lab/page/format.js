@@ -24,7 +24,7 @@ export function measure(unit, most = 0) {
     factor,
     symbol,
     show: (value) => (value == null ? "–" : withUnit(bare(value), symbol)),
-    interval: ({ low, high }) => (low == null ? "–" : `${bare(low)} to ${bare(high)}`),
+    interval: ({ low, high }) => (low == null || high - low <= 1e-9 * high ? "–" : `${bare(low)} to ${bare(high)}`),
   };
 }
 

@@ -82,7 +82,7 @@ export function live({ showsProduct = false, finished = () => {} } = {}) {
     enqueue(async () => {
       if (run !== wanted) return;
       setup = await ask("start", { source: run.source, steer: run.steer ?? false, replaces: setup?.session });
-      timeline = setup.law ? loopOverTime(setup) : jobsOverTime();
+      timeline = setup.law ? loopOverTime(setup) : jobsOverTime(setup);
       setChildren(below, timeline.element, setup.frame.chain && chain.element);
       [wheel.hidden, problem.textContent] = [!setup.frame.rival, ""];
       view.reset(setup);

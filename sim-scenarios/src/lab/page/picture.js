@@ -15,7 +15,8 @@ const stage = (name, ...parts) => html("div", { class: `stage ${name}` }, parts)
 
 function slide(element, from) {
   const to = element.getBoundingClientRect();
-  element.animate({ translate: [`${from.x - to.x}px ${from.y - to.y}px`, "0 0"] }, { duration: 220, easing: "ease-out" });
+  const start = `translate(${from.x - to.x}px, ${from.y - to.y}px) scaleX(${Math.min(1, from.width / to.width)})`;
+  element.animate({ transform: [start, "none"] }, { duration: 220, easing: "ease-out" });
 }
 
 function legend({ reduces, classes }) {
@@ -28,9 +29,9 @@ export function picture(fail) {
   const [gate, tally, refused] = [html("div"), html("div"), html("div", { class: "refused" })];
   const [waiting, queue] = [html("h3"), html("div", { class: "queue" })];
   const nodes = html("div", { class: "nodes", role: "group", "aria-label": "Nodes", onkeydown: moveFocus });
-  const [key, done, door] = [html("span", { class: "key" }), html("span"), html("h3", {}, "Proxy")];
+  const [key, done] = [html("span", { class: "key" }), html("span")];
   const element = html("div", { class: "picture" },
-    stage("proxy", door, gate, tally, refused),
+    stage("proxy", html("h3", {}, "Proxy"), gate, tally, refused),
     stage("line", waiting, queue),
     stage("cluster", html("h3", {}, html("span", {}, "Nodes ", html("small", {}, "click one to fail it")), key, done), nodes));
   let setup;
@@ -73,7 +74,8 @@ export function picture(fail) {
       setup = newSetup;
       [queue, nodes, refused].forEach((part) => part.replaceChildren());
       nodes.classList.toggle("many", setup.sizes[1] > 16);
-      nodes.classList.toggle("wide", setup.sizes[1] === 1);
+      element.classList.toggle("single", setup.sizes[1] === 1 && setup.slots === 1);
+      element.classList.toggle("wide", setup.sizes[1] === 1);
       setChildren(key, legend(setup));
     },
     draw(frame, isSlow) {
@@ -98,7 +100,7 @@ export function picture(fail) {
       if (animates && moves.length <= 8) {
         // A job that is new comes from the proxy, and one that waited from its place in the queue.
         const isNew = (mover) => Number(mover.dataset.key.split(" ")[0]) >= Number(element.dataset.arrived);
-        for (const [mover, from] of moves) if (from || isNew(mover)) slide(mover, from ?? door.getBoundingClientRect());
+        for (const [mover, from] of moves) if (from || isNew(mover)) slide(mover, from ?? refused.getBoundingClientRect());
       }
       element.dataset.arrived = frame.arrived;
     },

@@ -35,7 +35,7 @@ function readout({ lesson, at, data, index }, headings, cells) {
     ...(plots?.[index] ? cells(plots[index]) : [plots ? "–" : "grows for ever", "–", "–"]),
   ];
   return {
-    view: table([`At ${setting(lesson.knobs[0], at.knobs[0])}`, ...headings], points.map(row)),
+    view: table([`${lesson.knobs[0].name} = ${setting(lesson.knobs[0], at.knobs[0])}`, ...headings], points.map(row)),
     records: points.map((plots, series) => ({ case: lesson.cases[series].name, ...plots?.[index] })),
   };
 }
@@ -50,7 +50,7 @@ function curve(figure, context) {
   const positive = heights.filter((height) => height > 0).map(scaled);
   const up = plot.log && positive.length
     ? logarithmic(Math.min(...positive), Math.max(...positive), title)
-    : linear(1.08 * Math.max(0, ...positive), title);
+    : linear(Math.min(1.08 * Math.max(0, ...positive), unit.symbol === "%" ? 100 : Infinity), title);
   figure.draw(through(knob.values, labelled(knob.label, knob.unit)), up, (pen) => [
     pen.line([[at.knobs[0], up.min], [at.knobs[0], up.max]], "cursor"),
     series.map((points, style) => {

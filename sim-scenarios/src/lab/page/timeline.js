@@ -10,22 +10,24 @@ function timeAxis(from, to) {
   const [unit, factor] = to - from > 36_000 ? ["h", 3600] : to - from > 600 ? ["min", 60] : ["s", 1];
   const [min, max] = [from / factor, Math.max(to, from + 1) / factor];
   const step = linear(max - min).ticks[1];
-  const ticks = [0, 1, 2, 3, 4, 5].map((index) => (Math.ceil(min / step) + index) * step).filter((tick) => tick <= max);
+  const ticks = [0, 1, 2, 3, 4, 5, 6].map((index) => (Math.ceil(min / step) + index) * step).filter((tick) => tick <= max);
   return { min, max, ticks, factor, label: `Time (${unit})` };
 }
 
 const stairs = (points) => points.flatMap((point, index) => (index ? [[point[0], points[index - 1][1]], point] : [point]));
 
-export function jobsOverTime() {
+export function jobsOverTime(setup) {
+  // A lone client always has one job inside.
+  const [field, label] = setup.frame.clients === 1 ? ["tasks", "Tasks running"] : ["jobs", "Jobs inside"];
   const [figure, points] = [chart("low"), []];
   return {
     element: figure.element,
     note(frame) {
-      if (points.push([frame.time, frame.jobs]) > KEPT) points.shift();
+      if (points.push([frame.time, frame[field]]) > KEPT) points.shift();
     },
     draw() {
       const across = timeAxis(points[0][0], points.at(-1)[0]);
-      figure.draw(across, linear(Math.max(4, ...points.map((point) => point[1])), "Jobs inside"), (pen) =>
+      figure.draw(across, linear(Math.max(4, ...points.map((point) => point[1])), label), (pen) =>
         pen.line(stairs(points.map(([time, jobs]) => [time / across.factor, jobs])), "thin s0"));
     },
   };

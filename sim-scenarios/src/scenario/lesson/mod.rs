@@ -73,9 +73,13 @@ pub(crate) struct Case {
 pub(crate) enum Plot {
     Curve(Curve),
     /// Jobs in the cluster against throughput times response time.
-    Little { title: String },
+    Little {
+        title: String,
+    },
     /// Each replication's mean response time, with the interval that takes its jobs as independent.
-    Runs { title: String },
+    Runs {
+        title: String,
+    },
 }
 
 /// A metric against the first knob.

@@ -21,8 +21,8 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, vet: Vet) -> 
     let root = document.root();
     check_format(root)?;
     let scenario = Scenario::read(Document::new(scenario)?, Context::default(), &[])?;
-    let [_, title, question, choices, answer, experiment, explanation, knobs, set, cases, plots, speed, steer] = root
-        .fields([
+    let [_, title, question, choices, answer, experiment, explanation, knobs, set, cases, plots, speed, steer] =
+        root.fields([
             "format",
             "title",
             "question",
@@ -47,7 +47,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, vet: Vet) -> 
     };
     let cases = match cases.value {
         Some(cases) => list_of(cases, 1..=5, case)?,
-        None => vec![tried(Case { name: "Simulated".to_owned(), templates: shared.clone() }, set.required()?)?],
+        None => vec![tried(Case { name: "This cluster".to_owned(), templates: shared.clone() }, set.required()?)?],
     };
     let choices = list_of(choices.required()?, 2..=6, Value::string)?;
     let answer = answer.required().and_then(|value| match value.count()? {
@@ -100,7 +100,9 @@ fn list_of<'a, T>(
     let items = list.list(Ok)?;
     if !lengths.contains(&items.len()) {
         let (least, most) = lengths.into_inner();
-        return Err(list.error(format_args!("the list has {} entries", items.len())).help(format!("give {least} to {most}")));
+        return Err(list
+            .error(format_args!("the list has {} entries", items.len()))
+            .help(format!("give {least} to {most}")));
     }
     items.into_iter().map(read).collect()
 }
@@ -158,7 +160,11 @@ fn try_out(case: Case, knobs: &[Knob], scenario: &Scenario, vet: Vet, place: Val
         for &value in &knob.values {
             values[index] = value;
             let refuse = |error: Error| {
-                place.error(format_args!("with {} at {value}: {}", knob.name, error.on_one_line().replace("--set ", "")))
+                place.error(format_args!(
+                    "with {} at {value}: {}",
+                    knob.name,
+                    error.on_one_line().replace("--set ", "")
+                ))
             };
             let settings = settings(&case.templates, knobs, &values);
             settings.and_then(|settings| vet(&scenario.with(&settings)?)).map_err(refuse)?;

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -20,7 +20,7 @@ use crate::study::{Header, Outcome};
 use crate::{Error, Result};
 
 macro_rules! files {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../page/", $name)))),*] };
 }
 
 const FILES: &[(&str, &str)] = files![
@@ -51,7 +51,9 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 
 /// The lab, with its lessons read and its port open.
 pub struct Server {
-    lab: Lab,
+    lab: Arc<Lab>,
+    /// The longest that one request is worked on.
+    patience: Duration,
     listener: TcpListener,
     port: u16,
 }
@@ -76,13 +78,13 @@ impl Outcome for Address {}
 impl Server {
     /// Reads the lessons in a folder, or else the built-in ones, and opens a port.
     pub fn bind(port: u16, lessons: Option<&Path>) -> Result<Self> {
-        let lab = Lab::new(lessons)?;
+        let (lab, patience) = (Arc::new(Lab::new(lessons)?), limits::REQUEST_TIME);
         let refuse = |error| {
             Error::run(format_args!("cannot listen on port {port}: {error}"))
                 .help("a lab may be open already; or choose another port with --port")
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refuse)?;
-        Ok(Self { lab, port: listener.local_addr().map_err(refuse)?.port(), listener })
+        Ok(Self { lab, patience, port: listener.local_addr().map_err(refuse)?.port(), listener })
     }
 
     /// Where the page is.
@@ -92,7 +94,7 @@ impl Server {
 
     /// Serves until the program is ended.
     pub fn serve(self) -> Result<()> {
-        let router = Router::new().fallback(respond).with_state(Arc::new(self.lab));
+        let router = Router::new().fallback(respond).with_state((self.lab, self.patience));
         let serve = || {
             self.listener.set_nonblocking(true)?;
             let mut runtime = tokio::runtime::Builder::new_current_thread();
@@ -126,13 +128,13 @@ fn reply(status: StatusCode, kind: &'static str, body: impl IntoResponse) -> Res
     (status, headers, body).into_response()
 }
 
-async fn respond(State(lab): State<Arc<Lab>>, request: Request) -> Response {
+async fn respond(State((lab, patience)): State<(Arc<Lab>, Duration)>, request: Request) -> Response {
     if !is_from_own_page(request.method(), request.headers()) {
         return reply(StatusCode::FORBIDDEN, "text/plain", "The lab answers only its own page, on 127.0.0.1.");
     }
     let name = request.uri().path().strip_prefix('/').filter(|name| !name.is_empty()).unwrap_or("index.html");
     if request.method() == Method::POST && name == "api" {
-        return match work(lab, request).await {
+        return match work(lab, patience, request).await {
             Ok(answer) => reply(StatusCode::OK, "application/json", answer),
             Err(error) => reply(StatusCode::UNPROCESSABLE_ENTITY, "application/json", complaint(&error).to_string()),
         };
@@ -170,9 +172,10 @@ impl Drop for Waiter {
     }
 }
 
-async fn work(lab: Arc<Lab>, request: Request) -> Result<String> {
-    let body = axum::body::to_bytes(request.into_body(), limits::REQUEST_BYTES).await.map_err(|_| limits::too_long())?;
-    let leash = Arc::new(Leash { deadline: Instant::now() + limits::REQUEST_TIME, is_abandoned: false.into() });
+async fn work(lab: Arc<Lab>, patience: Duration, request: Request) -> Result<String> {
+    let body =
+        axum::body::to_bytes(request.into_body(), limits::REQUEST_BYTES).await.map_err(|_| limits::too_long())?;
+    let leash = Arc::new(Leash { deadline: Instant::now() + patience, is_abandoned: false.into() });
     let _waiter = Waiter(Arc::clone(&leash));
     let answer = tokio::task::spawn_blocking(move || match leash.is_interrupted() {
         true => Err(limits::too_slow()),
@@ -180,3 +183,6 @@ async fn work(lab: Arc<Lab>, request: Request) -> Result<String> {
     });
     answer.await.map_err(|error| Error::run(format_args!("the lab has met a bug: {error}")))?
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,69 @@
+//! A teacher's folder of lessons.
+
+use super::*;
+
+const SCENARIO: &str = "(workload: (arrivals: Poisson(rate: 0.5), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]),
+    cluster: (nodes: 1), run: (until: Jobs(2000)))";
+
+const LESSON: &str = r#"Lesson(
+    format: 1,
+    title: "Mine", question: "How long?", experiment: "Try.", explanation: "So.",
+    choices: ["Short", "Long"], answer: 2,
+    knobs: [(name: "load", values: [50, 75], start: 50)],
+    set: ["workload.arrivals.rate={load / 100}"],
+    plots: [Curve(title: "Time", metric: response_time)],
+)"#;
+
+fn load(lesson: impl AsRef<[u8]>, scenario: &str) -> Result<Lab> {
+    let folder = tempfile::tempdir().unwrap();
+    let own = folder.path().join("mine");
+    std::fs::create_dir(&own).unwrap();
+    std::fs::write(folder.path().join("notes.txt"), "not a lesson").unwrap();
+    std::fs::write(own.join("lesson.ron"), lesson).unwrap();
+    std::fs::write(own.join("scenario.ron"), scenario).unwrap();
+    assert_eq!(Lab::new(Some(&own)).is_ok(), Lab::new(Some(folder.path())).is_ok());
+    Lab::new(Some(folder.path()))
+}
+
+#[test]
+fn a_lesson_as_windows_saves_it_is_simulated_and_solved() {
+    let lab = load(format!("\u{feff}{}", LESSON.replace('\n', "\r\n")), SCENARIO).unwrap();
+    let at = json!({ "lesson": "mine", "case": 0, "knobs": [50], "seed": 1 });
+    let curve = ask(&lab, &json!({ "curves": { "at": at, "replications": 16 } })).unwrap()["points"][0].take();
+    for (point, exact) in [(&curve[0][0], 2.0), (&curve[1][0], 4.0)] {
+        assert!((number(&point["theory"]) - exact).abs() < 1e-9);
+        assert!((number(&point["mean"]) - exact).abs() < number(&point["high"]) - number(&point["low"]));
+    }
+}
+
+#[test]
+fn a_mistake_is_named_with_its_file_and_line() {
+    for (old, new, line, cause) in [
+        ("format: 1,", "", 1, "`format` is missing"),
+        ("format: 1,", "format: 2, novelty: 1,", 2, "in format 2"),
+        ("title: \"Mine\"", "titel: \"Mine\"", 3, "did you mean `title`?"),
+        ("answer: 2", "answer: 0", 4, "count from 1 to 2"),
+        ("[50, 75]", "[75, 50]", 5, "do not rise"),
+        ("start: 50", "start: 60", 5, "not among"),
+        ("name: \"load\"", "name: \"the load\"", 5, "could not refer"),
+        ("{load /", "{lode /", 6, "no knob named `lode`"),
+        ("rate=", "speed=", 6, "unknown field `speed`"),
+        ("{load / 100}", "{(60 - load) / 100}", 6, "with load at 75"),
+        ("workload.arrivals.rate={load / 100}", "cluster.nodes={4 * load}", 6, "limit of 256 nodes"),
+        ("response_time", "respons_time", 7, "did you mean `response_time`?"),
+        ("response_time", "response_time, complement: true", 7, "is no share"),
+        ("response_time", "response_time, class: \"big\"", 7, "no such class"),
+        ("plots:", "steer: true, plots:", 7, "no law to steer against"),
+    ] {
+        let message = load(LESSON.replace(old, new), SCENARIO).err().unwrap().to_string();
+        assert!(message.contains(cause) && message.contains(&format!("lesson.ron:{line}:")), "{new}: {message}");
+    }
+    let message = load(LESSON, &SCENARIO.replace("nodes", "nods")).err().unwrap().to_string();
+    assert!(message.contains("scenario.ron:2:"), "{message}");
+}
+
+#[test]
+fn a_folder_without_lessons_says_what_it_should_hold() {
+    let message = Lab::new(Some(tempfile::tempdir().unwrap().path())).err().unwrap().to_string();
+    assert!(message.contains("lesson.ron and scenario.ron"));
+}
