@@ -73,11 +73,11 @@ fn a_run_ends_when_its_page_hangs_up() {
         let mut looks = (0..12_000).inspect(|_| thread::sleep(Duration::from_millis(10)));
         assert!(looks.any(|_| holds(Arc::strong_count(&lab))));
     };
-    // The lab is held by this test, by the router, and by any work in hand.
-    wait_until(&|holders| holders == 2);
+    // Work in hand holds a share of the lab.
+    let idle = Arc::strong_count(&lab);
     let stream = send(port, POST, &endless());
-    wait_until(&|holders| holders > 2);
+    wait_until(&|holders| holders > idle);
     thread::sleep(Duration::from_millis(200));
     drop(stream);
-    wait_until(&|holders| holders == 2);
+    wait_until(&|holders| holders <= idle);
 }
