@@ -19,13 +19,14 @@ pub(super) const SESSIONS: usize = 16;
 pub(super) const REPLICATIONS: u32 = 256;
 pub(super) const NODES: u32 = 256;
 pub(super) const SLOTS: u32 = 2_048;
-/// Jobs in the cluster at once, and likewise clients.
+/// Jobs in the cluster at once, and likewise clients in session.
 pub(super) const BACKLOG: u32 = 50_000;
 /// The events in one frame of the live picture. Past them, it runs slower than was asked.
 pub(super) const FRAME_EVENTS: u64 = 20_000;
+const CLIENTS: u32 = 2_048;
 const TASKS: u32 = 10_000;
 const CLASSES: usize = 20;
-const STORED_REPLICAS: u32 = 100_000;
+const STORED_REPLICAS: u32 = 10_000;
 /// Whatever can repeat without end must now and then take this long, or time would stand still.
 const TICK: f64 = 1e-3;
 
@@ -67,7 +68,7 @@ pub(super) fn vet(scenario: &Scenario) -> Result<()> {
         (size, model.size_range().1.into(), NODES, "nodes"),
         ("cluster.racks", model.cluster.racks.into(), NODES, "racks"),
         ("cluster.slots", slots(model), SLOTS, "slots in the cluster"),
-        ("workload.arrivals.count", clients(model).into(), BACKLOG, "clients"),
+        ("workload.arrivals.count", clients(model).into(), CLIENTS, "clients"),
         ("workload.jobs", model.workload.class_names().len() as u64, CLASSES as u32, "classes"),
         ("storage.blocks", stored, STORED_REPLICAS, "stored replicas"),
     ] {

@@ -50,9 +50,9 @@ fn what_is_past_a_limit_is_refused_by_name() {
     for (settings, cause) in [
         (&["cluster.nodes=257"][..], "limit of 256 nodes"),
         (&["cluster.slots=Shared(2049)"], "limit of 2,048 slots"),
-        (&["workload.arrivals=Clients(count: 50001)"], "limit of 50,000 clients"),
+        (&["workload.arrivals=Clients(count: 2049)"], "limit of 2,048 clients"),
         (&["workload.jobs[0].map.tasks=Pareto(shape: 1.5, mean: 5)"], "limit of 10,000 tasks"),
-        (&["storage.blocks=1e6", "cluster.nodes=5"], "limit of 100,000 stored replicas"),
+        (&["storage.blocks=1e6", "cluster.nodes=5"], "limit of 10,000 stored replicas"),
         (&["workload.jobs[0].map.work=Mix([(1e9, 0), (1, 1e9)])"], "1 ms or more"),
         (&["workload.arrivals.rate=1e6"], "1 ms or more"),
         (&["workload.arrivals=Clients(count: 5, retry: 1e-6)", "admission.max_jobs=1"], "1 ms or more"),
