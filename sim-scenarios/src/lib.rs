@@ -19,6 +19,8 @@ mod cli;
 mod error;
 mod history;
 mod input;
+#[doc(hidden)]
+pub mod lab;
 mod output;
 pub mod report;
 mod reproduce;
