@@ -11,7 +11,7 @@ const STUCK_EVENTS: u64 = 10_000_000;
 /// A run is given up after this many events in one instant: more than the largest job has tasks.
 pub(super) const STALL_EVENTS: u64 = 3 * limits::TASKS as u64;
 
-/// With as many events and no completion, this many failed jobs show that all will fail.
+/// With as many events and no completion, this many failed jobs or repeated maps show that it will go on so.
 const FAILURES_IN_A_ROW: u64 = 1_000;
 
 /// A controller is taken to have settled after this many readings without a finished task.
@@ -49,6 +49,8 @@ pub enum HaltCause {
     ProxyClosed,
     #[error("no task finished in {STUCK_EVENTS} events, so it would never end")]
     Stuck,
+    #[error("for {STUCK_EVENTS} events, maps only ran again to make up for lost output, so it would never end")]
+    OutputLost,
     #[error("every job that ended in {STUCK_EVENTS} events failed, so it would never end")]
     JobsFail,
     #[error("{STALL_EVENTS} events passed in one instant, so it would never end")]
@@ -73,6 +75,10 @@ impl HaltCause {
                 "tasks may outlast every uptime: try `recovery: Resume`, shorter tasks or longer uptimes, \
                  or use `until: Time(t)`; if maps wait for lost data, set `storage.restore` or `hadoop.max_attempts`"
             }
+            Self::OutputLost => {
+                "a job's reduces need the output of all its maps at once: try longer uptimes, smaller jobs, a shorter \
+                 `hadoop.node_expiry` or `hadoop.rerun_maps: false`, or use `until: Time(t)`"
+            }
             Self::JobsFail => "lower `hadoop.attempt_failure`, set `storage.restore`, or use `until: Time(t)`",
             Self::Stalled => "give the jobs some work, or the clients a `think` time",
             Self::Starved => "raise `control.min_nodes`, change the law, or use `until: Time(t)`",
@@ -88,6 +94,7 @@ pub(super) struct Watchdog {
     tasks: u64,
     events_at_progress: u64,
     readings_at_progress: u64,
+    reruns_at_progress: u64,
     completed: u64,
     /// The events and the failed jobs when a completion was last seen.
     at_completion: (u64, u64),
@@ -107,12 +114,15 @@ impl Simulation {
         if tasks > self.watchdog.tasks || self.progress_is_certain() {
             (self.watchdog.tasks, self.watchdog.events_at_progress) = (tasks, events);
             self.watchdog.readings_at_progress = self.readings();
+            self.watchdog.reruns_at_progress = self.meter.attempts.reruns;
         }
         if events - self.watchdog.events_when_time_moved > STALL_EVENTS {
             self.halt(HaltCause::Stalled);
         } else if !matches!(self.until, Until::Time(_)) {
             let stuck = idle || events - self.watchdog.events_at_progress > STUCK_EVENTS;
-            if let Some(cause) = self.dead_end().or(stuck.then_some(HaltCause::Stuck)) {
+            let reruns = self.meter.attempts.reruns - self.watchdog.reruns_at_progress;
+            let cause = if reruns >= FAILURES_IN_A_ROW { HaltCause::OutputLost } else { HaltCause::Stuck };
+            if let Some(cause) = self.dead_end().or(stuck.then_some(cause)) {
                 self.halt(cause);
             }
         }

@@ -70,7 +70,10 @@ fn pilot(model: &Model, number: u32, jobs: usize, progress: &dyn Progress) -> Re
     let (mut batches, mut seen) = (vec![0.0; jobs / MSER_BATCH], 0);
     while !simulation.is_over() && seen < batches.len() * MSER_BATCH {
         match step(&mut simulation, f64::INFINITY, progress) {
-            Err(Stop::Failed(halt)) if matches!(halt.cause, HaltCause::Stuck | HaltCause::JobsFail) && seen == 0 => {
+            Err(Stop::Failed(halt))
+                if matches!(halt.cause, HaltCause::Stuck | HaltCause::OutputLost | HaltCause::JobsFail)
+                    && seen == 0 =>
+            {
                 return Err(Stop::Failed(halt));
             }
             Err(Stop::Failed(halt @ Halt { cause: HaltCause::Controller(_), .. })) => return Err(Stop::Failed(halt)),

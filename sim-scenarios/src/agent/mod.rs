@@ -19,7 +19,8 @@ use crate::{Error, Result};
 /// A program that controls the cluster over its stdin and stdout, as `docs/agents.md` describes.
 ///
 /// It is parsed from a command, which is split into words as a POSIX shell would, with nothing
-/// expanded. Each replication starts a process of its own at its first sample.
+/// expanded. On Windows a backslash is a plain character. Each replication starts a process of its
+/// own at its first sample.
 ///
 /// ```
 /// use sim_scenarios::{Agent, Scenario};
@@ -57,11 +58,18 @@ impl Agent {
     }
 }
 
+/// The words of a command. Where a backslash is the `separator` of paths, it escapes nothing.
+fn words(command: &str, separator: char) -> Result<Vec<String>, shell_words::ParseError> {
+    // No argument can hold a NUL, so it is free to stand in.
+    let words = shell_words::split(&command.replace(separator, "\0"))?;
+    Ok(words.iter().map(|word| word.replace('\0', &separator.to_string())).collect())
+}
+
 impl FromStr for Agent {
     type Err = Error;
 
     fn from_str(command: &str) -> Result<Self> {
-        let words = shell_words::split(command).map_err(|_| {
+        let words = words(command, std::path::MAIN_SEPARATOR).map_err(|_| {
             Error::input("the command has a quote that is never closed").help("close it, or put a backslash before it")
         })?;
         let Some((program, arguments)) = words.split_first().filter(|(program, _)| !program.is_empty()) else {
@@ -74,5 +82,16 @@ impl FromStr for Agent {
             program: program.clone(),
             arguments: arguments.to_vec(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::words;
+
+    #[test]
+    fn a_path_keeps_its_separators_on_every_system() {
+        assert_eq!(words(r#"py .\pi.py "C:\My laws\""#, '\\').unwrap(), ["py", r".\pi.py", r"C:\My laws\"]);
+        assert_eq!(words(r"python3 ./my\ laws/pi.py", '/').unwrap(), ["python3", "./my laws/pi.py"]);
     }
 }

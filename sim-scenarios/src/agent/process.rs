@@ -7,7 +7,7 @@ use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::group::{Group, lock};
 
@@ -19,6 +19,8 @@ const TAIL_LINES: usize = 12;
 /// How long a process gets to finish what it is doing, once a pipe has closed.
 const GRACE: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_millis(2);
+/// Windows rounds a tick up to 16 ms. Any longer, and we were suspended, which is not held against the process.
+const LONGEST_TICK: Duration = Duration::from_millis(20);
 
 /// Why no line came.
 pub(super) enum Silence {
@@ -53,9 +55,9 @@ impl Process {
     pub(super) fn ask(&self, question: String, timeout: Duration) -> Result<String, Silence> {
         // If the thread is gone, so is its end of `answers`.
         _ = self.questions.as_ref().map(|questions| questions.send(question + "\n"));
-        // Counted in ticks, so that time spent suspended is not held against the process.
         let mut left = timeout;
         let is_closed = loop {
+            let tick = Instant::now();
             match self.answers.recv_timeout(TICK) {
                 Ok(line) => {
                     let text = String::from_utf8_lossy(&line).trim().to_owned();
@@ -67,7 +69,7 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) if self.group.has_ended() => left = left.min(GRACE),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            left = left.saturating_sub(TICK);
+            left = left.saturating_sub(tick.elapsed().min(LONGEST_TICK));
         };
         Err(match is_closed {
             true if !soon(|| self.group.has_ended()) => Silence::ClosedOutput,

@@ -154,6 +154,8 @@ pub(super) fn excerpt(text: &str, bytes: usize) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     fn answer(fields: &str) -> Result<Answer, Fault> {
@@ -185,6 +187,21 @@ mod tests {
             let what = answer(fields).unwrap_err().what;
             assert!(what.contains(reason) && what.contains(fields), "{what}");
         }
+    }
+
+    #[test]
+    fn any_answer_is_read_or_refused_in_a_short_plain_message() {
+        let key = "sample|protocol|nodes|max_jobs|marks|warning|.{0,300}";
+        let scalar = r#"7|-?[0-9]{1,30}(\.[0-9])?(e-?[0-9]{1,3})?|null|true|"off"|"(\\u001b|\\ud800|\PC){0,200}""#;
+        let field = format!(r#", "({key})": (({scalar})|\[({scalar})?\]|\[{{200}}|.{{0,9}})"#);
+        let lines = proptest::string::string_regex(&format!(r#"\{{"sample": 7({field}){{0,3}}\}}"#)).unwrap();
+        let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+        proptest::proptest!(config, |(line in lines)| {
+            let answer = read_answer(&line, 7, true).map_or_else(|fault| fault.what, |answer| answer.marks.concat());
+            for text in read_greeting(&line).err().map(|fault| fault.what).into_iter().chain([answer]) {
+                assert!(text.len() < 500 && !text.contains(char::is_control), "{text:?}");
+            }
+        });
     }
 
     #[test]

@@ -17,6 +17,8 @@ pub(crate) const MAX_SIZE: ByteSize = ByteSize::mib(256);
 const MAX_ROWS: usize = 5_000_000;
 /// How far down the header is looked for.
 const MAX_PREAMBLE: usize = 100;
+/// How far across.
+const MAX_COLUMNS: usize = 1000;
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 
 /// The rows of a file, from its header or its first row of data on.
@@ -46,7 +48,11 @@ pub(crate) struct Cell<'a> {
 
 /// Reads the text of a table.
 pub(crate) fn read(path: &Path) -> Result<TextFile> {
-    TextFile::read(path, MAX_SIZE)
+    let file = TextFile::read(path, MAX_SIZE)?;
+    match file.text.trim().is_empty() {
+        true => Err(Error::input(format_args!("{} is empty", file.name)).help("export it again")),
+        false => Ok(file),
+    }
 }
 
 /// A heading without its unit, letter case and punctuation, and the unit: `Map work (min)`.
@@ -54,6 +60,11 @@ pub(crate) fn heading(text: &str) -> (String, Option<&str>) {
     let bracketed = text.trim().strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
     let (name, unit) = bracketed.map_or((text, None), |(name, unit)| (name, Some(unit.trim())));
     (name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect(), unit)
+}
+
+/// Whether `text` is a number with either decimal mark.
+pub(crate) fn is_number(text: &str) -> bool {
+    DecimalMark::Point.read(text).or(DecimalMark::Comma.read(text)).is_some()
 }
 
 /// A cell's value. Quotes are still there if a space came before them.
@@ -76,7 +87,7 @@ impl<'a> Table<'a> {
         let mut best = (0, 0, 0);
         for separator in SEPARATORS {
             for (skipped, record) in records(&file.text, separator).take(MAX_PREAMBLE).enumerate() {
-                let points = score(&record.iter().take(1000).map(tidy).collect::<Vec<_>>());
+                let points = score(&record.iter().take(MAX_COLUMNS).map(tidy).collect::<Vec<_>>());
                 best = if points > best.0 { (points, separator, skipped) } else { best };
             }
         }
@@ -87,7 +98,24 @@ impl<'a> Table<'a> {
                 Error::input(format_args!("{} is over the limit of {MAX_ROWS} rows", file.name)).help("split the file")
             );
         }
-        Ok(Some(Self { file, separator, rows, mark: OnceCell::new() }))
+        let table = Self { file, separator, rows, mark: OnceCell::new() };
+        if let Some(row) = table.total() {
+            return Err(row.error("this row is the total of those above it").help("remove it"));
+        }
+        Ok(Some(table))
+    }
+
+    /// The last row, if it is called a total and adds up some column. It could pass for one more job.
+    fn total(&self) -> Option<Row<'_>> {
+        let last = Row { table: self, record: self.rows.last()? };
+        let number = |row: Row<'_>, index| row.cell(index, "").as_number().ok().flatten();
+        let adds_up = |index| {
+            let above: Vec<_> = self.rows().take(self.rows.len() - 1).filter_map(|row| number(row, index)).collect();
+            let is_sum = |total: f64| (above.iter().sum::<f64>() - total).abs() < 1e-6 * total;
+            above.len() > 1 && number(last, index).is_some_and(is_sum)
+        };
+        let is_named = ["total", "totals", "grandtotal", "sum"].contains(&heading(last.cell(0, "").text).0.as_str());
+        (is_named && (1..last.width().min(MAX_COLUMNS)).any(adds_up)).then_some(last)
     }
 
     /// The row that the table was found by.

@@ -1,11 +1,19 @@
 //! Quantities written with a unit.
 
+use std::time::Duration;
+
 use bytesize::ByteSize;
 
 use crate::{Error, Result};
 
 fn plain_number(text: &str) -> Option<f64> {
     text.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// `humantime` can add up the terms itself, but panics if a carry overflows.
+fn sum_of_terms(text: &str) -> Option<Duration> {
+    let terms = text.as_bytes().chunk_by(|this, next| !this.is_ascii_alphabetic() || next.is_ascii_alphabetic());
+    terms.map(|term| humantime::parse_duration(str::from_utf8(term).ok()?).ok()).reduce(|a, b| a?.checked_add(b?))?
 }
 
 /// Seconds from `"90"`, `"15min"`, `"1.5h"` or `"1h 30min"`.
@@ -17,7 +25,7 @@ pub fn parse_time(text: &str) -> Result<f64> {
         return Err(Error::input(format_args!("{text:?} is ambiguous: M can mean minutes or months"))
             .help(format_args!("write {:?} or {:?}", text.replace('M', "min"), text.replace('M', "months"))));
     }
-    humantime::parse_duration(text.trim().to_lowercase().as_str()).map(|time| time.as_secs_f64()).map_err(|_| {
+    sum_of_terms(&text.trim().to_lowercase()).map(|time| time.as_secs_f64()).ok_or_else(|| {
         Error::input(format_args!("{text:?} is not a time")).help(
             "write seconds, or a number of at least 0 and a unit: ns, us, ms, s, min, h, days, weeks, months or years",
         )

@@ -2,13 +2,17 @@
 
 use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
+use std::hash::BuildHasher;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use tempfile::{SpooledTempFile, TempPath};
 
 use crate::{Error, Result};
+
+const DRAFT: &str = ".part";
 
 /// A file being written beside its destination. Dropping it leaves the destination as it was.
 pub(crate) struct OutputFile {
@@ -22,6 +26,16 @@ pub(crate) struct OutputFile {
 fn resolve(path: &Path) -> PathBuf {
     let in_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
+}
+
+/// Removes the drafts of one file that killed commands left behind, which can be large. A draft in use is locked.
+fn remove_abandoned(folder: &Path, prefix: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_draft = entry.file_name().to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(DRAFT));
+        if is_draft && OpenOptions::new().write(true).open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// Refuses outputs that would overwrite an input or each other.
@@ -68,12 +82,15 @@ impl OutputFile {
         }
         let path = resolve(path);
         let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
+        // A hash, since the name itself may be as long as a name can be.
+        let prefix = format!(".mrsim-{:08x}-", FxBuildHasher.hash_one(path.file_name()) as u32);
+        remove_abandoned(folder, &prefix);
         // Creating it ourselves gives it the usual permissions, not a temporary file's.
-        let draft = tempfile::Builder::new()
-            .prefix(".mrsim-")
-            .suffix(".part")
-            .make_in(folder, |path| File::create_new(path))?;
+        let draft =
+            tempfile::Builder::new().prefix(&prefix).suffix(DRAFT).make_in(folder, |path| File::create_new(path))?;
         let (file, draft) = draft.into_parts();
+        // Where files cannot be locked, no draft is taken for abandoned either.
+        _ = file.try_lock();
         Ok(Self { path, file, draft: Some(draft) })
     }
 
@@ -140,5 +157,24 @@ pub(crate) struct Spool {
 impl Spool {
     pub(crate) fn push(&mut self, row: impl Serialize) -> Result<()> {
         self.rows.serialize(row).map_err(|error| unwritable(&self.destination, error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_abandoned_draft_is_removed_and_one_in_use_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.csv");
+        let mut in_use = OutputFile::create(&path).unwrap();
+        let abandoned = OutputFile::create(&path).unwrap().draft.unwrap().keep().unwrap();
+        write(&folder.path().join("b.csv"), b"other").unwrap();
+        assert!(abandoned.exists());
+        write(&path, b"first").unwrap();
+        assert!(!abandoned.exists());
+        in_use.write(b"second").and_then(|()| in_use.commit()).unwrap();
+        assert_eq!(fs::read(path).unwrap(), b"second");
     }
 }

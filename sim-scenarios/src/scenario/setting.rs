@@ -46,8 +46,11 @@ impl Setting {
         match RawValue::from_ron(&self.value) {
             Ok(value) if !takes_text || self.value.starts_with('"') => Ok(value.trim().get_ron().to_owned()),
             Err(error) if !takes_text && (self.value.is_empty() || self.value.contains(['(', '[', '"'])) => {
-                Err(Error::input(format_args!("--set {self}: the value is not valid: {}", error.code))
-                    .help("write it as in a scenario file, and quote it for the shell"))
+                let help = match error.code {
+                    ron::Error::InvalidEscape(_) => "a backslash starts an escape: in paths, write / or \\\\",
+                    _ => "write it as in a scenario file, and quote it for the shell",
+                };
+                Err(Error::input(format_args!("--set {self}: the value is not valid: {}", error.code)).help(help))
             }
             _ => Ok(ron::to_string(&self.value).expect("any text can be written")),
         }

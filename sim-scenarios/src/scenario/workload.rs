@@ -11,6 +11,7 @@ use super::level::{Count, Factor, Rate};
 use super::value::{Field, Value};
 use crate::Result;
 use crate::input::units::{parse_byte_rate, parse_bytes};
+use crate::output::printable;
 use crate::trace::{self, Conversion, ListBuilder};
 
 pub(super) fn read(value: Value<'_>, context: &mut Context) -> Result<(Arrivals, Vec<JobClass>, Level<f64>)> {
@@ -166,10 +167,14 @@ impl Context {
             .folder
             .as_ref()
             .ok_or_else(|| path.error("a scenario given as text can read no file").help("save it to a file"))?;
-        let file = folder.join(path.string()?);
+        let written = path.string()?;
+        let file = folder.join(&written);
         if !file.is_file() {
-            let cause = format_args!("there is no file {}", file.display());
-            return Err(path.error(cause).help("a path starts at the folder of the scenario file"));
+            let help = match written.contains(char::is_control) {
+                true => "a backslash starts an escape, such as \\n or \\t: in paths, write / or \\\\",
+                false => "a path starts at the folder of the scenario file",
+            };
+            return Err(path.error(format_args!("there is no file {}", printable(&file.to_string_lossy()))).help(help));
         }
         self.files.push(file.clone());
         Ok(file)

@@ -77,11 +77,13 @@ impl<P: Serialize + DeserializeOwned> Checkpoint<P> {
         // Whatever follows the last line break was cut off while it was being written.
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
         let mut lines = bytes[..whole].split_inclusive(|&byte| byte == b'\n');
+        let head = Head { kind: kind.clone(), format: FORMAT };
+        let is_unstarted = serde_json::to_vec(&head).expect("the keys are text").starts_with(&bytes);
         match lines.next().and_then(|line| serde_json::from_slice::<Head>(line).ok()).filter(|head| head.kind == kind) {
             Some(head) if head.format > FORMAT => {
                 return Err(refuse(&format_args!("it is in format {}, from a newer mrsim", head.format)));
             }
-            None if !bytes.is_empty() => return Err(refuse(&"it holds something else")),
+            None if !is_unstarted => return Err(refuse(&"it holds something else")),
             _ => {}
         }
         // A damaged line costs only its point, which is done again.
@@ -92,7 +94,7 @@ impl<P: Serialize + DeserializeOwned> Checkpoint<P> {
         file.set_len(whole as u64).and_then(|()| file.seek(SeekFrom::End(0))).map_err(|error| refuse(&error))?;
         let mut checkpoint = Self { path: path.to_owned(), file, points };
         if whole == 0 {
-            checkpoint.write(&Head { kind, format: FORMAT })?;
+            checkpoint.write(&head)?;
         }
         Ok(checkpoint)
     }

@@ -23,9 +23,6 @@ pub(crate) fn read(path: &Path, conversion: &Conversion, notes: &mut Vec<String>
     }
     match swim::find(&file)? {
         Some(table) => swim::read(&table, conversion),
-        None if file.text.trim().is_empty() => {
-            Err(Error::input(format_args!("{} is empty", file.name)).help("export it again"))
-        }
         None => {
             let help = "a table of jobs has a header such as `submit,maps,map_work,reduces,reduce_work` or \
                         `submit,input_bytes,shuffle_bytes,output_bytes`; a SWIM file has six columns and no header";

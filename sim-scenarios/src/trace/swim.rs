@@ -5,14 +5,15 @@ use sim_mapreduce::model::JobList;
 use super::classes::by_size;
 use super::{Conversion, ListBuilder};
 use crate::Result;
-use crate::input::table::Table;
+use crate::input::table::{Table, is_number};
 use crate::input::text::TextFile;
 
 const COLUMNS: usize = 6;
 
 pub(super) fn find(file: &TextFile) -> Result<Option<Table<'_>>> {
-    let numbers =
-        |cells: &[&str]| cells.iter().take(COLUMNS).skip(1).filter(|cell| cell.parse::<f64>().is_ok()).count();
+    let numbers = |cells: &[&str]| {
+        cells.iter().take(COLUMNS).skip(1).filter(|cell| is_number(cell) || cell.parse::<f64>().is_ok()).count()
+    };
     if Table::find(file, |cells| usize::from(numbers(cells) == COLUMNS - 1))?.is_none() {
         return Ok(None);
     }

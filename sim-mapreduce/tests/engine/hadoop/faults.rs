@@ -108,7 +108,7 @@ fn maps_that_run_again_for_ever_are_no_progress() {
         spec.workload.jobs[0].reduce = Some(ReducePhase { tasks: fixed(1.0), shuffle: fixed(0.0), work: fixed(10.0) });
         (spec.hadoop.rerun_maps, spec.failures.breakdowns) = (true, breakdowns(fixed(4.0), fixed(1.0)));
     });
-    assert_eq!(cause, HaltCause::Stuck);
+    assert_eq!(cause, HaltCause::OutputLost);
 }
 
 #[test]

@@ -49,7 +49,13 @@ impl Container {
             (None, Some(length)) => Span { is_placed: false, ..Span::new(Some(0), Some(length), None)? },
             (_, None) => Span::new(self.start, self.end, None)?,
         };
-        let is_reduce = self.kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("reduce"));
+        let kind = self.kind.as_deref().map_or("map", str::trim);
+        let is_reduce = kind.eq_ignore_ascii_case("reduce");
+        if !is_reduce && !kind.eq_ignore_ascii_case("map") && content.notes.is_empty() {
+            content
+                .notes
+                .push(format!("containers of types other than map and reduce, such as {kind:?}, count as maps"));
+        }
         let attempt = Attempt { ending: Ending::Succeeded, host: content.host(self.host.as_deref()), span: Some(span) };
         Some(Task { kind: if is_reduce { Kind::Reduce } else { Kind::Map }, attempts: vec![attempt] })
     }

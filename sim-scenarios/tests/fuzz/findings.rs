@@ -1,0 +1,1 @@
+//! What the fuzzing found, each as its smallest case.
