@@ -1,6 +1,6 @@
 //! A controller's answers become changes of the size and of the proxy's limit.
 
-use super::{HaltCause, Simulation};
+use super::{Cause, HaltCause, Simulation};
 use crate::control::{ControlError, Controller, Journal, Observation};
 use crate::model::Model;
 
@@ -29,6 +29,7 @@ impl Simulation {
 
     pub(super) fn actuate(&mut self, reading: &Observation) {
         let Some(Actuators { controller, journal }) = self.actuators.as_deref_mut() else { return };
+        self.log.note_cause(self.now, || Cause::Reading { response_time: reading.response_time, jobs: reading.jobs });
         let action = match controller.decide(reading, journal) {
             Ok(action) => action,
             Err(error) => return self.halt(HaltCause::Controller(error)),
@@ -40,6 +41,7 @@ impl Simulation {
                 return self.halt(HaltCause::Controller(error));
             }
             self.max_jobs = limit.jobs();
+            self.log.note_cause(self.now, || Cause::Limit { max_jobs: limit.jobs() });
         }
         let (least, most) = self.model.size_range();
         if let Some(nodes) = action.nodes.map(|nodes| nodes.clamp(least, most)).filter(|&nodes| nodes != reading.nodes)

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{NodeState, Phase};
+use super::{Cause, NodeState, Phase};
 
 /// How much a [`Simulation`](super::Simulation) records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Detail {
     /// Nothing.
     #[default]
@@ -14,6 +15,8 @@ pub enum Detail {
     Jobs,
     /// What happens to each task as well.
     Tasks,
+    /// Why things happen as well.
+    Causes,
 }
 
 /// Something that happened.
@@ -64,6 +67,8 @@ pub enum EventKind {
     Node { node: u32, state: NodeState },
     /// The warm-up ended; the metrics cover what follows.
     WarmedUp,
+    /// Something that explains the events around it.
+    Cause(Cause),
 }
 
 /// A task on a node.
@@ -98,6 +103,13 @@ impl Log {
     pub(super) fn note_task(&mut self, time: f64, kind: impl FnOnce() -> EventKind) {
         if self.detail >= Detail::Tasks {
             self.push(time, kind());
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_cause(&mut self, time: f64, cause: impl FnOnce() -> Cause) {
+        if self.detail >= Detail::Causes {
+            self.push(time, EventKind::Cause(cause()));
         }
     }
 

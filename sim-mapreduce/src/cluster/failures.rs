@@ -6,7 +6,7 @@ use sim_core::{Seed, Stream};
 
 use super::instant::Timer;
 use super::streams::{Draw, Owner};
-use super::{NodeState, Simulation};
+use super::{Cause, NodeState, Simulation};
 
 pub(super) struct Health {
     seed: Seed,
@@ -60,8 +60,10 @@ impl Simulation {
     pub(super) fn break_down(&mut self, node: usize) {
         self.health.breakdowns += 1;
         if self.take_down(node) {
-            if let Some(storage) = &mut self.storage {
-                storage.risk_disk(self.now, &mut self.timers, node);
+            if let Some(storage) = &mut self.storage
+                && let Some(loss) = storage.risk_disk(self.now, &mut self.timers, node)
+            {
+                self.log.note_cause(self.now, || loss);
             }
             self.health.nodes[node].fault = Some(Fault::Waiting(self.health.breakdowns));
             self.health.waiting.insert(self.health.breakdowns, node);
@@ -78,6 +80,7 @@ impl Simulation {
             health.nodes[node].fault = Some(Fault::InRepair);
             let repair = breakdowns.repair.sample(&mut health.nodes[node].repair);
             self.timers.schedule(Timer::RepairEnd(node), self.now + repair);
+            self.log.note_cause(self.now, || Cause::Repairing { node: node as u32, until: self.now + repair });
         }
     }
 
@@ -106,6 +109,7 @@ impl Simulation {
 
     /// Starts or lengthens a node's outage.
     pub(super) fn hold_down(&mut self, node: usize, until: f64) {
+        self.log.note_cause(self.now, || Cause::Outage { node: node as u32, until });
         if self.take_down(node) {
             let end = self.health.nodes[node].outage_end.unwrap_or(0.0).max(until);
             self.health.nodes[node].outage_end = Some(end);

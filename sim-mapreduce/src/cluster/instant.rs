@@ -1,10 +1,10 @@
 //! The event loop, and the order of things that happen at once.
 
-use super::Simulation;
 use super::job::JobId;
 use super::sensors::Reader;
 use super::storage::StorageTimer;
 use super::tracker::AttemptId;
+use super::{Cause, Detail, Simulation};
 
 /// The sparse events, declared in the order they take within an instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -131,6 +131,9 @@ impl Simulation {
         {
             previous = Some(timer);
             self.meter.timers += 1;
+            if self.log.detail >= Detail::Causes {
+                self.note_timer(timer);
+            }
             match timer {
                 Timer::Attempt(attempt) => self.end_pause(attempt),
                 Timer::CleanupEnd(job) => self.end_cleanup(job),
@@ -164,12 +167,17 @@ impl Simulation {
             (Setting::MaxJobs, Some(limit), _) => {
                 limit.advance();
                 self.max_jobs = Some(limit.value());
+                self.log.note_cause(self.now, || Cause::Limit { max_jobs: self.max_jobs });
             }
             (Setting::Clients, _, Some(clients)) => {
                 clients.count.advance();
+                self.log.note_cause(self.now, || Cause::Clients { count: clients.count.value() });
                 clients.follow_count(self.now);
             }
-            (Setting::Scale, ..) => self.scale.advance(),
+            (Setting::Scale, ..) => {
+                self.scale.advance();
+                self.log.note_cause(self.now, || Cause::Scale { factor: self.scale.value() });
+            }
             (Setting::MaxJobs | Setting::Clients, ..) => unreachable!("a level that is not there has no step"),
         }
         self.schedule_step(setting);

@@ -12,6 +12,7 @@
 
 mod actuators;
 mod arrivals;
+mod cause;
 mod clients;
 mod event;
 mod failures;
@@ -35,6 +36,7 @@ mod tracker;
 mod watchdog;
 mod workload;
 
+pub use cause::Cause;
 pub use event::{Detail, Event, EventKind, TaskRun};
 pub use job::Phase;
 pub(crate) use meter::Measurement;

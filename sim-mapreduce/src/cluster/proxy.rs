@@ -5,7 +5,7 @@ use sim_core::Seed;
 use super::instant::Timer;
 use super::job::{Job, Phase};
 use super::watchdog::STALL_EVENTS;
-use super::{EventKind, HaltCause, Simulation};
+use super::{Cause, EventKind, HaltCause, Simulation};
 use crate::model::limits;
 
 impl Simulation {
@@ -64,6 +64,12 @@ impl Simulation {
         }
         self.log.note(now, || EventKind::Admitted { job: number, class });
         let shape = self.source.shape(number, seed, class, 0);
+        self.log.note_cause(now, || Cause::Shape {
+            job: number,
+            maps: shape.maps,
+            reduces: shape.reduces,
+            setup: shape.setup,
+        });
         self.meter.tasks_admitted += u64::from(shape.maps) + u64::from(shape.reduces);
         let id = self.jobs.insert(Job {
             number,

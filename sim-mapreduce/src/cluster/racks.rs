@@ -2,9 +2,9 @@
 
 use sim_core::{Seed, Stream};
 
-use super::Simulation;
 use super::instant::Timer;
 use super::streams::{Draw, Owner};
+use super::{Cause, Simulation};
 use crate::model::Model;
 
 pub(super) struct Racks {
@@ -59,6 +59,7 @@ impl Simulation {
     }
 
     fn hold_rack_down(&mut self, rack: usize, until: f64) {
+        self.log.note_cause(self.now, || Cause::RackOutage { rack: rack as u32 });
         for node in (rack..self.roster.room()).step_by(self.model.cluster.racks as usize) {
             self.hold_down(node, until);
         }

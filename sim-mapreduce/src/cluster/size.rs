@@ -4,7 +4,7 @@ use sim_core::{Seed, Stream};
 
 use super::instant::Timer;
 use super::streams::{Draw, Owner};
-use super::{EventKind, NodeState, Simulation};
+use super::{Cause, EventKind, NodeState, Simulation};
 
 /// The boot times of each node number.
 pub(super) struct Boots {
@@ -42,6 +42,9 @@ impl Simulation {
     pub(super) fn resize(&mut self, size: u32) {
         let before = self.roster.size();
         self.meter.reconfigurations += u64::from(size != before);
+        if size != before {
+            self.log.note_cause(self.now, || Cause::Resized { from: before, to: size });
+        }
         // Draining nodes are taken back first, so no number at or above the size is ever new.
         self.make_room(size as usize);
         (before..size).for_each(|_| self.add_node());

@@ -6,7 +6,7 @@ use super::sample::{Replication, Sample};
 use super::{Batch, Results, warmup};
 use crate::Metric;
 use crate::cluster::{Halt, Purpose, Simulation};
-use crate::model::{Model, Run, limits};
+use crate::model::{Model, Run, Warmup, limits};
 
 /// Replications of one model, run on the current rayon pool.
 ///
@@ -87,6 +87,11 @@ impl<'a> Experiment<'a> {
     #[must_use]
     pub fn progress(self, progress: &'a dyn Progress) -> Self {
         Self { progress, ..self }
+    }
+
+    /// The warm-up that it would use. None if the pilot runs halt or are interrupted.
+    pub fn warmup(self) -> Option<Warmup> {
+        warmup::choose(self.model, self.progress).ok().map(|choice| choice.length)
     }
 
     /// Runs the experiment.

@@ -1,13 +1,14 @@
 //! The arguments of `run`.
 
-use clap::Args;
+use clap::{Args, ValueEnum, value_parser};
 
 use super::agent::Steering;
-use super::arguments::{Recording, Reporting, Simulating, Source};
+use super::arguments::{Recording, Reporting, Simulating, Source, by};
 use super::shards::Sharding;
-use super::terminal::Exit;
+use super::terminal::{Exit, show};
+use crate::study::explain::{ExplainOptions, explain};
 use crate::study::{self, RunOptions};
-use crate::{Error, Result};
+use crate::{Error, Result, parse_time};
 
 #[derive(Args)]
 #[group(skip)]
@@ -24,11 +25,43 @@ pub(super) struct Run {
     reporting: Reporting,
     #[command(flatten)]
     sharding: Sharding,
+    #[command(flatten)]
+    explaining: Explaining,
+}
+
+#[derive(Args)]
+struct Explaining {
+    /// First tell the first replication event by event: all of a small one, the start of a long one
+    #[arg(long, value_name = "DETAIL", num_args = 0..=1, require_equals = true, default_missing_value = "tasks")]
+    #[arg(ignore_case = true, conflicts_with = "shard")]
+    explain: Option<Detail>,
+    /// Begin to tell at this simulated time, as in 90 or 2h
+    #[arg(long, value_name = "TIME", value_parser = by(parse_time), requires = "explain")]
+    explain_from: Option<f64>,
+    /// Tell up to this many events
+    #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..=1_000_000), requires = "explain")]
+    explain_events: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Detail {
+    Tasks,
+    Jobs,
+}
+
+impl Explaining {
+    fn options(&self) -> Option<ExplainOptions> {
+        Some(ExplainOptions {
+            tasks: self.explain? == Detail::Tasks,
+            from: self.explain_from.unwrap_or(0.0),
+            events: self.explain_events.map(|events| events as usize),
+        })
+    }
 }
 
 impl Run {
     pub(super) fn execute(self, json: bool) -> Result<Exit> {
-        let Self { source, steering, simulating, recording, reporting, sharding } = self;
+        let Self { source, steering, simulating, recording, reporting, sharding, explaining } = self;
         let (scenario, mut options) = (steering.load(&source)?, recording.options(&simulating));
         if let Some(shard) = sharding.shard {
             check_can_be_sharded(&options)?;
@@ -38,7 +71,14 @@ impl Run {
         }
         reporting.present(&[&scenario], &options.outputs(), json, |pictures| {
             options.pictures = pictures;
-            simulating.watch(|progress| study::run(&scenario, &options, progress))
+            simulating.watch(|progress| {
+                let explanation = explaining.options().map(|options| explain(&scenario, options, progress));
+                // At once, since the run may take long or fail.
+                explanation.iter().filter(|_| !json).try_for_each(|story| show(story, false).map(drop))?;
+                let mut run = study::run(&scenario, &options, progress)?;
+                run.explanation = explanation;
+                Ok(run)
+            })
         })
     }
 }

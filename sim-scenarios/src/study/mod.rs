@@ -5,6 +5,7 @@ mod check;
 mod checkpoint;
 pub(crate) mod compare;
 mod examples;
+pub(crate) mod explain;
 pub(crate) mod gantt;
 pub(crate) mod identify;
 mod import;

@@ -9,6 +9,7 @@ use sim_mapreduce::cluster::AttemptTotals;
 use sim_mapreduce::experiment::{Experiment, Precision, Progress, Results};
 use sim_mapreduce::model::Warmup;
 
+use super::explain::Explanation;
 use super::recording::{Pictures, Recording};
 use super::{Header, Outcome};
 use crate::output::format::{self, count, counted, number};
@@ -78,6 +79,8 @@ pub struct Run {
     pub warnings: Vec<String>,
     /// The scenario's text.
     pub scenario: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) explanation: Option<Explanation>,
     /// Everything that was measured.
     #[serde(skip)]
     pub results: Results,
@@ -187,6 +190,7 @@ impl Run {
             }),
             warnings: scenario.warnings().iter().cloned().chain(results.warnings()).collect(),
             scenario: scenario.text().to_owned(),
+            explanation: None,
             results,
             pictures: Pictures::default(),
         }

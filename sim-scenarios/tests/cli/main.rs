@@ -5,6 +5,7 @@ mod bad_input;
 mod cases;
 mod compare;
 mod control;
+mod explain;
 mod files;
 mod hadoop;
 mod history_files;

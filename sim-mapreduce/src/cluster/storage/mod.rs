@@ -13,7 +13,7 @@ use sim_core::{Seed, Stream, Timers};
 
 use super::instant::Timer;
 use super::streams::{Draw, Owner};
-use super::{DataTotals, NodeState, Simulation};
+use super::{Cause, DataTotals, NodeState, Simulation};
 use crate::model::{self, Model};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -173,13 +173,16 @@ impl Storage {
     }
 
     /// Lets chance decide whether a node that just broke down keeps its disk.
-    pub(super) fn risk_disk(&mut self, now: f64, timers: &mut Timers<Timer>, node: usize) {
-        if self.disks[node].losses.random::<f64>() < self.settings.disk_loss {
+    pub(super) fn risk_disk(&mut self, now: f64, timers: &mut Timers<Timer>, node: usize) -> Option<Cause> {
+        (self.disks[node].losses.random::<f64>() < self.settings.disk_loss).then(|| {
+            let lost_before = self.counts.lost_blocks;
             let blocks = std::mem::take(&mut self.disks[node].blocks);
             blocks.iter().for_each(|&block| self.blocks[block as usize].unreported += 1);
             self.remove_replicas(now, timers, node, &blocks, false);
+            let (replicas, lost_blocks) = (blocks.len() as u32, (self.counts.lost_blocks - lost_before) as u32);
             self.disks[node].destroyed = blocks;
-        }
+            Cause::DiskLost { node: node as u32, replicas, lost_blocks }
+        })
     }
 
     fn remove_replicas(

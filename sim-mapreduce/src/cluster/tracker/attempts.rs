@@ -7,7 +7,7 @@ use super::speculation::Pace;
 use crate::cluster::instant::Timer;
 use crate::cluster::job::JobId;
 use crate::cluster::streams::Draw;
-use crate::cluster::{EventKind, NodeState, Phase, Simulation, TaskRun};
+use crate::cluster::{Cause, EventKind, NodeState, Phase, Simulation, TaskRun};
 
 /// Attempts are numbered in the order they start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,6 +73,7 @@ impl Simulation {
         job.work += if record.attempts == 0 { work } else { 0.0 };
         record.attempts = record.attempts.wrapping_add(1);
         let done = record.kept;
+        let factor = self.draw_slowdown(seed);
         let attempt = Attempt {
             job: job_id,
             run,
@@ -80,7 +81,7 @@ impl Simulation {
             work,
             early_work,
             done,
-            slowdown: self.draw_slowdown(seed) / self.tracker.workers[node].speed,
+            slowdown: factor / self.tracker.workers[node].speed,
             mark: None,
             fails_at: self.draw_failure(seed).map_or(f64::INFINITY, |share| (done + share * (work - done)).min(work)),
             twin: None,
@@ -91,6 +92,9 @@ impl Simulation {
         self.tracker.workers[node].attempts.insert(id);
         self.set_slot(run, true);
         self.log.note_task(now, || EventKind::TaskStarted { run, work: work - done });
+        if factor != 1.0 {
+            self.log.note_cause(now, || Cause::Straggler { run, factor });
+        }
         self.note_if_early(id);
         let launch = self.model.hadoop.task_launch.sample_once(|| Draw::TaskLaunch.stream(seed));
         self.pause(id, Stage::Launching, self.next_heartbeat(node) + launch);
@@ -132,9 +136,13 @@ impl Simulation {
             let block = self.tracker.jobs[attempt.job].input.block(attempt.run.task, settings);
             let Some(slowdown) = storage.read(block, attempt.run.node) else {
                 (attempt.stage, attempt.fails_at) = (Stage::Blocked, attempt.done);
+                self.log.note_cause(self.now, || Cause::BlockedRead { run: attempt.run });
                 return self.timers.schedule(Timer::Attempt(id), self.now + settings.read_timeout);
             };
             attempt.slowdown *= slowdown;
+            if slowdown > 1.0 {
+                self.log.note_cause(self.now, || Cause::RemoteRead { run: attempt.run, factor: slowdown });
+            }
         }
         self.proceed(id);
     }

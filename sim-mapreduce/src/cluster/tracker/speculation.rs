@@ -8,7 +8,7 @@ use super::AttemptId;
 use super::jobs::TrackedJob;
 use crate::cluster::instant::Timer;
 use crate::cluster::job::JobId;
-use crate::cluster::{Phase, Simulation};
+use crate::cluster::{Cause, Phase, Simulation};
 
 /// The share of a phase's tasks that must have finished, to say how long a fresh attempt takes.
 const SAMPLE_SHARE: f64 = 0.05;
@@ -120,6 +120,7 @@ impl Simulation {
                 return false;
             };
             self.withdraw_candidate(slow);
+            self.log.note_cause(self.now, || Cause::Speculation { run });
             let copy = self.start_attempt(job, phase, run.task, node);
             (self.tracker.attempts[slow].twin, self.tracker.attempts[copy].twin) = (Some(copy), Some(slow));
             self.tracker.jobs[job][phase].race.copies += 1;

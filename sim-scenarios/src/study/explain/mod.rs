@@ -1,0 +1,134 @@
+//! The first replication of a run, told event by event.
+
+mod scene;
+mod wording;
+
+use std::fmt::{self, Display};
+
+use scene::Scene;
+use serde::Serialize;
+use sim_mapreduce::cluster::{Detail, Simulation};
+use sim_mapreduce::experiment::{Experiment, Progress};
+use sim_mapreduce::model::{Model, Until};
+
+use super::Outcome;
+use crate::Scenario;
+use crate::output::format::number;
+use crate::output::printable;
+
+/// Unless a number is asked for, a story of up to `WHOLE` events is told whole, and of a longer one the `OPENING`.
+const WHOLE: usize = 200;
+const OPENING: usize = 40;
+
+/// What to tell.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ExplainOptions {
+    pub(crate) tasks: bool,
+    pub(crate) from: f64,
+    pub(crate) events: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Explanation {
+    #[serde(skip)]
+    setting: String,
+    /// Whether the events go on to the replication's end.
+    complete: bool,
+    events: Vec<Line>,
+    #[serde(skip)]
+    ending: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Line {
+    time: f64,
+    text: String,
+}
+
+/// The model with the warm-up that a run chooses, so that the story ends where the replication does.
+fn as_run(model: &Model, progress: &dyn Progress) -> Option<Model> {
+    let mut spec = model.to_spec();
+    spec.run.warmup = Experiment::new(model).progress(progress).warmup()?;
+    Model::new(spec).ok()
+}
+
+/// Ends the scene's instant, and tells who was left waiting in it.
+fn waits(scene: &mut Scene<'_>, next: f64, options: ExplainOptions) -> impl Iterator<Item = Line> + use<> {
+    let time = scene.time;
+    let told = scene.end_instant(next, options.tasks).into_iter().filter(move |_| time >= options.from);
+    told.map(move |text| Line { time, text })
+}
+
+/// Simulates only as far as it tells. A run that halts is told up to there, which shows why.
+pub(crate) fn explain(scenario: &Scenario, options: ExplainOptions, progress: &dyn Progress) -> Explanation {
+    let model = as_run(scenario.model(), progress).unwrap_or_else(|| scenario.model().clone());
+    let mut simulation = Simulation::new(&model, 0);
+    simulation.record(Detail::Causes);
+    let mut scene = Scene::new(&model, simulation.snapshot());
+    let (setting, most) = (scene.setting(), options.events.unwrap_or(WHOLE));
+    let (mut events, mut halt) = (Vec::new(), None);
+    while events.len() <= most && !simulation.is_over() && !progress.is_interrupted() {
+        halt = simulation.advance_toward(f64::INFINITY).err();
+        for event in simulation.take_events() {
+            if event.time > scene.time {
+                events.extend(waits(&mut scene, event.time, options));
+            }
+            if events.len() > most {
+                break;
+            }
+            if event.time >= options.from {
+                events.extend(scene.tell(event.kind, options.tasks).map(|text| Line { time: event.time, text }));
+            }
+            scene.follow(event.kind);
+        }
+    }
+    // A count of jobs ends a run in mid-instant, before the free slots are filled.
+    if halt.is_some() || (simulation.is_over() && !matches!(model.run.until, Until::Jobs(_))) {
+        events.extend(waits(&mut scene, simulation.time(), options));
+    }
+    let complete = events.len() <= most && simulation.is_over();
+    if !complete {
+        events.truncate(options.events.unwrap_or(OPENING));
+    }
+    let end = number(simulation.time());
+    let ending = match halt {
+        _ if !complete => "It goes on. See more with --explain-events COUNT or --explain-from TIME, \
+                           or leave the tasks out with --explain=jobs."
+            .to_owned(),
+        Some(halt) => format!("It stops at {end} s: {}.", halt.cause),
+        None if events.is_empty() && options.from > 0.0 => format!("It ends at {end} s, with nothing to tell so late."),
+        None => format!("It ends at {end} s."),
+    };
+    Explanation { setting, complete, events, ending }
+}
+
+impl Explanation {
+    /// The fewest decimals that show the times exactly, or else the mean gap to three figures.
+    fn decimals(&self) -> i32 {
+        let span = self.events.last().zip(self.events.first()).map_or(0.0, |(last, first)| last.time - first.time);
+        let most =
+            if span > 0.0 { (2.0 - (span / self.events.len() as f64).log10().floor()).clamp(1.0, 9.0) } else { 3.0 };
+        let suffice = |decimals: &i32| {
+            let mut scaled = self.events.iter().map(|line| line.time * 10_f64.powi(*decimals));
+            scaled.all(|time| (time - time.round()).abs() < 1e-6)
+        };
+        (0..most as i32).find(suffice).unwrap_or(most as i32)
+    }
+}
+
+impl Outcome for Explanation {}
+
+impl Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const TITLE: &str = "time (s)";
+        let decimals = self.decimals() as usize;
+        let width = self.events.last().map_or(0, |last| format!("{:.decimals$}", last.time).len()).max(TITLE.len());
+        writeln!(out, "{}\n\n{TITLE:>width$}  what happens", self.setting)?;
+        let mut before = None;
+        for Line { time, text } in &self.events {
+            let stamp = if before.replace(*time) == Some(*time) { String::new() } else { format!("{time:.decimals$}") };
+            writeln!(out, "{stamp:>width$}  {}", printable(text))?;
+        }
+        writeln!(out, "\n{}", printable(&self.ending))
+    }
+}
