@@ -13,6 +13,7 @@
 mod actuators;
 mod arrivals;
 mod by_hand;
+mod cause;
 mod clients;
 mod event;
 mod failures;
@@ -36,6 +37,7 @@ mod tracker;
 mod watchdog;
 mod workload;
 
+pub use cause::Cause;
 pub use event::{Detail, Event, EventKind, TaskRun};
 pub use job::Phase;
 pub(crate) use meter::Measurement;
