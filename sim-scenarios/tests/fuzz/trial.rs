@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Tries `cases` inputs, each in an empty folder. Some must be accepted, or the samples have gone stale.
 pub(crate) fn fuzz<T>(cases: u32, inputs: impl Strategy<Value = T>, attempt: fn(&Path, T) -> Result<()>)
 where
-    T: Debug + Send + 'static + Clone,
+    T: Debug + Send + 'static,
 {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
@@ -31,29 +31,11 @@ where
     let accepted = AtomicU32::new(0);
     let outcome = TestRunner::new(config).run(&inputs, |input| {
         let (sender, receiver) = channel();
-        let copy = input.clone();
-        let t0 = std::time::Instant::now(); //TMP
-        _ = std::fs::write(format!("/tmp/faults/last-{}", std::thread::current().name().unwrap()), format!("{copy:?}")); //TMP
         std::thread::spawn(move || {
             let result = attempt(tempfile::tempdir().unwrap().path(), input);
             sender.send(result.map_err(|error| error.to_string()))
         });
-        let r = receiver.recv_timeout(Duration::from_secs(40)); //TMP
-        if r.is_err() || t0.elapsed().as_secs() > 2 {
-            eprintln!("FINDING {r:?} {:?} {copy:?}", t0.elapsed());
-            if r == Err(RecvTimeoutError::Timeout) {
-                std::process::exit(9)
-            }
-            return Ok(());
-        } //TMP
-        if let Ok(Err(m)) = &r
-            && !(m.starts_with("error: ") && !m.contains('\u{1b}'))
-        {
-            eprintln!("FINDING esc {m:?}");
-            return Ok(());
-        } //TMP
-        match r {
-            //WAS match receiver.recv_timeout(PATIENCE) {
+        match receiver.recv_timeout(PATIENCE) {
             Ok(Ok(())) => _ = accepted.fetch_add(1, Ordering::Relaxed),
             Ok(Err(message)) => {
                 prop_assert!(message.starts_with("error: ") && !message.contains('\u{1b}'), "{message:?}")
@@ -64,7 +46,6 @@ where
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    eprintln!("accepted {accepted:?}"); //TMP
     assert!(accepted.into_inner() > 0, "every case was refused");
 }
 
