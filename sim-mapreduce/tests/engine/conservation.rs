@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use sim_mapreduce::cluster::{Event, EventKind, NodeState, Phase, Simulation, TaskRun};
 use sim_mapreduce::model::{Arrivals, Recovery, Slots, Spec, Until};
 
+use crate::loops::{Meddling, with_loops};
 use crate::scenarios::{Shape, seeded};
 use crate::specs::{assert_close, recording, until};
 
@@ -55,7 +56,7 @@ struct Sums {
 impl<'a> Audit<'a> {
     fn new(spec: &'a Spec) -> Self {
         let state = |node| if node < spec.cluster.nodes.initial() { NodeState::Up } else { NodeState::Absent };
-        let nodes = (0..spec.cluster.nodes.max()).map(|node| (state(node), Vec::new())).collect();
+        let nodes = (0..spec.size_range().1).map(|node| (state(node), Vec::new())).collect();
         Self { spec, now: 0.0, nodes, jobs: BTreeMap::new(), free_until: [0.0; 2], sums: Sums::default() }
     }
 
@@ -195,7 +196,7 @@ impl<'a> Audit<'a> {
     }
 }
 
-fn audit(spec: Spec) {
+fn audit(spec: Spec, meddling: Meddling) {
     let seed = spec.run.seed;
     let mut spec = until(spec, Until::Time(400.0));
     spec.run.seed = seed;
@@ -205,6 +206,7 @@ fn audit(spec: Spec) {
         simulation.advance_to(time).unwrap();
         simulation.take_events().for_each(|event| audit.replay(event));
         audit.reconcile(&simulation);
+        meddling.apply(&mut simulation, &spec);
     }
 }
 
@@ -212,8 +214,16 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
+    fn they_are_conserved_under_control(
+        spec in with_loops(prop_oneof![Shape { chance: true, ..Shape::SMALL }.spec(), Shape { grid: true, ..Shape::SMALL }.spec()]),
+        meddling in Meddling::any(),
+    ) {
+        audit(spec, meddling);
+    }
+
+    #[test]
     fn jobs_work_and_slots_are_conserved(spec in Shape { chance: true, ..Shape::SMALL }.spec()) {
-        audit(spec);
+        audit(spec, Meddling::default());
     }
 }
 
@@ -222,11 +232,11 @@ proptest! {
 
     #[test]
     fn they_are_conserved_on_crowded_nodes(spec in Shape { grid: false, chance: true, nodes: 2, slots: 150, tasks: 100 }.spec()) {
-        audit(spec);
+        audit(spec, Meddling::default());
     }
 
     #[test]
     fn they_are_conserved_on_many_nodes(spec in Shape { chance: true, nodes: 150, tasks: 100, ..Shape::SMALL }.spec()) {
-        audit(spec);
+        audit(spec, Meddling::default());
     }
 }

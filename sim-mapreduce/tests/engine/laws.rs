@@ -1,7 +1,9 @@
-//! Control laws on the linear plant, where no noise hides what they do.
+//! Control laws on the linear plant or on given readings, where no noise hides what they do.
 
 use sim_mapreduce::control::linear::{LinearPlant, PlantModel};
-use sim_mapreduce::control::{Adaptation, Hpa, Journal, Law, MrCtrl, Observation, Pi, Setup, Signal, Threshold};
+use sim_mapreduce::control::{
+    Adaptation, EventPi, Hpa, Journal, Law, MrCtrl, Observation, Pi, Setup, Signal, Threshold,
+};
 
 fn setup(max_nodes: u32) -> Setup {
     let mut setup = Setup::new(20, max_nodes);
@@ -93,4 +95,74 @@ fn adaptation_warns_only_when_the_model_stops_fitting() {
         !run_on(&with_client_gain(factor), Law::Pi(law), 60, &[(10, 60), (20, 100)]).1.warnings().is_empty()
     };
     assert_eq!([drops(1.0), drops(8.0)], [false, true]);
+}
+
+/// What a law orders in so many samples. `read` fills in each, whose size is the last order.
+fn orders(law: Law, setup: &Setup, samples: u32, read: impl Fn(u32, &mut Observation)) -> (Vec<u32>, Journal) {
+    let (mut controller, mut journal, mut nodes) = (law.build(setup).unwrap(), Journal::default(), setup.nodes);
+    let order = |sample| {
+        let mut seen = Observation::default();
+        (seen.time, seen.nodes) = (f64::from(sample) * setup.period, nodes);
+        read(sample, &mut seen);
+        nodes = controller.decide(&seen, &mut journal).unwrap().nodes.unwrap_or(nodes);
+        nodes
+    };
+    ((1..=samples).map(order).collect(), journal)
+}
+
+#[test]
+fn pi_leaves_its_lower_bound_as_soon_after_a_long_lull_as_after_a_short_one() {
+    let after = |lull: u32| {
+        let read = |sample, seen: &mut Observation| seen.response_time = Some(if sample > lull { 130.0 } else { 60.0 });
+        orders(Law::Pi(Pi::default()), &setup(60), lull + 5, read).0.split_off(lull as usize - 1)
+    };
+    assert_eq!(after(2000), after(200));
+    assert!(after(200)[0] == 1 && after(200)[1] > 1);
+}
+
+#[test]
+fn the_integral_grows_at_one_rate_whatever_the_period() {
+    for (period, samples) in [(30.0, 10), (10.0, 30)] {
+        let (mut law, mut setup) = (Pi::default(), setup(60));
+        (law.kp, law.ki, setup.period) = (0.0, -0.1, period);
+        // 10 s over the reference adds a node every 30 s.
+        assert_eq!(orders(Law::Pi(law), &setup, samples, |_, seen| seen.response_time = Some(125.0)).0.pop(), Some(30));
+    }
+}
+
+#[test]
+fn a_constant_error_makes_an_event_at_each_timeout() {
+    let (_, journal) =
+        orders(Law::EventPi(EventPi::default()), &setup(60), 100, |_, seen| seen.response_time = Some(117.0));
+    assert_eq!(journal.counters()["feedback_events"], 10);
+}
+
+#[test]
+fn hpa_orders_no_more_while_enough_nodes_boot() {
+    let order = |booting| {
+        let mut law = Hpa::default();
+        law.target = Some(0.5);
+        let read = |_, seen: &mut Observation| {
+            (seen.nodes_booting, seen.period.busy_core_seconds, seen.period.up_core_seconds) = (booting, 9.0, 9.0);
+        };
+        orders(Law::Hpa(law), &setup(60), 1, read).0[0]
+    };
+    assert_eq!([0, 5, 10].map(order), [40, 30, 20]);
+}
+
+#[test]
+fn a_threshold_that_its_bound_held_back_has_no_cool_down() {
+    let mut law = Threshold::default();
+    law.signal = Signal::ClientsPerNode;
+    let read = |sample, seen: &mut Observation| seen.clients = Some(if sample == 1 { 100 } else { 1 });
+    assert_eq!(orders(Law::Threshold(law), &setup(20), 3, read).0, [20, 18, 18]);
+}
+
+#[test]
+fn a_job_wakes_a_cluster_that_has_scaled_to_zero() {
+    let mut setup = setup(9);
+    (setup.nodes, setup.min_nodes) = (0, 0);
+    for law in [Law::Threshold(Threshold::default()), Law::Hpa(Hpa::default())] {
+        assert_eq!(orders(law, &setup, 2, |sample, seen| seen.jobs = sample - 1).0, [0, 1]);
+    }
 }

@@ -1,11 +1,16 @@
-//! Readings and the SLO's metric, on cases worked by hand.
+//! Readings and the SLO's metric, on cases worked by hand and against the event log.
 
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
 use sim_core::Level;
 use sim_mapreduce::Metric;
-use sim_mapreduce::cluster::Simulation;
+use sim_mapreduce::cluster::{Event, EventKind, Simulation};
 use sim_mapreduce::control::Observation;
 use sim_mapreduce::model::{Sensors, Slo, Spec, Statistic, Until};
 
+use crate::loops::statistic;
+use crate::scenarios::{Shape, seeded};
 use crate::specs::*;
 
 /// Readings every 10 s over 20 s, for a minute.
@@ -82,4 +87,67 @@ fn an_empty_window_breaks_the_slo_only_if_a_job_is_older_than_the_target() {
 fn sensors_change_no_event() {
     let plain = until(mm1(0.8, 1), Until::Time(60.0));
     assert_eq!(events(&sensed(plain.clone(), Statistic::Percentile(90.0))), events(&plain));
+}
+
+#[test]
+fn an_slo_is_judged_over_its_own_window_and_a_spell_counts_once() {
+    let mut spec = sensed(four_jobs(), Statistic::Mean);
+    (spec.slo.insert(Slo::default()).response_time, spec.run.replications) = (Some(7.0), 1);
+    let spells = [None, Some(10.0)].map(|window| {
+        spec.slo.as_mut().unwrap().window = window;
+        let totals = results(&spec).totals();
+        (totals.slo_violations, totals.slo_violation_seconds)
+    });
+    assert_eq!(spells, [(1, 20.0), (1, 10.0)]);
+}
+
+fn summary(mut responses: Vec<f64>, statistic: Statistic) -> Option<f64> {
+    responses.sort_by(f64::total_cmp);
+    let count = responses.len();
+    let kept = match statistic {
+        Statistic::TrimmedMean(0.25) => &responses[count / 4..count - count / 4],
+        Statistic::Percentile(75.0) => std::slice::from_ref(responses.get((3 * count).div_ceil(4).checked_sub(1)?)?),
+        _ => &responses[..],
+    };
+    (count > 0).then(|| kept.iter().sum::<f64>() / kept.len() as f64)
+}
+
+fn oldest_arrival(log: &[Event]) -> Option<f64> {
+    let mut present = BTreeMap::new();
+    for event in log {
+        match event.kind {
+            EventKind::Admitted { job, .. } => _ = present.insert(job, event.time),
+            EventKind::Completed { job, .. } => _ = present.remove(&job),
+            _ => {}
+        }
+    }
+    present.into_values().next()
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn every_reading_follows_from_the_log(spec in Shape { chance: true, ..Shape::SMALL }.spec(), statistic in statistic()) {
+        // Nothing else falls on these times.
+        let (period, window, mut spec) = (4.937_1, 11.3, sensed(spec, statistic));
+        spec.sensors.iter_mut().for_each(|sensors| (sensors.period, sensors.window) = (period, window));
+        let (mut simulation, mut log) = (recording(&spec), Vec::new());
+        for time in (1..=12).map(|sample| f64::from(sample) * period) {
+            simulation.advance_to(time).unwrap();
+            log.extend(simulation.take_events());
+            let (seen, state) = (simulation.reading().unwrap(), simulation.snapshot());
+            let recent = &log[log.partition_point(|event| event.time < time - window)..];
+            let admitted = recent.iter().filter(|event| matches!(event.kind, EventKind::Admitted { .. })).count();
+            let submitted = submissions(recent).len();
+            for (actual, expected) in [
+                (seen.response_time, summary(responses(recent.iter().copied()), statistic)),
+                (seen.availability, (submitted > 0).then(|| admitted as f64 / submitted as f64)),
+                (seen.oldest_job_age, oldest_arrival(&log).map(|arrival| time - arrival)),
+            ] {
+                assert_close(actual.unwrap_or(-1.0), expected.unwrap_or(-1.0));
+            }
+            prop_assert_eq!(seen.cores_up, u64::from(state.nodes_up * spec.cluster.cores));
+        }
+    }
 }

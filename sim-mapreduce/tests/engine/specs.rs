@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sim_core::{Distribution, Level};
 use sim_mapreduce::cluster::{Detail, Event, EventKind, Simulation};
+use sim_mapreduce::control::{Action, ControlError, Controller, Custom, Journal, Law, Observation};
 use sim_mapreduce::experiment::{Experiment, Results};
 use sim_mapreduce::model::{
     Arrivals, Breakdowns, JobClass, JobList, ListedJob, MapPhase, Model, Run, Spec, TaskList, Until,
@@ -54,6 +55,17 @@ pub(crate) fn listed(jobs: &[(f64, &[f64])], nodes: u32) -> Spec {
     Spec::new(Arrivals::Listed(Arc::new(list)), Vec::new(), Level::fixed(nodes))
 }
 
+/// A law without a memory. It may set the proxy's limit.
+pub(crate) fn own_law(answer: impl Fn(&Observation) -> Action + Clone + Send + Sync + 'static) -> Law {
+    struct Own<F>(F);
+    impl<F: Fn(&Observation) -> Action + Send> Controller for Own<F> {
+        fn decide(&mut self, seen: &Observation, _: &mut Journal) -> Result<Action, ControlError> {
+            Ok(self.0(seen))
+        }
+    }
+    Law::Custom(Custom::new("own", move |_| Own(answer.clone())).setting_limit())
+}
+
 /// Sets the end, and the run's defaults that go with it.
 pub(crate) fn until(mut spec: Spec, until: Until) -> Spec {
     spec.run = Run::new(until);
@@ -80,6 +92,15 @@ pub(crate) fn events(spec: &Spec) -> Vec<Event> {
     let mut simulation = recording(spec);
     simulation.advance_to(f64::INFINITY).unwrap();
     simulation.take_events().collect()
+}
+
+/// The response times among `events`, in the order of completion.
+pub(crate) fn responses(events: impl IntoIterator<Item = Event>) -> Vec<f64> {
+    let response = |event: Event| match event.kind {
+        EventKind::Completed { arrival, .. } => Some(event.time - arrival),
+        _ => None,
+    };
+    events.into_iter().filter_map(response).collect()
 }
 
 /// When each job was submitted, and its class.

@@ -1,7 +1,8 @@
 //! A paused simulation can be acted on.
 
 use sim_mapreduce::cluster::{EventKind, Simulation};
-use sim_mapreduce::model::{Arrivals, Until};
+use sim_mapreduce::control::Action;
+use sim_mapreduce::model::{Arrivals, Control, Until};
 
 use crate::specs::*;
 
@@ -70,5 +71,17 @@ fn an_order_holds_until_the_models_own_next_step() {
     for (time, size, limit) in [(9.0, 7, 9), (10.0, 2, 9), (20.0, 2, 6)] {
         simulation.advance_to(time).unwrap();
         assert_eq!((simulation.snapshot().size, simulation.snapshot().max_jobs), (size, Some(limit)));
+    }
+}
+
+#[test]
+fn a_laws_order_is_brought_within_the_bounds() {
+    let mut spec = until(queue(poisson(1.0), exp(1.0), 4), Until::Time(100.0));
+    let law = own_law(|seen| Action::resize(if seen.nodes == 4 { 0 } else { 99 }));
+    spec.control.insert(Control::new(law, 6)).min_nodes = 2;
+    let mut simulation = recording(&spec);
+    for (time, size) in [(30.0, 2), (60.0, 6)] {
+        simulation.advance_to(time).unwrap();
+        assert_eq!(simulation.snapshot().size, size);
     }
 }

@@ -126,3 +126,10 @@ proptest! {
         assert!(whole.take_events().eq(paused.take_events()));
     }
 }
+
+#[test]
+fn no_two_tasks_draw_the_same_work() {
+    let mut works = Vec::from_iter(task_works(&events(&busy_cluster())).into_values());
+    works.sort_by(f64::total_cmp);
+    assert!(works.len() > 1000 && works.is_sorted_by(|a, b| a < b));
+}

@@ -37,7 +37,7 @@ pub(super) struct Audit<'a> {
 impl<'a> Audit<'a> {
     pub(super) fn new(spec: &'a Spec) -> Self {
         let state = |node| if node < spec.cluster.nodes.initial() { NodeState::Up } else { NodeState::Absent };
-        let nodes = (0..spec.cluster.nodes.max()).map(|node| (state(node), Vec::new())).collect();
+        let nodes = (0..spec.size_range().1).map(|node| (state(node), Vec::new())).collect();
         Self { spec, nodes, jobs: BTreeMap::new(), sums: Totals::default() }
     }
 

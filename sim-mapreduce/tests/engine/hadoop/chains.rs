@@ -1,7 +1,7 @@
 //! Requests that are chains of jobs, worked by hand.
 
 use sim_mapreduce::experiment::OfferedLoad;
-use sim_mapreduce::model::{ListedJob, Until};
+use sim_mapreduce::model::{ListedJob, Scheduler, Until};
 
 use super::*;
 use crate::specs::{assert_close, exp, fixed, mm1, model, one_task, until};
@@ -27,4 +27,13 @@ fn the_jobs_of_a_chain_draw_their_own_work_and_add_to_the_load() {
     };
     let works = events(&until(spec, Until::Time(200.0))).into_iter().filter_map(work);
     assert_eq!(works.collect::<std::collections::BTreeSet<_>>().len(), 3);
+}
+
+#[test]
+fn each_job_of_a_chain_is_ranked_by_its_own_work() {
+    let mut spec = listed(&[(0.0, &[1.0]), (0.5, &[5.0])], 1);
+    let Arrivals::Listed(list) = &mut spec.workload.arrivals else { unreachable!() };
+    Arc::make_mut(list).jobs[0].then = vec![ListedJob::new(0.0, TaskList::Equal { count: 1, work: 10.0 })];
+    spec.cluster.scheduler = Scheduler::ShortestFirst;
+    assert_times(completions(&spec), &[6.0, 16.0]);
 }

@@ -55,3 +55,11 @@ fn tasks_begin_and_are_reported_at_heartbeats() {
     // The first works from 3 to 7 and is reported at 9. The second begins at that beat and ends on one.
     assert_times(completions(&spec), &[15.0]);
 }
+
+#[test]
+fn the_youngest_early_reduce_is_the_one_to_go() {
+    let mut spec = job(&[10.0; 2], &[(0.0, 5.0); 2], 4);
+    (spec.hadoop.slow_start, spec.failures.outages) = (0.0, vec![outage(0, 4.0, 1000.0)]);
+    assert_times(kills(&spec), &[4.0]);
+    assert_times(times(&spec, |kind| matches!(kind, EventKind::TaskKilled { run } if run.task == 1)), &[4.0]);
+}

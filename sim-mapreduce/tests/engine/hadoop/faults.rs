@@ -141,3 +141,23 @@ fn no_mechanism_changes_the_workload() {
     assert_eq!(submissions(&events(&plain)), submissions(&events(&loaded)));
     assert_eq!((works(&plain).len(), works(&plain)), (50, works(&loaded)));
 }
+
+#[test]
+fn a_lost_task_runs_again_as_soon_as_its_node_is_removed() {
+    let mut spec = job(&[10.0], &[], 2);
+    (spec.hadoop.node_expiry, spec.failures.outages) = (600.0, vec![outage(0, 4.0, 1000.0)]);
+    spec.cluster.nodes = crate::specs::steps(&[(0.0, 2), (20.0, 1)]);
+    assert_times(completions(&spec), &[30.0]);
+}
+
+#[test]
+fn a_rejected_job_is_no_failure_but_counts_against_net_availability() {
+    // Each attempt fails as its launch ends, so of every three jobs one fails and two are rejected.
+    let mut spec = until(queue(Arrivals::Renewal { gap: fixed(1.0) }, fixed(0.0), 1), Until::Time(30.75));
+    (spec.hadoop.attempt_failure, spec.hadoop.max_attempts, spec.hadoop.task_launch) = (1.0, Some(1), fixed(2.5));
+    spec.admission.max_jobs = Some(sim_core::Level::fixed(1));
+    let results = results(&spec);
+    let expected =
+        [(Metric::ServiceAvailability, 1.0 / 3.0), (Metric::JobFailures, 1.0), (Metric::NetAvailability, 0.0)];
+    expected.into_iter().for_each(|(metric, exact)| assert_close(results.estimate(metric).unwrap().mean, exact));
+}

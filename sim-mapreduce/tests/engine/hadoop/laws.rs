@@ -5,6 +5,7 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 use sim_core::Level;
+use sim_mapreduce::Metric;
 use sim_mapreduce::model::{
     Hadoop, NodeGroup, RackOutage, ReReplication, ReplicaPlacement, Speculation, Storage, Stragglers, Until, Warmup,
 };
@@ -12,8 +13,9 @@ use sim_mapreduce::model::{
 use super::audit::Audit;
 use super::*;
 use crate::agreement::assert_agreement;
+use crate::loops::{Meddling, with_loops};
 use crate::scenarios::{Shape, seeded};
-use crate::specs::{breakdowns, exp, fixed, recording, steps};
+use crate::specs::{breakdowns, exp, fixed, recording, responses, results, steps};
 
 fn delay() -> impl Strategy<Value = sim_core::Distribution> {
     select(vec![fixed(0.0), fixed(0.0), fixed(1.0), exp(0.7)])
@@ -90,13 +92,14 @@ fn with_everything(shape: Shape) -> impl Strategy<Value = Spec> {
     )
 }
 
-fn audit(mut spec: Spec) {
+fn audit(mut spec: Spec, meddling: Meddling) {
     (spec.run.until, spec.run.warmup) = (Until::Time(200.0), Warmup::Off);
     let spec = crate::specs::model(&spec);
     let (mut simulation, mut audit) = (recording(&spec), Audit::new(&spec));
     for time in [7.0, 20.0, 50.0, 200.0] {
         simulation.advance_to(time).unwrap();
         audit.catch_up(&mut simulation);
+        meddling.apply(&mut simulation, &spec);
     }
 }
 
@@ -105,7 +108,7 @@ proptest! {
 
     #[test]
     fn jobs_work_and_slots_are_conserved(spec in with_everything(Shape::SMALL)) {
-        audit(spec);
+        audit(spec, Meddling::default());
     }
 
     #[test]
@@ -147,10 +150,44 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn they_are_conserved_under_control(spec in with_loops(with_everything(Shape::SMALL)), meddling in Meddling::any()) {
+        audit(spec, meddling);
+    }
+
+    #[test]
+    fn every_estimate_lies_in_its_interval_and_its_range(mut spec in with_loops(with_everything(Shape::SMALL))) {
+        (spec.run.until, spec.run.replications) = (Until::Time(40.0), 3);
+        let results = results(&spec);
+        for (metric, estimate) in Metric::all().filter_map(|metric| Some((metric, results.estimate(metric)?))) {
+            let (low, high) = estimate.interval().unwrap_or((estimate.mean, estimate.mean));
+            let ceiling = if metric.is_share() { 1.0 } else { f64::MAX };
+            prop_assert!([0.0, low, estimate.mean, high, ceiling].is_sorted(), "{}: {:?}", metric, estimate);
+        }
+        prop_assert!(results.warnings().iter().all(|warning| !warning.contains("NaN")), "{:?}", results.warnings());
+    }
+
+    /// The reference knows no chance. The plain rules draw a task's work ahead, and the tracker as the task starts.
+    #[test]
+    fn the_tracker_and_the_plain_rules_draw_alike(mut spec in Shape { chance: true, ..Shape::SMALL }.spec()) {
+        spec.run.until = Until::Time(40.0);
+        let mut both = [1.0, 0.999_999].map(|slow_start| {
+            spec.hadoop.slow_start = slow_start;
+            responses(events(&spec))
+        });
+        both.iter_mut().for_each(|responses| responses.sort_by(f64::total_cmp));
+        let [plain, tracked] = both;
+        assert_times(plain, &tracked);
+    }
+}
+
+proptest! {
     #![proptest_config(seeded(30))]
 
     #[test]
     fn they_are_conserved_in_large_jobs(spec in with_everything(Shape { nodes: 30, tasks: 60, ..Shape::SMALL })) {
-        audit(spec);
+        audit(spec, Meddling::default());
     }
 }

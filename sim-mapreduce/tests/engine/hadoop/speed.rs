@@ -1,10 +1,10 @@
 //! Node groups, stragglers and speculative copies, worked by hand.
 
 use sim_mapreduce::experiment::OfferedLoad;
-use sim_mapreduce::model::{NodeGroup, Slots, Speculation, Stragglers};
+use sim_mapreduce::model::{NodeGroup, ReducePhase, Slots, Speculation, Stragglers, Until};
 
 use super::*;
-use crate::specs::{assert_close, fixed, mm1, model, results};
+use crate::specs::{assert_close, clients, fixed, mm1, model, queue, responses, results, until};
 
 #[test]
 fn groups_take_the_nodes_in_order() {
@@ -67,4 +67,32 @@ fn a_copy_rescues_a_task_before_its_node_expires() {
     let mut spec = with_a_slow_node(1.0);
     (spec.hadoop.node_expiry, spec.failures.outages) = (600.0, vec![outage(0, 4.0, 1000.0)]);
     assert_times(completions(&spec), &[26.0]);
+}
+
+#[test]
+fn a_map_and_a_reduce_straggle_independently() {
+    let mut spec = until(queue(clients(1, fixed(0.0)), fixed(1.0), 1), Until::Time(4000.0));
+    spec.workload.jobs[0].reduce = Some(ReducePhase { tasks: fixed(1.0), shuffle: fixed(0.0), work: fixed(1.0) });
+    spec.hadoop.stragglers = Some(Stragglers { share: 0.5, slowdown: fixed(3.0) });
+    // Of about 1000 jobs, half have just one straggler, with a deviation of 16.
+    let mixed = responses(events(&spec)).into_iter().filter(|&response| close(response, 4.0)).count();
+    assert!((430..570).contains(&mixed), "{mixed}");
+}
+
+#[test]
+fn the_slowest_attempt_is_copied_first() {
+    let mut spec = job(&[10.0; 3], &[], 3);
+    spec.cluster.groups = vec![NodeGroup::new(1, 0.2), NodeGroup::new(1, 0.1)];
+    spec.hadoop.speculation = Some(Speculation::after(1.0));
+    assert_times(
+        times(&spec, |kind| matches!(kind, EventKind::TaskStarted { run, .. } if run.task == 1)),
+        &[0.0, 10.0],
+    );
+}
+
+#[test]
+fn a_small_phase_has_at_most_ten_copies_at_once() {
+    let mut spec = job(&[10.0; 40], &[], 40);
+    (spec.cluster.groups, spec.hadoop.speculation) = (vec![NodeGroup::new(20, 0.01)], Some(Speculation::after(1.0)));
+    assert_eq!(starts(&spec, Phase::Map).into_iter().filter(|&time| close(time, 10.0)).count(), 10);
 }

@@ -125,6 +125,55 @@ fn a_node_that_leaves_hands_its_replicas_over() {
     assert!((0..50).all(|block| BTreeSet::from_iter(simulation.replicas(block)) == BTreeSet::from([&0, &1])));
 }
 
+#[test]
+fn a_map_stays_on_its_blocks_rack_wherever_that_is() {
+    let mut spec = stored(job(&[10.0; 2], &[], 6), 1, 1, |it| (it.rack_read, it.remote_read) = (1.5, 4.0));
+    for seed in 1..=8 {
+        (spec.cluster.racks, spec.run.seed) = (3, seed);
+        assert_times(completions(&spec), &[15.0]);
+    }
+}
+
+fn copied(nodes: u32, replicas: u32) -> Spec {
+    stored(idle(nodes, 1e4), 200, replicas, |it| it.re_replication = Some(ReReplication::default()))
+}
+
+#[test]
+fn a_destroyed_disk_is_missed_only_when_its_node_counts_as_dead() {
+    let mut spec = copied(3, 2);
+    (spec.storage.as_mut().unwrap().disk_loss, spec.failures.breakdowns) = (1.0, breakdowns(fixed(1e6), fixed(1e6)));
+    let mut simulation = Simulation::new(&model(&spec), 0);
+    simulation.fail_node(0, 0.0);
+    let [at_once, before, after] = [0.0, 639.0, 641.0].map(|time| {
+        simulation.advance_to(time).unwrap();
+        (0..200).map(|block| simulation.replicas(block).len()).sum::<usize>()
+    });
+    assert_eq!([before, after], [at_once, at_once + 4]);
+}
+
+#[test]
+fn blocks_with_one_replica_left_are_copied_before_those_with_two() {
+    let mut spec = copied(5, 3);
+    spec.failures.outages = vec![outage(0, 0.0, 1e4), outage(1, 0.0, 1e4)];
+    let mut simulation = Simulation::new(&model(&spec), 0);
+    // Three rounds on six streams. About 60 blocks were on both nodes.
+    simulation.advance_to(665.0).unwrap();
+    let on_both = |holders: &[u32]| holders.contains(&0) && holders.contains(&1);
+    let helped = (0..200).map(|block| simulation.replicas(block)).filter(|holders| holders.len() > 3);
+    assert_eq!(Vec::from_iter(helped.map(on_both)), [true; 18]);
+}
+
+#[test]
+fn dropping_an_excess_replica_costs_no_block_its_second_rack() {
+    let mut spec = copied(8, 3);
+    (spec.cluster.racks, spec.failures.outages) = (2, vec![outage(0, 0.0, 5000.0)]);
+    let mut simulation = Simulation::new(&model(&spec), 0);
+    simulation.advance_to(6000.0).unwrap();
+    for holders in (0..200).map(|block| simulation.replicas(block)) {
+        assert!(holders.len() == 3 && holders.iter().any(|node| node % 2 != holders[0] % 2), "{holders:?}");
+    }
+}
+
 #[track_caller]
 fn assert_chain_is_met(mut spec: Spec, metrics: &[Metric]) {
     (spec.run.warmup, spec.run.replications) = (Warmup::Time(100.0), 16);
