@@ -91,13 +91,16 @@ impl<'a> TimeSeries<'a> {
         })
     }
 
-    /// The one column besides the time.
+    /// The one column besides the time, or the one with numbers among columns of remarks.
     pub(crate) fn only_column(&self) -> Result<Column<'a>> {
-        match self.columns[..] {
-            [only] => Ok(only),
+        let is_numeric = |cell: Cell<'_>| cell.text.starts_with(|c: char| c.is_ascii_digit() || ".,-+".contains(c));
+        let has_numbers = |column: &Column<'a>| self.cells(*column).filter_map(|row| row.1).any(is_numeric);
+        let numeric: Vec<_> = self.columns.iter().copied().filter(has_numbers).collect();
+        match (&self.columns[..], &numeric[..]) {
+            (&[only], _) | (_, &[only]) => Ok(only),
             _ => Err(self.header.error("several columns could hold the values").help(format_args!(
                 "name one, as in `column: {:?}`",
-                self.columns.last().map_or("", |column| column.title)
+                numeric.last().or(self.columns.last()).map_or("", |column| column.title)
             ))),
         }
     }

@@ -18,7 +18,9 @@ pub(super) fn find(file: &TextFile) -> Result<Option<Table<'_>>> {
         return Ok(None);
     }
     // A broken first row must be reported, not skipped as a title, so the start is found leniently.
-    Table::find(file, |cells| usize::from(numbers(cells) >= 2))
+    // Commas within numbers must not pass for the separator.
+    let is_split = |cells: &[&str]| cells.iter().all(|cell| !cell.contains(['\t', ';']));
+    Table::find(file, |cells| usize::from(numbers(cells) >= 2 && is_split(cells)))
 }
 
 pub(super) fn read(table: &Table<'_>, conversion: &Conversion) -> Result<JobList> {

@@ -69,7 +69,7 @@ fn predictions() {
 #[test]
 fn measurements() {
     let (mut table, mut response) = ("time,nodes,clients,response_time\n".to_owned(), 100.0);
-    for step in 0..40 {
+    for step in 0..60 {
         let (nodes, clients) = (step / 6 % 2 * 5, step / 4 % 2 * 3);
         table += &format!("{},{},{},{response:.2}\n", 30 * step, 20 + nodes, 10 + clients);
         response = 40.0 + 0.6 * response - 1.5 * f64::from(nodes) + 2.0 * f64::from(clients);

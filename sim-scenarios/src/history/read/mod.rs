@@ -136,6 +136,11 @@ fn read_file(
         None if !is_needed => return Ok(None),
         None => {}
     }
+    // Otherwise the commas of JSON would pass for a table's.
+    let breaks = (0..source.head.len()).filter(|&at| source.head[at] == b'\n');
+    if breaks.take(100).any(|at| streamed_format(&source.head[at..]).is_some()) {
+        return Err(source.error_at(1, "there is text above the JSON").help("remove it: JSON has no comments"));
+    }
     let bytes = source.rest(table::MAX_SIZE)?;
     let file = TextFile::decode(source.name, &bytes, table::MAX_SIZE)?;
     match fault_table::find(&file, columns)? {

@@ -87,6 +87,10 @@ impl Source {
         match self.next_token()? {
             None => return Ok(None),
             Some(b'{') => {}
+            Some(b'[') => {
+                let help = "write the objects one after another, with no brackets or commas, as `jq '.[]'` does";
+                return Err(self.error("this is a JSON list, where an object should start").help(help));
+            }
             Some(_) => return Err(self.error("a JSON object should start here").help(COPY_AGAIN)),
         }
         let line = self.line;
