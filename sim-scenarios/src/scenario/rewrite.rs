@@ -31,7 +31,7 @@ impl Scenario {
             let file = home.join(&written);
             if Path::new(&written).is_relative() && self.data_files().contains(&file) {
                 let moved = || pathdiff::diff_paths(real(file.parent()?)?.join(file.file_name()?), new_home.as_ref()?);
-                let moved = moved().and_then(|path| ron::to_string(&path).ok()).ok_or_else(|| {
+                let moved = moved().and_then(|path| ron::to_string(&portable(&path)?).ok()).ok_or_else(|| {
                     Error::input(format_args!("{} cannot be named from {}", file.display(), destination.display()))
                         .help("write the new scenario beside the old one")
                 })?;
@@ -40,6 +40,12 @@ impl Scenario {
         }
         Ok(text)
     }
+}
+
+/// A relative path with slashes, which every system reads.
+fn portable(path: &Path) -> Option<String> {
+    let text = path.to_str()?;
+    Some(if path.is_relative() { text.replace(std::path::MAIN_SEPARATOR, "/") } else { text.to_owned() })
 }
 
 /// The strings of a document that may be paths, in order.
