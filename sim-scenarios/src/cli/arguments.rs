@@ -160,7 +160,8 @@ impl Reporting {
     ) -> Result<Exit> {
         let destination = Destination::new(self.report.as_deref(), self.figures.as_deref(), scenarios, outputs)?;
         let outcome = study(destination.is_wanted())?;
-        let exit = show(&outcome, json)?;
-        destination.write(&outcome).map(|()| exit)
+        // Either is worth having if the other cannot be written.
+        let exit = show(&outcome, json);
+        destination.write(&outcome).and(exit)
     }
 }

@@ -95,7 +95,12 @@ impl OutputFile {
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(|error| unwritable(&self.path, error))
+        self.file.write_all(bytes).map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, error: io::Error) -> Error {
+        let error = unwritable(&self.path, error);
+        if self.draft.is_some() { error } else { error.help("whatever reads from there has only a part of the file") }
     }
 
     /// Where replications keep their rows until their turn comes.
@@ -111,7 +116,7 @@ impl OutputFile {
             rows.rewind()?;
             io::copy(&mut rows, &mut self.file)
         };
-        copy().map(drop).map_err(|error| unwritable(&self.path, error))
+        copy().map(drop).map_err(|error| self.failure(error))
     }
 
     /// Puts the finished file in its place.

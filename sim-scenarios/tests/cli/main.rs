@@ -12,6 +12,7 @@ mod history_files;
 mod identify;
 mod import;
 mod loads;
+mod mishaps;
 mod planner;
 mod real_histories;
 mod real_traces;

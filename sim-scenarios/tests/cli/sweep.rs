@@ -35,21 +35,6 @@ fn one_bad_point_does_not_lose_the_rest() {
     desk.run("sweep mm1 --vary cluster.nodez=1,2").assert_fails(2, &["did you mean `nodes`?"]);
 }
 
-#[cfg(unix)]
-#[test]
-fn a_killed_sweep_resumes_to_the_same_bytes() {
-    let (desk, line) = (Desk::new(), "sweep mm1 --set run.until=Jobs(20000) --vary run.seed=1..12 --csv out.csv");
-    let has_points =
-        || std::fs::read_to_string(desk.path("out.csv.checkpoint")).is_ok_and(|text| text.matches('\n').count() > 2);
-    desk.signalled(line, "KILL", has_points);
-    assert!(!desk.path("out.csv").exists());
-    desk.write("out.csv.checkpoint", desk.read("out.csv.checkpoint") + "{\"key\":\"cut off");
-    assert!(desk.run(line).stdout.contains("from the checkpoint"));
-    let resumed = desk.read("out.csv");
-    assert!(!desk.run(line).stdout.contains("from the checkpoint"));
-    assert_eq!(resumed, desk.read("out.csv"));
-}
-
 #[test]
 fn a_checkpoint_serves_only_the_points_it_was_made_for() {
     let (desk, line) = (Desk::new(), "sweep mm1 --set run.until=Jobs(500) --checkpoint kept --vary cluster.nodes");
