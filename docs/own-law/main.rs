@@ -18,7 +18,7 @@ fn main() -> Result<(), Error> {
     let pi = Scenario::load("day", &[])?;
     let own = pi.with_law(Law::Custom(Custom::new("PerClient", |_| PerClient(2.1))))?;
     let contenders = [("PI".to_owned(), pi), ("2.1 nodes a client".to_owned(), own)];
-    for standing in compare(&contenders, CompareOptions::default(), &())?.ranking {
+    for standing in compare(&contenders, &CompareOptions::default(), &())?.ranking {
         println!("{standing}");
     }
     Ok(())

@@ -29,10 +29,7 @@ pub(crate) struct Effort {
 impl Effort {
     fn precision(&self) -> Result<Option<Precision>> {
         let (metric, budget) = (metric(&self.precision_of)?, self.max_replications);
-        self.precision
-            .as_deref()
-            .map(|share| Ok(Precision { metric, relative: parse_share(share)?, budget }))
-            .transpose()
+        self.precision.as_deref().map(|share| Ok(Precision::new(metric, parse_share(share)?, budget))).transpose()
     }
 
     fn run_options(&self) -> Result<RunOptions> {

@@ -55,6 +55,7 @@ impl Calendar {
     }
 
     /// The earliest pending time among all sources but one.
+    #[doc(hidden)]
     #[inline]
     pub fn next_time_without(&self, source: usize) -> f64 {
         let mut at = self.times.len() / 2 + source;

@@ -78,6 +78,7 @@ impl<T: Copy + PartialOrd> Level<T> {
     }
 
     /// The mean time between its steps, if chance decides them.
+    #[doc(hidden)]
     pub fn mean_stay(&self) -> Option<f64> {
         self.period.filter(|_| self.is_random).map(|period| period / self.steps.len() as f64)
     }
@@ -103,6 +104,7 @@ impl<T: Copy + PartialOrd> Level<T> {
     }
 
     /// The time of the last step, or infinity if it goes on changing.
+    #[doc(hidden)]
     pub fn last_change(&self) -> f64 {
         self.steps.last().filter(|_| self.period.is_none()).map_or(f64::INFINITY, |step| step.0)
     }
@@ -188,6 +190,7 @@ impl<T: Copy> LevelCursor<T> {
     }
 
     /// Moves to the same step, a whole number of cycles later.
+    #[doc(hidden)]
     pub fn skip_cycles(&mut self, cycles: f64) {
         self.cycle += cycles;
         self.look_ahead();

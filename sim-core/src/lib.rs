@@ -5,6 +5,9 @@
 //! derived from a [`Seed`], and is run many times by [`replicate`]. [`stats`] turns the runs into
 //! estimates.
 //!
+//! Later releases add to what is documented here, and change none of it. Hidden items serve mrsim's own
+//! crates, and may change in any release.
+//!
 //! An M/M/1 queue at load 0.5 holds one customer on average:
 //!
 //! ```
@@ -39,11 +42,11 @@ mod level;
 mod parameter;
 mod random;
 mod replication;
-mod sampler;
 mod sharing;
 pub mod stats;
 mod timers;
 
+#[doc(hidden)]
 pub use bit_set::BitSet;
 pub use calendar::Calendar;
 pub use clock::{MAX_TIME, RESOLUTION, instant_end};

@@ -1,11 +1,34 @@
-use rand::{Rng, SeedableRng};
+use std::convert::Infallible;
+
+use rand::{Rng, SeedableRng, TryRng};
 use rand_xoshiro::SplitMix64;
 
 /// A stream of random numbers: SplitMix64 (Steele, Lea and Flood, 2014).
 ///
 /// Its output is fixed by its definition, and it starts from one word, so every task can afford a
-/// stream of its own.
-pub type Stream = SplitMix64;
+/// stream of its own. A [`Distribution`](crate::Distribution) draws from it.
+#[derive(Clone, Debug)]
+pub struct Stream(SplitMix64);
+
+// Hidden, so that the version of `rand` is no part of the interface.
+#[doc(hidden)]
+impl TryRng for Stream {
+    type Error = Infallible;
+
+    #[inline(always)]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.0.try_next_u32()
+    }
+
+    #[inline(always)]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0.try_next_u64()
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.0.try_fill_bytes(bytes)
+    }
+}
 
 /// A place in a tree of independent random streams.
 ///
@@ -32,7 +55,7 @@ impl Seed {
     /// The stream at this place, from its start.
     #[inline]
     pub fn stream(self) -> Stream {
-        Stream::from_seed(self.0.to_le_bytes())
+        Stream(SplitMix64::from_seed(self.0.to_le_bytes()))
     }
 }
 

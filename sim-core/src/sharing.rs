@@ -111,6 +111,7 @@ impl SharedProcessor {
     }
 
     /// [`Self::start`] on a processor known to be idle. Returns [`Self::next_finish`].
+    #[doc(hidden)]
     #[inline]
     pub fn start_alone(&mut self, now: f64, label: u64, work: f64) -> f64 {
         debug_assert_eq!(self.tasks, 0);
@@ -120,6 +121,7 @@ impl SharedProcessor {
     }
 
     /// [`Self::finish`] on a processor known to have one task.
+    #[doc(hidden)]
     #[inline]
     pub fn finish_alone(&mut self) -> u64 {
         debug_assert_eq!(self.tasks, 1);

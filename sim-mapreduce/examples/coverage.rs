@@ -37,11 +37,10 @@ const CASES: [Case; 4] = [
 
 impl Case {
     fn run(&self, seed: u64) -> Result<Results, Box<dyn Error>> {
-        let job = JobClass::new("job", MapPhase { tasks: Distribution::one(), work: Distribution::exponential(1.0)? });
+        let job = JobClass::new("job", MapPhase::new(Distribution::one(), Distribution::exponential(1.0)?));
         let mut spec = Spec::new(Arrivals::Poisson { rate: Level::fixed(LOAD) }, vec![job], Level::fixed(1));
         (spec.run.until, spec.run.replications, spec.run.seed) = (Until::Jobs(self.jobs), self.replications, seed);
-        let precision =
-            self.precision.map(|relative| Precision { metric: Metric::ResponseTime, relative, budget: 10_000 });
+        let precision = self.precision.map(|relative| Precision::new(Metric::ResponseTime, relative, 10_000));
         Ok(Experiment::new(&Model::new(spec)?).precision(precision).run()?)
     }
 }

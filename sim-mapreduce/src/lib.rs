@@ -1,5 +1,9 @@
 //! A MapReduce cluster as a discrete-event model. This crate touches no file and no terminal.
+//!
+//! Later releases add to what is documented here, and change none of it. Hidden items serve mrsim's own
+//! crates, and may change in any release.
 
+mod check;
 pub mod cluster;
 pub mod control;
 pub mod experiment;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use sim_mapreduce::cluster::{Halt, HaltCause};
 
-use crate::output::printable;
+use crate::printable::printable;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,11 +42,13 @@ struct Place {
 
 impl Error {
     /// Bad input.
+    #[doc(hidden)]
     pub fn input(cause: impl Display) -> Self {
         Self::new(ErrorKind::Input, cause)
     }
 
     /// Work that could not be finished.
+    #[doc(hidden)]
     pub fn run(cause: impl Display) -> Self {
         Self::new(ErrorKind::Run, cause)
     }
@@ -56,6 +58,7 @@ impl Error {
     }
 
     /// Adds what to try.
+    #[doc(hidden)]
     #[must_use]
     pub fn help(mut self, help: impl Display) -> Self {
         self.0.help = Some(help.to_string());

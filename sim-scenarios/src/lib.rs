@@ -1,5 +1,8 @@
 //! Scenario files, traces and studies for mrsim. This is the only crate that touches files.
 //!
+//! Later releases add to what is documented here, and change none of it. Hidden items serve mrsim's own
+//! crates, and may change in any release.
+//!
 //! ```
 //! use sim_mapreduce::Metric;
 //! use sim_scenarios::{Scenario, study};
@@ -11,17 +14,14 @@
 //! # Ok::<(), sim_scenarios::Error>(())
 //! ```
 
-// The command line uses this crate by name, as any other front end does.
-extern crate self as sim_scenarios;
-
 mod agent;
 mod cli;
 mod error;
 mod history;
 mod input;
-#[doc(hidden)]
-pub mod lab;
+mod lab;
 mod output;
+mod printable;
 pub mod report;
 mod reproduce;
 mod scenario;
@@ -32,7 +32,8 @@ pub use agent::Agent;
 #[doc(hidden)]
 pub use cli::command_line;
 pub use error::{Error, ErrorKind, Result};
+#[doc(hidden)]
 pub use history::{Ending, LogColumns};
+#[doc(hidden)]
 pub use input::units::{parse_share, parse_time};
-pub use reproduce::{Reproduced, reproduce};
 pub use scenario::{Example, Scenario, Setting};

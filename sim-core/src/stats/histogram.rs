@@ -90,6 +90,7 @@ impl From<Stored> for Histogram {
 
 /// A quantile, and the bounds of the bucket it lies in.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Quantile {
     /// The value, interpolated within its bucket so that it moves smoothly with the counts.
     pub value: f64,
@@ -135,6 +136,7 @@ impl Histogram {
     }
 
     /// The quantile with `part`, which was merged into this histogram, left out.
+    #[doc(hidden)]
     pub fn quantile_without(&self, part: &Self, share: f64) -> Option<Quantile> {
         let rank = share * (self.count() - part.count()) as f64;
         let mut left_out = part.buckets.iter().peekable();

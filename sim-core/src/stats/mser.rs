@@ -3,6 +3,7 @@ pub const MSER_BATCH: usize = 5;
 
 /// Where a series' initial transient ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Truncation {
     /// The batches to drop.
     pub batches: usize,

@@ -23,6 +23,7 @@ impl Simulation {
     }
 
     /// Keeps the instants of the controller's events from here on, in [`Journal::marks`].
+    #[doc(hidden)]
     pub fn keep_marks(&mut self) {
         self.actuators.iter_mut().for_each(|actuators| actuators.journal.keep_marks());
     }

@@ -24,6 +24,7 @@ impl Simulation {
     }
 
     /// Whether a node has broken down and no crew has come yet.
+    #[doc(hidden)]
     pub fn awaits_crew(&self, node: u32) -> bool {
         self.health.awaits_crew(node as usize)
     }
@@ -31,6 +32,7 @@ impl Simulation {
     /// The work of a running task that is not shuffling: it shuffles while more than this is left.
     ///
     /// It takes time in proportion to the jobs in the cluster.
+    #[doc(hidden)]
     pub fn work_after_shuffle(&self, run: TaskRun) -> Option<f64> {
         let job = self.jobs.numbered(run.job)?;
         let (work, shuffle) = self.source.work_and_shuffle(job, job.link, run.phase, run.task);

@@ -37,11 +37,15 @@ mod tracker;
 mod watchdog;
 mod workload;
 
+#[doc(hidden)]
 pub use cause::Cause;
+#[doc(hidden)]
 pub use event::{Detail, Event, EventKind, TaskRun};
+#[doc(hidden)]
 pub use job::Phase;
 pub(crate) use meter::Measurement;
 pub use meter::{AttemptTotals, DataTotals, JobTotals, Totals};
+#[doc(hidden)]
 pub use roster::NodeState;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;

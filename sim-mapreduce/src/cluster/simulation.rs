@@ -34,7 +34,7 @@ use crate::model::{Arrivals, Model, Run, Until, Warmup, limits};
 /// use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, Model, Spec};
 ///
 /// // A ten-second job every five seconds is too much for one node, and just enough for two.
-/// let job = JobClass::new("job", MapPhase { tasks: Distribution::one(), work: Distribution::fixed(10.0)? });
+/// let job = JobClass::new("job", MapPhase::new(Distribution::one(), Distribution::fixed(10.0)?));
 /// let arrivals = Arrivals::Renewal { gap: Distribution::fixed(5.0)? };
 /// let mut simulation = Simulation::new(&Model::new(Spec::new(arrivals, vec![job], Level::fixed(1)))?, 0);
 /// simulation.advance_to(100.0)?;
@@ -164,6 +164,7 @@ impl Simulation {
     }
 
     /// Whether it was advanced through all the events at `time`.
+    #[doc(hidden)]
     pub fn has_reached(&self, time: f64) -> bool {
         self.reached >= time
     }
@@ -239,7 +240,7 @@ impl Simulation {
         }
     }
 
-    /// Orders a size, within the [`limits`]. It holds until the model's own next step, if any.
+    /// Orders a size, within the limits on nodes and slots. It holds until the model's own next step, if any.
     pub fn set_size(&mut self, nodes: u32) {
         if !self.is_over() {
             let most = limits::SLOTS / u64::from(self.model.cluster.slots.total());
@@ -255,11 +256,13 @@ impl Simulation {
     }
 
     /// Sets how much is recorded from here on. Call [`Self::take_events`] often to bound memory.
+    #[doc(hidden)]
     pub fn record(&mut self, detail: Detail) {
         self.log.detail = detail;
     }
 
     /// What was recorded since the last call, in order.
+    #[doc(hidden)]
     pub fn take_events(&mut self) -> impl Iterator<Item = Event> {
         self.log.events.drain(..)
     }

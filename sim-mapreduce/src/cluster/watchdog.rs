@@ -63,7 +63,7 @@ pub enum HaltCause {
 
 impl HaltCause {
     /// What to try.
-    pub fn help(&self) -> &'static str {
+    pub fn help(&self) -> &str {
         match self {
             Self::Backlog => "add nodes, lower the load, set `admission.max_jobs`, or end the run sooner",
             Self::Crowd => "add nodes, lower the load, or end the run sooner",

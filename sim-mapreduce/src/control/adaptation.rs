@@ -2,9 +2,9 @@
 
 use nalgebra::{Matrix3, Vector3};
 
-use super::check::{Checked, HUGE, SettingError, require, within};
 use super::linear::{Filter, PlantModel};
-use super::{Journal, Observation, Setup, has_passed};
+use super::{HUGE, Journal, Observation, Setup, has_passed};
+use crate::check::{Checked, ModelError, require, within};
 
 /// The spread expected of a gain before any data, as a share of the gain.
 const GAIN_SPREAD: f64 = 0.5;
@@ -20,7 +20,7 @@ const GAIN_RANGE: f64 = 4.0;
 pub struct Adaptation {
     /// Seconds after which a sample's weight has fallen to 1/e: λ = exp(−period / memory).
     pub memory: f64,
-    /// A [fit](AdaptiveModel::fit) below this raises a warning.
+    /// A fit, which is 1 minus the RMS relative error over about a window, below this raises a warning.
     pub min_fit: f64,
 }
 
@@ -77,7 +77,7 @@ pub struct AdaptiveModel {
 
 impl AdaptiveModel {
     /// Starts from `model`, for a cluster expected to respond in about `reference` seconds.
-    pub fn new(model: &PlantModel, settings: Adaptation, setup: &Setup, reference: f64) -> Result<Self, SettingError> {
+    pub fn new(model: &PlantModel, settings: Adaptation, setup: &Setup, reference: f64) -> Result<Self, ModelError> {
         setup.check()?;
         model.check().map_err(|error| error.under("model"))?;
         settings.check(setup).map_err(|error| error.under("adaptation"))?;

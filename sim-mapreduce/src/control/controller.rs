@@ -1,7 +1,7 @@
 use serde::Serialize;
 
-use super::check::{Checked, HUGE, MIN_PERIOD, TINY, require, within};
-use super::{Journal, Observation, THESIS_PERIOD};
+use super::{HUGE, Journal, MIN_PERIOD, Observation, THESIS_PERIOD, TINY};
+use crate::check::{Checked, require, within, within_if_given};
 
 /// A control law at work on one run. Each replication gets its own, made from the run's [`Setup`].
 pub trait Controller: Send {
@@ -21,20 +21,20 @@ pub struct ControlError(Box<Details>);
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
     message: String,
-    help: &'static str,
+    help: String,
     note: Option<String>,
 }
 
 impl ControlError {
     /// An error with the given message.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), help: "check the law and its settings", note: None }))
+        Self(Box::new(Details { message: message.into(), help: "check the law and its settings".into(), note: None }))
     }
 
     /// Says what to try.
     #[must_use]
-    pub fn with_help(mut self, help: &'static str) -> Self {
-        self.0.help = help;
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = help.into();
         self
     }
 
@@ -46,8 +46,8 @@ impl ControlError {
     }
 
     /// What to try.
-    pub fn help(&self) -> &'static str {
-        self.0.help
+    pub fn help(&self) -> &str {
+        &self.0.help
     }
 
     /// The evidence, if there is any.
@@ -106,8 +106,8 @@ impl Setup {
 
     pub(crate) fn check(&self) -> Checked {
         Self::check_sampling("sensors", self.period, self.window)?;
-        within("slo.response_time", self.slo_response_time, TINY, HUGE)?;
-        within("slo.availability", self.slo_availability, 0.0, 1.0)?;
+        within_if_given("slo.response_time", self.slo_response_time, TINY, HUGE)?;
+        within_if_given("slo.availability", self.slo_availability, 0.0, 1.0)?;
         let reason = format_args!("{} is below `min_nodes`, which is {}", self.max_nodes, self.min_nodes);
         require(self.min_nodes <= self.max_nodes, "control.max_nodes", reason, "raise it, or lower `min_nodes`")
     }
@@ -141,6 +141,7 @@ impl Action {
 
 /// A setting of the proxy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Limit {
     /// Every job is admitted.
     Off,

@@ -28,7 +28,6 @@
 //! ```
 
 mod adaptation;
-mod check;
 mod controller;
 pub mod identify;
 mod journal;
@@ -39,16 +38,25 @@ mod observation;
 #[cfg(test)]
 mod vectors;
 
-pub use adaptation::{Adaptation, AdaptiveModel};
-pub use check::SettingError;
+pub use adaptation::Adaptation;
+#[doc(hidden)]
+pub use adaptation::AdaptiveModel;
 pub use controller::{Action, ControlError, Controller, Limit, Setup};
 pub use journal::{Journal, Mark};
-pub use law::{Custom, Detection, EventPi, Feedforward, Hpa, Instability, Law, MrCtrl, Pi, Planner, Signal, Threshold};
+#[doc(hidden)]
+pub use law::Instability;
+pub use law::{Custom, Detection, EventPi, Feedforward, Hpa, Law, MrCtrl, Pi, Planner, Signal, Threshold};
 pub use observation::{Activity, Observation};
 
 /// The thesis's sampling period in seconds. Gains and weights that accumulate are given per this
 /// much time, so that they mean the same at any period.
 const THESIS_PERIOD: f64 = 30.0;
+/// The shortest sampling period, in seconds.
+const MIN_PERIOD: f64 = 0.01;
+/// The largest magnitude of a setting. Products of a few such stay finite.
+const HUGE: f64 = 1e9;
+/// The least value of a setting that must be above 0.
+const TINY: f64 = 1e-9;
 
 /// Whether `elapsed` is `span` or more, allowing for the rounding of sampling instants.
 fn has_passed(span: f64, elapsed: f64) -> bool {

@@ -36,6 +36,7 @@ impl Results {
     /// chance, the first replication stands for all.
     ///
     /// None if a replication is missing or out of order, or if the warm-ups differ.
+    #[doc(hidden)]
     pub fn from_batches(model: &Model, batches: impl IntoIterator<Item = Batch>) -> Option<Self> {
         let mut results = Self::new(model, None);
         let copies = if model.is_random() { 1 } else { model.run.replications };

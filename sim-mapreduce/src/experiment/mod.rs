@@ -8,8 +8,11 @@ mod runner;
 mod sample;
 mod warmup;
 
+#[doc(hidden)]
 pub use batch::Batch;
 pub use doubts::Trust;
 pub use estimates::Results;
 pub use load::OfferedLoad;
-pub use runner::{Experiment, Precision, Probe, Progress};
+#[doc(hidden)]
+pub use runner::Probe;
+pub use runner::{Experiment, Precision, Progress};

@@ -20,6 +20,7 @@ pub struct Experiment<'a> {
 
 /// Add replications until one metric's interval is tight enough.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Precision {
     /// The metric. An availability is judged by its distance from 1.
     pub metric: Metric,
@@ -27,6 +28,13 @@ pub struct Precision {
     pub relative: f64,
     /// The most replications to run.
     pub budget: u32,
+}
+
+impl Precision {
+    /// Until the half-width of `metric` is this share of it, or the budget is spent.
+    pub fn new(metric: Metric, relative: f64, budget: u32) -> Self {
+        Self { metric, relative, budget }
+    }
 }
 
 /// Fewer replications a round would often stop on a variance that is low by chance.
@@ -90,6 +98,7 @@ impl<'a> Experiment<'a> {
     }
 
     /// The warm-up that it would use. None if the pilot runs halt or are interrupted.
+    #[doc(hidden)]
     pub fn warmup(self) -> Option<Warmup> {
         warmup::choose(self.model, self.progress).ok().map(|choice| choice.length)
     }
@@ -109,6 +118,7 @@ impl<'a> Experiment<'a> {
 
     /// Runs the experiment with a probe from `attach` on each replication. The probes of finished
     /// replications go to `gather`, in the order of their numbers.
+    #[doc(hidden)]
     pub fn run_probed<P: Probe<E>, E: From<Halt> + Send>(
         self,
         attach: impl Fn(u32, &mut Simulation) -> Result<P, E> + Sync,
@@ -128,6 +138,7 @@ impl<'a> Experiment<'a> {
 
     /// Like [`Self::run_probed`], for the replications with these `numbers` alone and whatever the
     /// precision. None if it was interrupted.
+    #[doc(hidden)]
     pub fn run_batch<P: Probe<E>, E: From<Halt> + Send>(
         self,
         numbers: Range<u32>,

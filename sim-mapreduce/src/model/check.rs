@@ -7,47 +7,8 @@ use super::{
     Arrivals, Cluster, Control, Failures, JobClass, JobList, ListedJob, Run, Sensors, Slo, Slots, Spec, Statistic,
     TaskList, Until, Warmup, limits,
 };
-use crate::control::SettingError;
+use crate::check::{Checked, require, within};
 use crate::control::Setup;
-
-/// Why a [`Spec`] is not a valid model.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{path}: {reason}; {help}")]
-#[non_exhaustive]
-pub struct ModelError {
-    /// The field at fault, as a scenario names it: `workload.jobs[0].weight`.
-    pub path: String,
-    /// What is wrong.
-    pub reason: String,
-    /// What to try.
-    pub help: String,
-}
-
-impl From<SettingError> for ModelError {
-    fn from(SettingError { path, reason, help }: SettingError) -> Self {
-        Self { path, reason, help }
-    }
-}
-
-pub(super) type Checked = Result<(), ModelError>;
-
-pub(super) fn require(holds: bool, path: impl Display, reason: impl Display, help: impl Display) -> Checked {
-    match holds {
-        true => Ok(()),
-        false => Err(ModelError { path: path.to_string(), reason: reason.to_string(), help: help.to_string() }),
-    }
-}
-
-pub(super) fn within(path: impl Display, value: impl Into<f64>, low: f64, high: impl Into<f64>) -> Checked {
-    let (value, high) = (value.into(), high.into());
-    let show = |x: f64| if x.abs() < 1e10 { format!("{x}") } else { format!("{x:e}") };
-    if (low..=high).contains(&value) {
-        return Ok(());
-    }
-    let reason = if value > high { "is over the limit" } else { "is too low" };
-    let help = format!("use a value from {} to {}", show(low), show(high));
-    require(false, path, format_args!("{} {reason}", show(value)), help)
-}
 
 fn level_within<T: Copy + PartialOrd + Into<f64>>(
     path: &str,
@@ -296,7 +257,7 @@ fn control(control: &Control, spec: &Spec) -> Checked {
         format_args!("the cluster starts with {nodes} nodes, outside the law's range of {min_nodes} to {max_nodes}"),
         "start within the range, or change `control.min_nodes` or `control.max_nodes`",
     )?;
-    Ok(control.law.check(&spec.setup())?)
+    control.law.check(&spec.setup())
 }
 
 fn run(run: &Run, arrivals: &Arrivals) -> Checked {

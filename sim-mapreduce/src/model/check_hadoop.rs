@@ -2,8 +2,8 @@
 
 use sim_core::{MAX_TIME, RESOLUTION};
 
-use super::check::{Checked, require, within};
 use super::{Hadoop, Spec, Storage, limits};
+use crate::check::{Checked, require, within};
 
 /// A shorter wait would be lost in the rounding of a long run's clock.
 const SHORTEST_WAIT: f64 = 1e-3;

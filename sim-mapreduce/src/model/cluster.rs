@@ -62,6 +62,7 @@ impl Cluster {
 
 /// How many tasks a node runs at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Slots {
     /// Slots that take either kind of task.
     Shared(u32),
@@ -130,6 +131,7 @@ pub struct Failures {
 
 /// Each node, or each rack, alternates between an uptime and a repair.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Breakdowns {
     /// The time from coming up to failing, busy or idle.
     pub uptime: Distribution,
@@ -140,7 +142,13 @@ pub struct Breakdowns {
 }
 
 impl Breakdowns {
+    /// With so many `crews`, or with as many as are needed.
+    pub fn new(uptime: Distribution, repair: Distribution, crews: Option<u32>) -> Self {
+        Self { uptime, repair, crews }
+    }
+
     /// Whether chance decides when nodes are down.
+    #[doc(hidden)]
     pub fn is_random(&self) -> bool {
         self.uptime.constant().and(self.repair.constant()).is_none()
     }
@@ -159,6 +167,7 @@ pub enum Recovery {
 
 /// One node down for a given time. It needs no crew.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Outage {
     /// The node's number.
     pub node: u32,
@@ -168,8 +177,16 @@ pub struct Outage {
     pub down: f64,
 }
 
+impl Outage {
+    /// The node goes down `at` a time, for `down` seconds.
+    pub fn new(node: u32, at: f64, down: f64) -> Self {
+        Self { node, at, down }
+    }
+}
+
 /// An [`Outage`] of every node on a rack.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct RackOutage {
     /// The rack's number.
     pub rack: u32,
@@ -177,6 +194,13 @@ pub struct RackOutage {
     pub at: f64,
     /// For how long.
     pub down: f64,
+}
+
+impl RackOutage {
+    /// The rack goes down `at` a time, for `down` seconds.
+    pub fn new(rack: u32, at: f64, down: f64) -> Self {
+        Self { rack, at, down }
+    }
 }
 
 /// The proxy in front of the cluster.

@@ -82,11 +82,13 @@ impl Control {
 
 impl Spec {
     /// The sensors that run: those given, or the default ones if an SLO or a law needs any.
+    #[doc(hidden)]
     pub fn active_sensors(&self) -> Option<Sensors> {
         self.sensors.or_else(|| (self.slo.is_some() || self.control.is_some()).then(Sensors::default))
     }
 
     /// The sensors that judge the SLO, if there is one.
+    #[doc(hidden)]
     pub fn slo_sensors(&self) -> Option<Sensors> {
         let (slo, shared) = (self.slo?, self.sensors.unwrap_or_default());
         Some(Sensors {
@@ -97,6 +99,7 @@ impl Spec {
     }
 
     /// The smallest and the largest size that can be ordered.
+    #[doc(hidden)]
     pub fn size_range(&self) -> (u32, u32) {
         let given = || (self.cluster.nodes.min(), self.cluster.nodes.max());
         self.control.as_ref().map_or_else(given, |control| (control.min_nodes, control.max_nodes))
@@ -119,6 +122,7 @@ impl Spec {
     }
 
     /// Whether the loop is unstable on the law's own model.
+    #[doc(hidden)]
     pub fn instability(&self) -> Option<Instability> {
         self.control.as_ref()?.law.instability(&self.setup())
     }

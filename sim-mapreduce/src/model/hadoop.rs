@@ -34,11 +34,19 @@ pub struct Hadoop {
 
 /// Attempts that are slow by chance, whatever their task and node.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Stragglers {
     /// The chance that an attempt is one.
     pub share: f64,
     /// The factor on its time.
     pub slowdown: Distribution,
+}
+
+impl Stragglers {
+    /// This share of the attempts, slower by this factor.
+    pub fn new(share: f64, slowdown: Distribution) -> Self {
+        Self { share, slowdown }
+    }
 }
 
 /// A task gets a copy on another node if that is expected to finish sooner.
@@ -103,6 +111,7 @@ impl Hadoop {
 
 impl Spec {
     /// Whether a job can end by failing.
+    #[doc(hidden)]
     pub fn jobs_can_fail(&self) -> bool {
         self.hadoop.max_attempts.is_some() && (self.hadoop.attempt_failure > 0.0 || self.storage.is_some())
     }

@@ -3,7 +3,7 @@
 /// Nodes in the cluster.
 pub const NODES: u32 = 1_000_000;
 /// Slots on one node, and likewise cores.
-pub const SLOTS_PER_NODE: u32 = 1_000_000;
+pub(crate) const SLOTS_PER_NODE: u32 = 1_000_000;
 /// Slots in the whole cluster.
 pub const SLOTS: u64 = 100_000_000;
 /// Map tasks in a job, and likewise reduce tasks.
@@ -17,20 +17,20 @@ pub const BACKLOG: u32 = 5_000_000;
 /// Jobs in one replication.
 pub const JOBS: u64 = 1_000_000_000_000;
 /// Sensor readings in one replication that ends at a given time.
-pub const READINGS: f64 = 1e9;
+pub(crate) const READINGS: f64 = 1e9;
 /// Sampling periods in the sensors' window.
-pub const PERIODS_PER_WINDOW: f64 = 1e5;
+pub(crate) const PERIODS_PER_WINDOW: f64 = 1e5;
 /// Replications.
 pub const REPLICATIONS: u32 = 1_000_000;
 /// Arrivals a second. Any faster, and most would share an instant.
-pub const RATE: f64 = 1e8;
+pub(crate) const RATE: f64 = 1e8;
 /// Plain factors: `scale`, `weight` and `contention`.
-pub const FACTOR: f64 = 1e12;
+pub(crate) const FACTOR: f64 = 1e12;
 /// Replicas of one block.
-pub const REPLICAS: u32 = 100;
+pub(crate) const REPLICAS: u32 = 100;
 /// Blocks times their replicas.
-pub const STORED_REPLICAS: u64 = 10_000_000;
+pub(crate) const STORED_REPLICAS: u64 = 10_000_000;
 /// Jobs that follow the first of a chain.
-pub const CHAIN: usize = 1_000;
+pub(crate) const CHAIN: usize = 1_000;
 /// A node's speed and its inverse, and the factors by which stragglers and reads are slower.
-pub const SLOWDOWN: f64 = 1e6;
+pub(crate) const SLOWDOWN: f64 = 1e6;

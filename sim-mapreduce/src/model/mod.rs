@@ -7,6 +7,7 @@ mod check_hadoop;
 mod cluster;
 mod control;
 mod hadoop;
+#[doc(hidden)]
 pub mod limits;
 mod run;
 mod storage;
@@ -15,7 +16,6 @@ mod workload;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub use check::ModelError;
 pub use cluster::{
     Admission, Breakdowns, Cluster, Failures, NodeGroup, Outage, RackOutage, Recovery, Scheduler, Slots,
 };
@@ -25,6 +25,8 @@ pub use run::{Run, Until, Warmup};
 use sim_core::Level;
 pub use storage::{ReReplication, ReplicaPlacement, Storage};
 pub use workload::{Arrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
+
+pub use crate::check::ModelError;
 
 /// A description that has not been checked yet.
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +111,7 @@ impl Model {
     }
 
     /// Whether the proxy can ever turn a job away.
+    #[doc(hidden)]
     pub fn can_reject(&self) -> bool {
         check::can_reject(self)
     }

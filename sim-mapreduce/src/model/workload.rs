@@ -31,7 +31,7 @@ impl Workload {
     }
 
     /// Whether chance decides what a job holds.
-    pub fn has_random_jobs(&self) -> bool {
+    pub(crate) fn has_random_jobs(&self) -> bool {
         self.scale.is_random() || self.jobs.len() > 1 || self.jobs.iter().any(JobClass::is_random)
     }
 }
@@ -51,6 +51,7 @@ pub enum Arrivals {
         gap: Distribution,
     },
     /// A closed loop: each client thinks, submits a job and waits for it.
+    #[non_exhaustive]
     Clients {
         /// How many clients there are.
         count: Level<u32>,
@@ -60,6 +61,7 @@ pub enum Arrivals {
         retry: Distribution,
     },
     /// Partly open (Berekmeri, 5.2.1): clients come at random, complete some jobs one by one, and leave.
+    #[non_exhaustive]
     Sessions {
         /// New clients a second. Each submits its first job at once.
         rate: Level<f64>,
@@ -75,6 +77,16 @@ pub enum Arrivals {
 }
 
 impl Arrivals {
+    /// [`Self::Clients`].
+    pub fn clients(count: Level<u32>, think: Distribution, retry: Distribution) -> Self {
+        Self::Clients { count, think, retry }
+    }
+
+    /// [`Self::Sessions`].
+    pub fn sessions(rate: Level<f64>, jobs: Distribution, think: Distribution, retry: Distribution) -> Self {
+        Self::Sessions { rate, jobs, think, retry }
+    }
+
     pub(super) fn is_random(&self) -> bool {
         match self {
             Self::Poisson { .. } | Self::Sessions { .. } => true,
@@ -87,6 +99,7 @@ impl Arrivals {
     }
 
     /// Whether a last job comes.
+    #[doc(hidden)]
     pub fn are_finite(&self) -> bool {
         match self {
             Self::Poisson { rate } | Self::Sessions { rate, .. } => rate.last() == Some(0.0),
@@ -148,6 +161,7 @@ impl JobClass {
 
 /// The map tasks of a class.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MapPhase {
     /// How many; a draw is rounded to the nearest count of at least 1.
     pub tasks: Distribution,
@@ -155,8 +169,16 @@ pub struct MapPhase {
     pub work: Distribution,
 }
 
+impl MapPhase {
+    /// So many tasks, each with a draw of `work`.
+    pub fn new(tasks: Distribution, work: Distribution) -> Self {
+        Self { tasks, work }
+    }
+}
+
 /// The reduce tasks of a class. Each shuffles and then reduces, in one slot.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ReducePhase {
     /// How many; a draw is rounded to the nearest count of at least 1.
     pub tasks: Distribution,
@@ -166,13 +188,28 @@ pub struct ReducePhase {
     pub work: Distribution,
 }
 
+impl ReducePhase {
+    /// So many tasks, each with a draw of `shuffle` and one of `work`.
+    pub fn new(tasks: Distribution, shuffle: Distribution, work: Distribution) -> Self {
+        Self { tasks, shuffle, work }
+    }
+}
+
 /// Jobs given one by one.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct JobList {
     /// The names that [`ListedJob::class`] counts into.
     pub classes: Vec<String>,
     /// The jobs. Those that arrive together keep this order.
     pub jobs: Vec<ListedJob>,
+}
+
+impl JobList {
+    /// These jobs, of the classes with these names.
+    pub fn new(classes: Vec<String>, jobs: Vec<ListedJob>) -> Self {
+        Self { classes, jobs }
+    }
 }
 
 /// One job of a [`JobList`].

@@ -8,7 +8,7 @@
 //! use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, Model, Spec};
 //! use sim_mapreduce::{Metric, theory};
 //!
-//! let map = MapPhase { tasks: Distribution::one(), work: Distribution::exponential(1.0)? };
+//! let map = MapPhase::new(Distribution::one(), Distribution::exponential(1.0)?);
 //! let arrivals = Arrivals::Poisson { rate: Level::fixed(0.8) };
 //! let model = Model::new(Spec::new(arrivals, vec![JobClass::new("job", map)], Level::fixed(1)))?;
 //!
@@ -25,10 +25,13 @@ mod occupancy;
 mod solution;
 mod system;
 
+#[doc(hidden)]
 pub use models::nodes::availability_ceiling;
 use models::{cluster_chain, ke, nodes, priority, queue, recovery, replicas, single_server, tandem, waves};
 use solution::Attempt;
-pub use solution::{FailedNodes, Skipped, Solution, Solutions, State, States};
+pub use solution::{FailedNodes, Skipped, Solution, Solutions};
+#[doc(hidden)]
+pub use solution::{State, States};
 use system::{Nodes, System};
 
 use crate::model::Model;
@@ -68,12 +71,14 @@ pub fn solve(model: &Model) -> Solutions {
 }
 
 /// Solves `node-chain` alone, in time proportional to the number of nodes. `None` if nodes never break down.
+#[doc(hidden)]
 pub fn node_chain(model: &Model) -> Option<Solution> {
     nodes::chain(&Nodes::of(model)?)
 }
 
 /// The long-run share of time in each state: from `cluster-chain` where it fits, or else from a chain over the
 /// number of jobs where that is exact. `None` if there is no such chain, or it has over five million states.
+#[doc(hidden)]
 pub fn states(model: &Model) -> Option<States> {
     let nodes = Nodes::of(model)?;
     let system = System::of(model, &nodes)?;

@@ -71,8 +71,7 @@ fn assert_covers(spec: &Spec, expected: &[(Metric, f64)]) {
 /// With processor sharing this is a product-form network, so the sessions' bursts do not matter.
 #[test]
 fn sessions_on_a_shared_core_see_only_the_mean_load() {
-    let arrivals =
-        Arrivals::Sessions { rate: Level::fixed(0.12), jobs: fixed(5.0), think: fixed(3.0), retry: fixed(1.0) };
+    let arrivals = Arrivals::sessions(Level::fixed(0.12), fixed(5.0), fixed(3.0), fixed(1.0));
     let mut spec = until(queue(arrivals, exp(1.0), 1), Until::Jobs(50_000));
     spec.cluster.slots = Slots::Shared(1000);
     assert_covers(&spec, &[(Metric::Throughput, 0.6), (Metric::ResponseTime, 1.0 / (1.0 - 0.6))]);
@@ -81,7 +80,7 @@ fn sessions_on_a_shared_core_see_only_the_mean_load() {
 #[test]
 fn a_session_completes_its_jobs_though_some_are_rejected_first() {
     let rate = steps(&[(0.0, 1.0), (500.0, 0.0)]);
-    let arrivals = Arrivals::Sessions { rate: rate.clone(), jobs: fixed(3.0), think: exp(1.0), retry: exp(2.0) };
+    let arrivals = Arrivals::sessions(rate.clone(), fixed(3.0), exp(1.0), exp(2.0));
     let mut spec = until(queue(arrivals, exp(0.2), 1), Until::Drained);
     (spec.admission.max_jobs, spec.run.replications) = (Some(Level::fixed(1)), 1);
     let jobs = results(&spec).totals().jobs;

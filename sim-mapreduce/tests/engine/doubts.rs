@@ -25,7 +25,7 @@ fn interval(results: &Results, metric: Metric) -> Option<(f64, f64)> {
 }
 
 fn to_precision(spec: &Spec, metric: Metric, relative: f64, budget: u32) -> Results {
-    Experiment::new(&model(spec)).precision(Some(Precision { metric, relative, budget })).run().unwrap()
+    Experiment::new(&model(spec)).precision(Some(Precision::new(metric, relative, budget))).run().unwrap()
 }
 
 /// 1,000 s a replication of light traffic on nodes that fail.
@@ -229,7 +229,7 @@ fn an_interruption_keeps_the_finished_replications() {
         }
     }
     let (spec, progress) = (mm1(0.5, 1000), InSecondRound(AtomicU32::new(0)));
-    let precision = Precision { metric: Metric::ResponseTime, relative: 1e-6, budget: 100 };
+    let precision = Precision::new(Metric::ResponseTime, 1e-6, 100);
     let partial = Experiment::new(&model(&spec)).precision(Some(precision)).progress(&progress).run().unwrap();
     assert_warns(&partial, "partial, from the 16 replications");
     assert_eq!(partial.estimate(Metric::ResponseTime), results(&spec).estimate(Metric::ResponseTime));

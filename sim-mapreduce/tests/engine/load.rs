@@ -12,8 +12,8 @@ fn load(spec: &Spec) -> OfferedLoad {
 
 /// 320 s of maps and 100 s of reduces, 0.08 times a second, on 20 nodes.
 fn reports(cores: u32, slots: Slots) -> Spec {
-    let mut class = JobClass::new("report", MapPhase { tasks: fixed(40.0), work: exp(8.0) });
-    class.reduce = Some(ReducePhase { tasks: fixed(10.0), shuffle: exp(4.0), work: exp(6.0) });
+    let mut class = JobClass::new("report", MapPhase::new(fixed(40.0), exp(8.0)));
+    class.reduce = Some(ReducePhase::new(fixed(10.0), exp(4.0), exp(6.0)));
     let mut spec = Spec::new(poisson(0.08), vec![class], Level::fixed(20));
     (spec.cluster.cores, spec.cluster.slots) = (cores, slots);
     spec
@@ -43,7 +43,7 @@ fn contention_costs_capacity() {
 #[test]
 fn weights_sizes_and_rounded_counts_make_the_mean_job() {
     let tasks = Distribution::new(Family::Uniform { low: 0.0, high: 4.0 }).unwrap();
-    let mut wide = JobClass::new("wide", MapPhase { tasks, work: fixed(8.0) });
+    let mut wide = JobClass::new("wide", MapPhase::new(tasks, fixed(8.0)));
     (wide.weight, wide.size) = (3.0, exp(2.0));
     let mut spec = mm1(0.01, 10);
     spec.workload.jobs.push(wide);
@@ -57,7 +57,7 @@ fn failed_nodes_do_no_work() {
     let mut spec = queue(poisson(1.0), exp(1.0), 2);
     // With one crew, 0, 1 and 2 nodes are down in the proportions 1, 1/2 and 1/8.
     for (crews, nodes_up) in [(None, 1.6), (Some(1), 2.5 / 1.625)] {
-        spec.failures.breakdowns = Some(Breakdowns { uptime: exp(4.0), repair: exp(1.0), crews });
+        spec.failures.breakdowns = Some(Breakdowns::new(exp(4.0), exp(1.0), crews));
         assert_close(load(&spec).nodes_up, nodes_up);
         assert_close(load(&spec).offered_load.unwrap(), 1.0 / nodes_up);
     }

@@ -119,9 +119,9 @@ impl Shape {
 
     fn class(self) -> impl Strategy<Value = JobClass> {
         let map =
-            (self.duration(1..=self.tasks), self.duration(1..=4)).prop_map(|(tasks, work)| MapPhase { tasks, work });
+            (self.duration(1..=self.tasks), self.duration(1..=4)).prop_map(|(tasks, work)| MapPhase::new(tasks, work));
         let reduce = (self.duration(1..=self.tasks), self.duration_or_zero(2), self.duration(0..=3))
-            .prop_map(|(tasks, shuffle, work)| ReducePhase { tasks, shuffle, work });
+            .prop_map(|(tasks, shuffle, work)| ReducePhase::new(tasks, shuffle, work));
         (map, option::of(reduce), self.duration_or_zero(3), self.duration(1..=2), 0.5..2.0).prop_map(
             |(map, reduce, setup, size, weight)| {
                 let mut class = JobClass::new("", map);
@@ -133,10 +133,10 @@ impl Shape {
 
     fn workload(self) -> impl Strategy<Value = (Arrivals, Vec<JobClass>)> {
         let listed = vec(self.listed_job(), 1..=12).prop_map(|jobs| {
-            (Arrivals::Listed(Arc::new(JobList { classes: vec!["a".to_owned(), "b".to_owned()], jobs })), Vec::new())
+            (Arrivals::Listed(Arc::new(JobList::new(vec!["a".to_owned(), "b".to_owned()], jobs))), Vec::new())
         });
         let clients = (self.level(0..=6_u32), self.duration_or_zero(4), self.duration(1..=4))
-            .prop_map(|(count, think, retry)| Arrivals::Clients { count, think, retry });
+            .prop_map(|(count, think, retry)| Arrivals::clients(count, think, retry));
         let renewal = self.duration(1..=8).prop_map(|gap| Arrivals::Renewal { gap });
         let poisson = self.level(select(&[0.0, 0.1, 0.3, 1.0])).prop_map(|rate| Arrivals::Poisson { rate });
         let arrivals = match self.chance {
@@ -180,9 +180,9 @@ impl Shape {
 
     fn failures(self) -> impl Strategy<Value = Failures> {
         let breakdowns = (self.duration(2..=20), self.duration(0..=5), option::of(1..=2_u32))
-            .prop_map(|(uptime, repair, crews)| Breakdowns { uptime, repair, crews });
+            .prop_map(|(uptime, repair, crews)| Breakdowns::new(uptime, repair, crews));
         let outage = (0..=self.nodes, self.time(0..=30), self.time(0..=8));
-        let outages = vec(outage.prop_map(|(node, at, down)| Outage { node, at, down }), 0..=8);
+        let outages = vec(outage.prop_map(|(node, at, down)| Outage::new(node, at, down)), 0..=8);
         (option::of(breakdowns), outages, select(&[Recovery::Restart, Recovery::Resume])).prop_map(|parts| {
             let mut failures = Failures::default();
             (failures.breakdowns, failures.outages, failures.recovery) = parts;

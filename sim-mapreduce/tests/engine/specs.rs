@@ -26,15 +26,15 @@ pub(crate) fn poisson(rate: f64) -> Arrivals {
 }
 
 pub(crate) fn clients(count: u32, think: Distribution) -> Arrivals {
-    Arrivals::Clients { count: Level::fixed(count), retry: think.clone(), think }
+    Arrivals::clients(Level::fixed(count), think.clone(), think)
 }
 
 pub(crate) fn breakdowns(uptime: Distribution, repair: Distribution) -> Option<Breakdowns> {
-    Some(Breakdowns { uptime, repair, crews: None })
+    Some(Breakdowns::new(uptime, repair, None))
 }
 
 pub(crate) fn one_task(name: &str, work: Distribution) -> JobClass {
-    JobClass::new(name, MapPhase { tasks: fixed(1.0), work })
+    JobClass::new(name, MapPhase::new(fixed(1.0), work))
 }
 
 /// Jobs of one task each, on nodes of one slot each.
@@ -50,7 +50,7 @@ pub(crate) fn mm1(load: f64, jobs: u64) -> Spec {
 /// Map-only jobs, each given as its arrival and the work of its tasks.
 pub(crate) fn listed(jobs: &[(f64, &[f64])], nodes: u32) -> Spec {
     let jobs = jobs.iter().map(|&(at, works)| ListedJob::new(at, TaskList::Each(works.into()))).collect();
-    let list = JobList { classes: vec!["job".to_owned()], jobs };
+    let list = JobList::new(vec!["job".to_owned()], jobs);
     Spec::new(Arrivals::Listed(Arc::new(list)), Vec::new(), Level::fixed(nodes))
 }
 

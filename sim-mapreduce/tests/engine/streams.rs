@@ -14,8 +14,8 @@ use crate::scenarios::{Shape, seeded};
 use crate::specs::*;
 
 fn busy_cluster() -> Spec {
-    let mut report = JobClass::new("report", MapPhase { tasks: exp(5.0), work: exp(2.0) });
-    report.reduce = Some(ReducePhase { tasks: exp(2.0), shuffle: exp(1.0), work: exp(1.0) });
+    let mut report = JobClass::new("report", MapPhase::new(exp(5.0), exp(2.0)));
+    report.reduce = Some(ReducePhase::new(exp(2.0), exp(1.0), exp(1.0)));
     (report.setup, report.size) = (exp(1.0), exp(1.0));
     let classes = vec![report, one_task("query", exp(1.0))];
     let mut spec = until(Spec::new(poisson(0.5), classes, Level::fixed(6)), Until::Time(2000.0));
@@ -101,7 +101,7 @@ fn seeds_and_replications_share_no_arrival() {
 fn one_thread_and_four_give_the_same_results() {
     let mut spec = until(busy_cluster(), Until::Jobs(300));
     spec.failures.breakdowns = breakdowns(exp(100.0), exp(10.0));
-    let precision = Precision { metric: Metric::ResponseTime, relative: 1e-6, budget: 80 };
+    let precision = Precision::new(Metric::ResponseTime, 1e-6, 80);
     let model = model(&spec);
     let on = |threads| {
         let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

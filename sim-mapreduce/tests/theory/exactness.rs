@@ -50,7 +50,7 @@ fn on_kes_cluster_the_exact_models_come_first_and_the_thesis_last() {
 
 #[test]
 fn what_changes_with_time_breaks_every_model() {
-    let outage = Outage { node: 0, at: 5.0, down: 1.0 };
+    let outage = Outage::new(0, 5.0, 1.0);
     let cases = [
         (mmc(1).arrivals(Arrivals::Poisson { rate: changing(0.2, 0.6) }), "`workload.arrivals.rate` changes"),
         (mmc(1).with(|spec| spec.workload.scale = changing(0.5, 1.5)), "`workload.scale` changes"),
@@ -64,7 +64,7 @@ fn what_changes_with_time_breaks_every_model() {
 
 #[test]
 fn listed_jobs_have_no_model() {
-    let list = JobList { classes: vec!["job".into()], jobs: vec![ListedJob::new(0.0, TaskList::Each([1.0].into()))] };
+    let list = JobList::new(vec!["job".into()], vec![ListedJob::new(0.0, TaskList::Each([1.0].into()))]);
     assert_eq!(solve(&Spec::new(Arrivals::Listed(Arc::new(list)), Vec::new(), Level::fixed(1))).models, []);
 }
 

@@ -33,12 +33,12 @@ pub(crate) fn clients(count: u32, think: Distribution) -> Arrivals {
 }
 
 pub(crate) fn retrying(count: u32, think: Distribution, retry: Distribution) -> Arrivals {
-    Arrivals::Clients { count: Level::fixed(count), think, retry }
+    Arrivals::clients(Level::fixed(count), think, retry)
 }
 
 /// Jobs of one task each, on nodes of one slot each.
 pub(crate) fn queue(arrivals: Arrivals, work: Distribution, nodes: u32) -> Spec {
-    Spec::new(arrivals, vec![JobClass::new("job", MapPhase { tasks: fixed(1.0), work })], Level::fixed(nodes))
+    Spec::new(arrivals, vec![JobClass::new("job", MapPhase::new(fixed(1.0), work))], Level::fixed(nodes))
 }
 
 /// One task of each kind, with a core and a slot for each kind on one node.
@@ -95,7 +95,7 @@ pub(crate) trait Edit: Sized {
     }
 
     fn reduces(self, tasks: u32, work: Distribution) -> Self {
-        let reduce = ReducePhase { tasks: fixed(tasks.into()), shuffle: fixed(0.0), work };
+        let reduce = ReducePhase::new(fixed(tasks.into()), fixed(0.0), work);
         self.with(|spec| spec.workload.jobs[0].reduce = Some(reduce))
     }
 
@@ -109,13 +109,13 @@ pub(crate) trait Edit: Sized {
 
     /// Adds a class of single tasks, with a weight of 1.
     fn class(self, work: Distribution) -> Self {
-        self.with(|spec| spec.workload.jobs.push(JobClass::new("other", MapPhase { tasks: fixed(1.0), work })))
+        self.with(|spec| spec.workload.jobs.push(JobClass::new("other", MapPhase::new(fixed(1.0), work))))
     }
 
     /// Under `Resume`.
     fn failing(self, uptime: Distribution, repair: Distribution, crews: Option<u32>) -> Self {
         self.with(|spec| {
-            spec.failures.breakdowns = Some(Breakdowns { uptime, repair, crews });
+            spec.failures.breakdowns = Some(Breakdowns::new(uptime, repair, crews));
             spec.failures.recovery = Recovery::Resume;
         })
     }

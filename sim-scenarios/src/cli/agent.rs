@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::study::Axis;
+use crate::{Agent, Error, Result, Scenario, parse_time};
 use clap::Args;
-use sim_scenarios::study::Axis;
-use sim_scenarios::{Agent, Error, Result, Scenario, parse_time};
 
 use super::arguments::{Changes, Source, by};
 

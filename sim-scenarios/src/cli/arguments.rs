@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::report::{Destination, Report};
+use crate::study::RunOptions;
+use crate::{Error, Result, Scenario, Setting, parse_share, parse_time};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress};
 use sim_mapreduce::model::limits;
-use sim_scenarios::report::{Destination, Report};
-use sim_scenarios::study::RunOptions;
-use sim_scenarios::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
 use super::progress::Bar;
 use super::terminal::{Exit, show};
@@ -97,7 +97,7 @@ pub(super) struct Simulating {
 
 impl Simulating {
     pub(super) fn precision(&self) -> Option<Precision> {
-        self.precision.map(|relative| Precision { metric: self.precision_of, relative, budget: self.max_replications })
+        self.precision.map(|relative| Precision::new(self.precision_of, relative, self.max_replications))
     }
 
     pub(super) fn watch<T: Send>(&self, study: impl FnOnce(&dyn Progress) -> Result<T> + Send) -> Result<T> {

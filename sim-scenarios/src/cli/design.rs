@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::study::{self, IdentifyOptions};
+use crate::{Error, Result, parse_share};
 use clap::{Args, value_parser};
-use sim_scenarios::study::{self, IdentifyOptions};
-use sim_scenarios::{Error, Result, parse_share};
 
 use super::arguments::{Changes, Reporting, Source, Threads, by};
 use super::terminal::Exit;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::study::{self, ImportOptions, ReplayOptions};
+use crate::{Result, Setting};
 use clap::{Args, value_parser};
 use sim_mapreduce::model::limits;
-use sim_scenarios::study::{self, ImportOptions, ReplayOptions};
-use sim_scenarios::{Result, Setting};
 
 use super::arguments::{Reporting, by};
 use super::progress::Bar;

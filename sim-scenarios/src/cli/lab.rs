@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::Result;
+use crate::lab::Server;
 use clap::Args;
-use sim_scenarios::Result;
-use sim_scenarios::lab::Server;
 
 use super::terminal::{Exit, show};
 

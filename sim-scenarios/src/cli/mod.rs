@@ -15,10 +15,11 @@ mod tune;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::reproduce::reproduce;
+use crate::{Result, study};
 use agent::Steering;
 use arguments::{Changes, Reporting, Source, Threads};
 use clap::{Parser, Subcommand};
-use sim_scenarios::{Result, study};
 use terminal::{Exit, fail, show};
 
 /// Runs the `mrsim` command, and gives its exit code. The first argument is the program's name.
@@ -130,10 +131,7 @@ impl Cli {
             }
             Command::Reproduce { out, only, quick, threads } => {
                 let root = out.unwrap_or_else(|| if quick { "results/quick" } else { "results" }.into());
-                show(
-                    &threads.watch(|progress| sim_scenarios::reproduce(&root, only.as_deref(), quick, progress))?,
-                    json,
-                )
+                show(&threads.watch(|progress| reproduce(&root, only.as_deref(), quick, progress))?, json)
             }
             Command::Validate { source, validate } => validate.execute(source.load()?, json),
             Command::Identify(identify) => identify.execute(json),

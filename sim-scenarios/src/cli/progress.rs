@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::{Agent, Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sim_mapreduce::experiment::Progress;
-use sim_scenarios::{Agent, Error, Result};
 
 use super::terminal::Exit;
 

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
+use crate::{Error, Result, Scenario, parse_share};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::model::limits;
-use sim_scenarios::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
-use sim_scenarios::{Error, Result, Scenario, parse_share};
 
 use super::agent::Steering;
 use super::arguments::{Changes, Recording, Reporting, Simulating, Source, Threads, by, metric};
@@ -195,7 +195,7 @@ impl Compare {
         self.reporting.present(&loaded.iter().collect::<Vec<_>>(), &[], json, |pictures| {
             let mut options = CompareOptions::default();
             (options.precision, options.pictures) = (self.simulating.precision(), pictures);
-            self.simulating.watch(|progress| study::compare(&variants, options, progress))
+            self.simulating.watch(|progress| study::compare(&variants, &options, progress))
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use sim_scenarios::study::Outcome;
-use sim_scenarios::{Error, ErrorKind, Result};
+use crate::study::Outcome;
+use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Exit {

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::Result;
+use crate::study::{self, FieldRange, Target, TuneOptions};
 use clap::Args;
 use sim_mapreduce::Metric;
-use sim_scenarios::Result;
-use sim_scenarios::study::{self, FieldRange, Target, TuneOptions};
 
 use super::arguments::{Changes, Reporting, Threads, by, metric};
 use super::terminal::Exit;

@@ -33,7 +33,7 @@ pub(crate) struct Played {
 /// When each job first started a task, and when it finished.
 fn simulate(spec: &Spec, jobs: &[ListedJob], progress: &dyn Progress) -> Result<Vec<(f64, f64)>> {
     let mut spec = spec.clone();
-    spec.workload.arrivals = Arrivals::Listed(Arc::new(JobList { classes: vec![String::new()], jobs: jobs.to_vec() }));
+    spec.workload.arrivals = Arrivals::Listed(Arc::new(JobList::new(vec![String::new()], jobs.to_vec())));
     let model = Model::new(spec).map_err(|error| Error::input(error.reason).within(&error.path).help(error.help))?;
     let mut simulation = Simulation::new(&model, 0);
     simulation.record(Detail::Jobs);

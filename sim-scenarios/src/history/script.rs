@@ -33,8 +33,8 @@ pub(super) fn is_about_the_cluster(setting: &Setting) -> bool {
 /// A whole scenario, around the lines of its `workload`.
 pub(crate) fn scenario(name: &str, workload: &str, shape: Shape, overheads: Option<Overheads>) -> String {
     let slots = match shape.slots() {
-        Slots::Shared(slots) => format!("Shared({slots})"),
         Slots::Split { map, reduce } => format!("Split(map: {map}, reduce: {reduce})"),
+        shared => format!("Shared({})", shared.total()),
     };
     let mut text = format!("(\n    name: {},\n    workload: (\n{workload}\n    ),\n", quoted(name));
     if overheads.is_some() {

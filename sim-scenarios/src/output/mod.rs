@@ -5,10 +5,7 @@ pub(crate) mod format;
 
 use std::borrow::Cow;
 
-/// Users' text for a terminal: control characters are spelt out, so they control nothing.
-pub(crate) fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
+pub(crate) use crate::printable::printable;
 
 /// Users' text for a CSV cell: a leading apostrophe keeps a spreadsheet from running it as a formula.
 pub(crate) fn inert(text: &str) -> Cow<'_, str> {

@@ -43,7 +43,7 @@ impl Report for Merged {
 }
 
 /// Where a report goes. It is made before the study, so that a bad path costs no work.
-pub struct Destination {
+pub(crate) struct Destination {
     page: Option<OutputFile>,
     figures: Option<PathBuf>,
 }
@@ -51,7 +51,7 @@ pub struct Destination {
 impl Destination {
     /// For a `page` and a folder of `figures`, neither of which may replace what `scenarios` were
     /// read from or one of the study's `other_outputs`.
-    pub fn new(
+    pub(crate) fn new(
         page: Option<&Path>,
         figures: Option<&Path>,
         scenarios: &[&Scenario],
@@ -64,12 +64,12 @@ impl Destination {
     }
 
     /// Whether anything is to be written.
-    pub fn is_wanted(&self) -> bool {
+    pub(crate) fn is_wanted(&self) -> bool {
         self.page.is_some() || self.figures.is_some()
     }
 
     /// Writes the report. Its page says so if the outcome is partial.
-    pub fn write(self, outcome: &impl Report) -> Result<()> {
+    pub(crate) fn write(self, outcome: &impl Report) -> Result<()> {
         if !self.is_wanted() {
             return Ok(());
         }

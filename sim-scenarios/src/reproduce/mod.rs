@@ -39,19 +39,18 @@ const QUICK_DIVISOR: u64 = 200;
 
 /// What [`reproduce`] wrote.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Reproduced {
+pub(crate) struct Reproduced {
     /// The output's version.
     #[serde(flatten)]
-    pub header: Header,
+    pub(crate) header: Header,
     /// Whether the runs were cut short.
-    pub quick: bool,
+    pub(crate) quick: bool,
     /// The files.
-    pub files: Vec<PathBuf>,
+    pub(crate) files: Vec<PathBuf>,
 }
 
 /// Rebuilds the study called `only`, or all of them, in a folder each under `root`.
-pub fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: &dyn Progress) -> Result<Reproduced> {
+pub(crate) fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: &dyn Progress) -> Result<Reproduced> {
     if let Some(name) = only.filter(|name| STUDIES.iter().all(|study| study.0 != *name)) {
         return Err(
             Error::input(format_args!("there is no study `{name}`")).suggest(name, STUDIES.iter().map(|study| study.0))

@@ -51,7 +51,7 @@ pub(super) fn failures(value: Value<'_>) -> Result<Failures> {
     let mut failures = Failures::default();
     if uptime.value.or(repair.value).is_some() {
         let (uptime, repair) = (uptime.required()?.duration()?, repair.required()?.duration()?);
-        failures.breakdowns = Some(Breakdowns { uptime, repair, crews: crews.optional(Value::count)? });
+        failures.breakdowns = Some(Breakdowns::new(uptime, repair, crews.optional(Value::count)?));
     } else {
         // Listed outages need no crew, so a count is harmless; it must still be one.
         crews.optional(Value::count::<u32>)?;
@@ -61,16 +61,16 @@ pub(super) fn failures(value: Value<'_>) -> Result<Failures> {
     outages.read_into(&mut failures.outages, |list| list.list(|value| outage(value, "node")))?;
     failures.racks = racks.optional(|racks| {
         let [uptime, repair] = racks.section(["uptime", "repair"])?;
-        Ok(Breakdowns { uptime: uptime.required()?.duration()?, repair: repair.required()?.duration()?, crews: None })
+        Ok(Breakdowns::new(uptime.required()?.duration()?, repair.required()?.duration()?, None))
     })?;
-    let of_rack = |Outage { node, at, down }| RackOutage { rack: node, at, down };
+    let of_rack = |Outage { node, at, down, .. }| RackOutage::new(node, at, down);
     rack_outages.read_into(&mut failures.rack_outages, |list| list.list(|value| outage(value, "rack").map(of_rack)))?;
     Ok(failures)
 }
 
 fn outage(value: Value<'_>, of: &'static str) -> Result<Outage> {
     let [node, at, down] = value.section([of, "at", "down"])?;
-    Ok(Outage { node: node.required()?.count()?, at: at.required()?.time()?, down: down.required()?.time()? })
+    Ok(Outage::new(node.required()?.count()?, at.required()?.time()?, down.required()?.time()?))
 }
 
 pub(super) fn admission(value: Value<'_>, context: &mut Context) -> Result<Admission> {

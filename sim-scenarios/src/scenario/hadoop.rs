@@ -51,7 +51,7 @@ pub(super) fn read(value: Value<'_>) -> Result<Hadoop> {
     switch(value, "max_attempts", &mut hadoop.max_attempts, Value::count)?;
     switch(value, "stragglers", &mut hadoop.stragglers, |value| {
         let [share, slowdown] = value.section(["share", "slowdown"])?;
-        Ok(Stragglers { share: share.required()?.fraction()?, slowdown: slowdown.required()?.factor()? })
+        Ok(Stragglers::new(share.required()?.fraction()?, slowdown.required()?.factor()?))
     })?;
     let mut speculation = hadoop.speculation.unwrap_or_default();
     switch(value, "speculation", &mut hadoop.speculation, |value| {

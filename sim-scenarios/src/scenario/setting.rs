@@ -34,6 +34,7 @@ impl Setting {
     }
 
     /// Whether it sets the field at `path`, or a part of it.
+    #[doc(hidden)]
     pub fn is_within(&self, path: &str) -> bool {
         let mut own = segments(&self.path);
         segments(path).all(|segment| own.next().is_some_and(|own| own.eq_ignore_ascii_case(segment)))

@@ -38,21 +38,14 @@ fn read_arrivals(value: Value<'_>, context: &mut Context) -> Result<Arrivals> {
         "Clients" => {
             let [count, think, retry] = value.fields(["count", "think", "retry"])?;
             let think = think.or(Distribution::zero(), Value::duration)?;
-            Arrivals::Clients {
-                count: count.required()?.level::<Count>(context)?,
-                retry: retry.or(think.clone(), Value::duration)?,
-                think,
-            }
+            let retry = retry.or(think.clone(), Value::duration)?;
+            Arrivals::clients(count.required()?.level::<Count>(context)?, think, retry)
         }
         "Sessions" => {
             let [rate, jobs, think, retry] = value.fields(["rate", "jobs", "think", "retry"])?;
             let think = think.or(Distribution::zero(), Value::duration)?;
-            Arrivals::Sessions {
-                rate: rate.required()?.level::<Rate>(context)?,
-                jobs: task_count(jobs.required()?)?,
-                retry: retry.or(think.clone(), Value::duration)?,
-                think,
-            }
+            let retry = retry.or(think.clone(), Value::duration)?;
+            Arrivals::sessions(rate.required()?.level::<Rate>(context)?, task_count(jobs.required()?)?, think, retry)
         }
         "Listed" => {
             let [jobs] = value.tuple("Listed([(at: 0, map: [10, 12])])")?;
@@ -78,13 +71,13 @@ fn class(value: Value<'_>) -> Result<JobClass> {
 
 fn class_tasks([setup, map, reduce]: [Field<'_>; 3]) -> Result<JobClass> {
     let [tasks, work] = map.required()?.section(["tasks", "work"])?;
-    let map = MapPhase { tasks: task_count(tasks.required()?)?, work: work.required()?.duration()? };
+    let map = MapPhase::new(task_count(tasks.required()?)?, work.required()?.duration()?);
     let mut class = JobClass::new("", map);
     setup.read_into(&mut class.setup, Value::duration)?;
     class.reduce = reduce.optional(|reduce| {
         let [tasks, shuffle, work] = reduce.section(["tasks", "shuffle", "work"])?;
         let shuffle = shuffle.or(Distribution::zero(), Value::duration)?;
-        Ok(ReducePhase { tasks: task_count(tasks.required()?)?, shuffle, work: work.required()?.duration()? })
+        Ok(ReducePhase::new(task_count(tasks.required()?)?, shuffle, work.required()?.duration()?))
     })?;
     Ok(class)
 }

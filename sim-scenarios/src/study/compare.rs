@@ -47,7 +47,7 @@ pub struct Difference {
 }
 
 /// How to compare.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CompareOptions {
     /// Add replications until an interval of the first scenario is this tight.
@@ -57,7 +57,11 @@ pub struct CompareOptions {
 }
 
 /// Simulates labelled scenarios with the first one's seed and number of replications.
-pub fn compare(scenarios: &[(String, Scenario)], options: CompareOptions, progress: &dyn Progress) -> Result<Compared> {
+pub fn compare(
+    scenarios: &[(String, Scenario)],
+    options: &CompareOptions,
+    progress: &dyn Progress,
+) -> Result<Compared> {
     let [(_, first), _, ..] = scenarios else {
         return Err(Error::input("there is nothing to compare with").help("name two or more scenarios, or use --vary"));
     };

@@ -8,17 +8,16 @@ use crate::{Example, Result};
 
 /// Built-in scenarios. They display as a list, or as the text of the one that was asked for.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Examples {
+pub(crate) struct Examples {
     /// The output's version.
     #[serde(flatten)]
-    pub header: Header,
+    pub(crate) header: Header,
     /// The scenarios.
-    pub examples: Vec<Example>,
+    pub(crate) examples: Vec<Example>,
 }
 
 /// The built-in scenario called `name`, or all of them.
-pub fn examples(name: Option<&str>) -> Result<Examples> {
+pub(crate) fn examples(name: Option<&str>) -> Result<Examples> {
     let examples = name.map_or(Ok(Example::ALL.to_vec()), |name| Example::named(name).map(|example| vec![example]))?;
     Ok(Examples { header: Header::CURRENT, examples })
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 use sim_core::{Level, Seed};
 use sim_mapreduce::Metric;
-use sim_mapreduce::control::linear::{Complex, LinearPlant, OperatingPoint, PlantModel, TransferFunction};
+use sim_mapreduce::control::linear::{LinearPlant, OperatingPoint, PlantModel, TransferFunction};
 use sim_mapreduce::control::{Action, Journal, Law, Limit, Mark, Observation};
 use sim_mapreduce::model::{Arrivals, Model, Slo, Until, Warmup};
 
@@ -85,7 +85,7 @@ pub(crate) struct Sample {
 }
 
 fn poles(function: &TransferFunction) -> Vec<[f64; 2]> {
-    function.poles().into_iter().flatten().map(|Complex { re, im }| [re, im]).collect()
+    function.poles().into_iter().flatten().map(|pole| [pole.re, pole.im]).collect()
 }
 
 impl Channel {

@@ -26,21 +26,32 @@ mod tune;
 mod validate;
 mod verdict;
 
+#[doc(hidden)]
 pub use check::{Check, check};
 pub use compare::{CompareOptions, Compared, Difference, compare};
-pub use examples::{Examples, examples};
+pub(crate) use examples::examples;
+#[doc(hidden)]
 pub use identify::{Identified, IdentifyOptions, identify, identify_from_csv};
+#[doc(hidden)]
 pub use import::{Import, ImportOptions, import};
+#[doc(hidden)]
 pub use linear::{LinearLoop, linear};
 pub use ranking::Standing;
+#[doc(hidden)]
 pub use replay::{Replay, ReplayError, ReplayOptions, ReplayedJob, replay};
 pub use run::{Class, JobCounts, LawCounts, Metrics, Run, RunOptions, TaskCounts, run};
 use serde::Serialize;
 pub(crate) use shard::merge_files;
+#[doc(hidden)]
 pub use shard::{Merged, Part, Shard, merge, run_shard, sweep_shard};
-pub use size::{Finding, Resource, SizeOptions, Sizing, Target, Trial, size};
+#[doc(hidden)]
+pub use size::Target;
+pub(crate) use size::{Resource, SizeOptions, Sizing, size};
 pub use solve::{Solved, solve};
-pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, read_predictions, sweep};
+#[doc(hidden)]
+pub use sweep::read_predictions;
+pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, sweep};
+#[doc(hidden)]
 pub use tune::{Candidate, Field, FieldRange, Judgement, Ruling, TuneOptions, Tuning, tune};
 pub use validate::{TOLERANCE, Validation, validate};
 pub use verdict::{Comparison, Prediction, Verdict};

@@ -36,7 +36,7 @@ pub struct RunOptions {
 
 impl RunOptions {
     /// The files that will be written.
-    pub fn outputs(&self) -> Vec<PathBuf> {
+    pub(crate) fn outputs(&self) -> Vec<PathBuf> {
         [&self.jobs_csv, &self.series_csv, &self.states_csv].into_iter().flatten().cloned().collect()
     }
 }
@@ -98,7 +98,7 @@ pub struct JobCounts {
     pub completed: u64,
     /// Turned away by the proxy.
     pub rejected: u64,
-    /// Given up. No mechanism gives a job up, so this is 0.
+    /// Given up, after a task had failed too often.
     pub failed: u64,
     /// Still in the cluster at the end.
     pub unfinished: u64,

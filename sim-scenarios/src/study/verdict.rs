@@ -24,6 +24,7 @@ const NEGLIGIBLE: f64 = 1e-12;
 /// How a prediction stands to the simulation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Verdict {
     /// The error's interval lies inside the tolerance.
     Agrees,

@@ -244,6 +244,7 @@ impl Storage {
 
 impl Simulation {
     /// The nodes that have a block on disk, up or not. Empty if it is lost, or if there is no such block.
+    #[doc(hidden)]
     pub fn replicas(&self, block: u32) -> &[u32] {
         self.storage.as_ref().filter(|storage| block < storage.settings.blocks).map_or(&[], |it| it.holders(block))
     }

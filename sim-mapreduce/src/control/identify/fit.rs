@@ -1,5 +1,5 @@
 use super::Experiment;
-use crate::control::SettingError;
+use crate::check::ModelError;
 use crate::control::linear::{OperatingPoint, PlantModel, TransferFunction};
 
 /// A fitted model: the output is `level` plus each channel's response to its input minus its origin.
@@ -45,10 +45,10 @@ impl Fit {
 
     /// The checked plant model for a fit of response time to nodes and admitted clients, in that
     /// order, sampled every `period` seconds. Its availability is the thesis's until it is replaced.
-    pub fn plant_model(&self, period: f64) -> Result<PlantModel, SettingError> {
+    pub fn plant_model(&self, period: f64) -> Result<PlantModel, ModelError> {
         let ([by_nodes, by_clients], &[nodes, clients]) = (&self.channels[..], &self.origin[..]) else {
             let help = "fit the response time to nodes and clients together";
-            return Err(SettingError::new("channels", "a plant model needs two inputs", help));
+            return Err(ModelError::new("channels", "a plant model needs two inputs", help));
         };
         let point = OperatingPoint { nodes, clients, response_time: self.level };
         let model = PlantModel::new(period, point, by_nodes.clone(), by_clients.clone());

@@ -26,5 +26,7 @@ pub use experiment::{Experiment, FitError};
 pub use fit::Fit;
 #[cfg(test)]
 pub(super) use least_squares::arx;
-pub use rules::{noise_level, saturation_point, window_size};
+pub(super) use rules::noise_level;
+#[doc(hidden)]
+pub use rules::{saturation_point, window_size};
 pub use search::Search;

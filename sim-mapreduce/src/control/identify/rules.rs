@@ -52,7 +52,7 @@ pub fn window_size(jobs: &[(f64, f64)], period: f64, noise: f64) -> Option<f64> 
 
 /// The standard deviation of `readings` without those over two deviations from their median: the
 /// detection level of 6.2.2. Absent with fewer than two readings.
-pub fn noise_level(readings: &[f64]) -> Option<f64> {
+pub(crate) fn noise_level(readings: &[f64]) -> Option<f64> {
     let (_, deviation) = mean_and_deviation(readings)?;
     let mut kept = readings.to_vec();
     kept.sort_by(f64::total_cmp);

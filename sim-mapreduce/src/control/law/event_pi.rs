@@ -2,12 +2,12 @@ use std::collections::VecDeque;
 
 use super::feedforward::{Compensator, Feedforward};
 use super::pi::{self, Pi, Terms};
-use crate::control::check::{HUGE, within};
+use crate::check::{ModelError, within, within_if_given};
 use crate::control::identify::noise_level;
 use crate::control::linear::{PlantModel, TransferFunction};
 use crate::control::{
-    Action, Adaptation, AdaptiveModel, ControlError, Controller, Journal, Observation, SettingError, Setup,
-    THESIS_PERIOD, has_passed,
+    Action, Adaptation, AdaptiveModel, ControlError, Controller, HUGE, Journal, Observation, Setup, THESIS_PERIOD,
+    has_passed,
 };
 
 /// The thesis's detection levels: seconds of error (7.3.2) and seconds of predicted effect (7.9).
@@ -49,10 +49,11 @@ pub struct EventPi {
 
 /// How much a signal must change to make an event.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Detection {
     /// This much, in the signal's unit.
     Fixed(f64),
-    /// This many times the signal's [`noise_level`] over the last four windows (6.2.2). The default
+    /// This many times the signal's noise over the last four windows (6.2.2). The default
     /// level serves until there is one window of readings.
     Noise(f64),
 }
@@ -97,12 +98,12 @@ impl EventPi {
         pi::open_loop(self.kp, [step / 2.0; 2], &self.model.at_period(period))
     }
 
-    pub(in crate::control) fn build(&self, setup: &Setup) -> Result<EventPiController, SettingError> {
+    pub(in crate::control) fn build(&self, setup: &Setup) -> Result<EventPiController, ModelError> {
         pi::check_gains(self.kp, self.ki, self.anticipation)?;
         within("level", self.level.amount(), 0.0, HUGE)?;
         within("forgetting", self.forgetting, 0.0, HUGE)?;
-        within("timeout", self.timeout, 0.0, HUGE)?;
-        within("feedforward_level", self.feedforward_level.map(Detection::amount), 0.0, HUGE)?;
+        within_if_given("timeout", self.timeout, 0.0, HUGE)?;
+        within_if_given("feedforward_level", self.feedforward_level.map(Detection::amount), 0.0, HUGE)?;
         let reference = super::reference("reference", self.reference, setup)?;
         let usual = if self.feedforward == Feedforward::Dynamic { EFFECT_LEVEL } else { LOAD_LEVEL };
         Ok(EventPiController {

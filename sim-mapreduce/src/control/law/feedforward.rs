@@ -2,6 +2,7 @@ use crate::control::linear::{Filter, PlantModel, TransferFunction};
 
 /// How a law answers a change of load before the response time shows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Feedforward {
     /// It does not.
     #[default]

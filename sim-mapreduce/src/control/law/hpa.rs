@@ -1,8 +1,8 @@
 use std::collections::VecDeque;
 
 use super::signal::{self, Gauge, Signal};
-use crate::control::check::{HUGE, within};
-use crate::control::{Action, ControlError, Controller, Journal, Observation, SettingError, Setup, has_passed};
+use crate::check::{ModelError, within};
+use crate::control::{Action, ControlError, Controller, HUGE, Journal, Observation, Setup, has_passed};
 
 /// The rule of the Kubernetes Horizontal Pod Autoscaler, with nodes for pods:
 /// `desired = ceil(current · signal / target)`.
@@ -27,7 +27,7 @@ impl Default for Hpa {
 }
 
 impl Hpa {
-    pub(super) fn build(&self, setup: &Setup) -> Result<HpaController, SettingError> {
+    pub(super) fn build(&self, setup: &Setup) -> Result<HpaController, ModelError> {
         self.signal.check("target", self.target)?;
         within("tolerance", self.tolerance, 0.0, 1.0)?;
         within("stabilization", self.stabilization, 0.0, HUGE)?;

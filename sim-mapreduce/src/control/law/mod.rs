@@ -22,9 +22,10 @@ pub use planner::Planner;
 pub use signal::Signal;
 pub use threshold::Threshold;
 
-use super::check::{HUGE, TINY, within};
 use super::linear::PlantModel;
-use super::{Adaptation, AdaptiveModel, Controller, Journal, Observation, SettingError, Setup};
+use super::{Adaptation, AdaptiveModel, Controller, Journal, Observation, Setup};
+use crate::check::{ModelError, within_if_given};
+use crate::control::{HUGE, TINY};
 
 /// A control law and its settings.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,7 +80,7 @@ impl Law {
     }
 
     /// Finds the first setting, of the law or of the setup, that [`build`](Self::build) would refuse.
-    pub fn check(&self, setup: &Setup) -> Result<(), SettingError> {
+    pub fn check(&self, setup: &Setup) -> Result<(), ModelError> {
         match self {
             // It has no settings to refuse, and making its controller may be costly.
             Self::Custom(_) => setup.check(),
@@ -88,7 +89,7 @@ impl Law {
     }
 
     /// A controller for one run.
-    pub fn build(&self, setup: &Setup) -> Result<Box<dyn Controller>, SettingError> {
+    pub fn build(&self, setup: &Setup) -> Result<Box<dyn Controller>, ModelError> {
         fn boxed(controller: impl Controller + 'static) -> Box<dyn Controller> {
             Box::new(controller)
         }
@@ -108,6 +109,7 @@ impl Law {
     /// Whether the loop is unstable on the law's own model, ignoring bounds and rounding.
     ///
     /// Absent for a stable loop, for a law with no model, and for settings that fail [`check`](Self::check).
+    #[doc(hidden)]
     pub fn instability(&self, setup: &Setup) -> Option<Instability> {
         self.check(setup).ok()?;
         let largest_pole = match self {
@@ -141,12 +143,12 @@ impl fmt::Display for Instability {
 }
 
 /// The response time to aim at, given in the field `path` or taken from the SLO.
-fn reference(path: &str, given: Option<f64>, setup: &Setup) -> Result<f64, SettingError> {
-    within(path, given, TINY, HUGE)?;
+fn reference(path: &str, given: Option<f64>, setup: &Setup) -> Result<f64, ModelError> {
+    within_if_given(path, given, TINY, HUGE)?;
     // A loop swings about its reference, so that must lie below the SLO (7.3.2): 115 s for 125 s.
     given.or(setup.slo_response_time.map(|slo| slo * 115.0 / 125.0)).ok_or_else(|| {
         let help = format_args!("add `slo: (response_time: …)`, or give the law a `{path}` in seconds");
-        SettingError::new(path, "the law has no response time to aim at", help)
+        ModelError::new(path, "the law has no response time to aim at", help)
     })
 }
 
@@ -156,7 +158,7 @@ fn adaptive_model(
     adaptation: Option<Adaptation>,
     setup: &Setup,
     reference: f64,
-) -> Result<Option<AdaptiveModel>, SettingError> {
+) -> Result<Option<AdaptiveModel>, ModelError> {
     model.check().map_err(|error| error.under("model"))?;
     adaptation.map(|settings| AdaptiveModel::new(model, settings, setup, reference)).transpose()
 }

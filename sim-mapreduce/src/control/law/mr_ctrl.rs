@@ -1,11 +1,11 @@
 use nalgebra::{DVector, Vector3};
 
-use crate::control::check::{Checked, HUGE, TINY, require, within};
+use crate::check::{Checked, ModelError, require, within, within_if_given};
 use crate::control::linear::{PlantModel, StateSpace};
 use crate::control::mpc::{Observer, Optimizer, Problem, Weights};
 use crate::control::{
-    Action, Adaptation, AdaptiveModel, ControlError, Controller, Journal, Limit, Observation, SettingError, Setup,
-    THESIS_PERIOD,
+    Action, Adaptation, AdaptiveModel, ControlError, Controller, HUGE, Journal, Limit, Observation, Setup,
+    THESIS_PERIOD, TINY,
 };
 
 /// The most steps in a horizon. With faster sampling, the law decides only every few samples.
@@ -83,7 +83,7 @@ impl MrCtrl {
     }
 
     fn check(&self) -> Checked {
-        within("availability", self.availability, 0.0, 1.0)?;
+        within_if_given("availability", self.availability, 0.0, 1.0)?;
         within("response_weight", self.response_weight, 0.0, HUGE)?;
         within("availability_weight", self.availability_weight, 0.0, HUGE)?;
         let has_aim = self.response_weight + self.availability_weight > 0.0;
@@ -100,7 +100,7 @@ impl MrCtrl {
         within("max_iterations", f64::from(self.max_iterations), 1.0, 100_000.0)
     }
 
-    pub(super) fn build(&self, setup: &Setup) -> Result<MrCtrlController, SettingError> {
+    pub(super) fn build(&self, setup: &Setup) -> Result<MrCtrlController, ModelError> {
         self.check()?;
         let reference = super::reference("reference", self.reference, setup)?;
         let adaptive = super::adaptive_model(&self.model, self.adaptation, setup, reference)?;

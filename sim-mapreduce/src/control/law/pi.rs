@@ -3,11 +3,10 @@ use std::f64::consts::PI;
 use nalgebra::ComplexField;
 
 use super::feedforward::{Compensator, Feedforward};
-use crate::control::check::{Checked, HUGE, within};
+use crate::check::{Checked, ModelError, within};
 use crate::control::linear::{PlantModel, TransferFunction};
 use crate::control::{
-    Action, Adaptation, AdaptiveModel, ControlError, Controller, Journal, Observation, SettingError, Setup,
-    THESIS_PERIOD,
+    Action, Adaptation, AdaptiveModel, ControlError, Controller, HUGE, Journal, Observation, Setup, THESIS_PERIOD,
 };
 
 /// Proportional-integral control of the cluster's size (6.2), with anti-windup and feedforward.
@@ -60,7 +59,7 @@ impl Pi {
     /// Gains that give a phase margin of `degrees` on `model` sampled every `period` seconds.
     ///
     /// The controller's zero cancels the lag of the nodes, and its gain then sets the crossover.
-    pub fn for_phase_margin(model: &PlantModel, period: f64, degrees: f64) -> Result<Self, SettingError> {
+    pub fn for_phase_margin(model: &PlantModel, period: f64, degrees: f64) -> Result<Self, ModelError> {
         Setup { period, ..Setup::new(1, 1) }.check()?;
         model.check().map_err(|error| error.under("model"))?;
         within("phase_margin", degrees, 1.0, 89.0)?;
@@ -76,7 +75,7 @@ impl Pi {
         let has_margin = |law: &Self| law.open_loop(period).margins().phase.is_some_and(|phase| phase > degrees - 0.1);
         designed.filter(has_margin).ok_or_else(|| {
             let help = "ask for a larger margin, or use a first-order model";
-            SettingError::new("phase_margin", "no PI law has this margin on this model", help)
+            ModelError::new("phase_margin", "no PI law has this margin on this model", help)
         })
     }
 
@@ -86,7 +85,7 @@ impl Pi {
         open_loop(self.kp, [step, 0.0], &self.model.at_period(period))
     }
 
-    pub(in crate::control) fn build(&self, setup: &Setup) -> Result<PiController, SettingError> {
+    pub(in crate::control) fn build(&self, setup: &Setup) -> Result<PiController, ModelError> {
         check_gains(self.kp, self.ki, self.anticipation)?;
         let reference = super::reference("reference", self.reference, setup)?;
         Ok(PiController {

@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
-use crate::control::check::{Checked, HUGE, TINY, within};
-use crate::control::{Observation, Setup};
+use crate::check::{Checked, within_if_given};
+use crate::control::{HUGE, Observation, Setup, TINY};
 
 /// Seconds over which CPU use is averaged.
 const CPU_SPAN: f64 = 60.0;
@@ -22,7 +22,7 @@ pub enum Signal {
 impl Signal {
     /// Checks a level of this signal, given in the field `path`.
     pub(super) fn check(self, path: &str, level: Option<f64>) -> Checked {
-        within(path, level, TINY, if self == Self::Cpu { 1.0 } else { HUGE })
+        within_if_given(path, level, TINY, if self == Self::Cpu { 1.0 } else { HUGE })
     }
 }
 

@@ -1,6 +1,6 @@
 use super::signal::{self, Gauge, Signal};
-use crate::control::check::{HUGE, require, within};
-use crate::control::{Action, ControlError, Controller, Journal, Observation, SettingError, Setup, has_passed};
+use crate::check::{ModelError, require, within};
+use crate::control::{Action, ControlError, Controller, HUGE, Journal, Observation, Setup, has_passed};
 
 /// Adds or removes a fixed number of nodes when a signal leaves a range, then waits.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +28,7 @@ impl Default for Threshold {
 }
 
 impl Threshold {
-    pub(super) fn build(&self, setup: &Setup) -> Result<ThresholdController, SettingError> {
+    pub(super) fn build(&self, setup: &Setup) -> Result<ThresholdController, ModelError> {
         self.signal.check("high", self.high)?;
         let high = match self.signal {
             Signal::Cpu => self.high.unwrap_or(0.95),

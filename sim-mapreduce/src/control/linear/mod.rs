@@ -9,8 +9,8 @@ mod transfer;
 
 pub use margins::Margins;
 pub use model::{OperatingPoint, PlantModel};
-pub use nalgebra::{Complex, DMatrix};
 pub use plant::LinearPlant;
+#[doc(hidden)]
 pub use state_space::StateSpace;
 pub(super) use transfer::Filter;
 pub use transfer::TransferFunction;

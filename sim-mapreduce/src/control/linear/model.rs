@@ -1,8 +1,8 @@
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::TransferFunction;
-use crate::control::THESIS_PERIOD;
-use crate::control::check::{Checked, HUGE, MIN_PERIOD, SettingError, TINY, require, within};
+use crate::check::{Checked, ModelError, require, within};
+use crate::control::{HUGE, MIN_PERIOD, THESIS_PERIOD, TINY};
 
 /// The most coefficients in a numerator or a denominator.
 const MAX_TERMS: usize = 5;
@@ -10,8 +10,7 @@ const MAX_TERMS: usize = 5;
 const MAX_DEAD_TIME: f64 = 86_400.0;
 
 /// A cluster's dynamics near an operating point (5.7). The default is the thesis's, 7.1 to 7.7.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PlantModel {
     /// Seconds between the samples that the transfer functions count in.
@@ -27,8 +26,7 @@ pub struct PlantModel {
 }
 
 /// A steady state of the cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct OperatingPoint {
     /// The cluster's size.
     pub nodes: f64,
@@ -64,7 +62,7 @@ impl PlantModel {
 
     /// Checks that the model is stable and that each input acts in the direction it must.
     /// The other methods expect a model that passes.
-    pub fn check(&self) -> Result<(), SettingError> {
+    pub fn check(&self) -> Result<(), ModelError> {
         within("period", self.period, MIN_PERIOD, HUGE)?;
         within("operating_point.nodes", self.operating_point.nodes, TINY, HUGE)?;
         within("operating_point.clients", self.operating_point.clients, TINY, HUGE)?;
@@ -107,7 +105,7 @@ impl PlantModel {
     }
 
     /// The nodes that make up for one more client in the long run (6.5, as a ratio of steady gains).
-    pub fn nodes_per_client(&self) -> f64 {
+    pub(crate) fn nodes_per_client(&self) -> f64 {
         -self.clients.gain() / self.nodes.gain()
     }
 

@@ -1,7 +1,8 @@
 use std::collections::VecDeque;
 
 use super::{Filter, OperatingPoint, PlantModel};
-use crate::control::{Action, Activity, ControlError, Controller, Journal, Observation, SettingError, Setup};
+use crate::check::ModelError;
+use crate::control::{Action, Activity, ControlError, Controller, Journal, Observation, Setup};
 
 /// A cluster that follows a [`PlantModel`] exactly, with the saturations of 5.7.
 ///
@@ -32,7 +33,7 @@ struct Totals {
 
 impl LinearPlant {
     /// A plant that has settled with `clients` and the setup's size and limit.
-    pub fn new(model: &PlantModel, setup: &Setup, clients: u32) -> Result<Self, SettingError> {
+    pub fn new(model: &PlantModel, setup: &Setup, clients: u32) -> Result<Self, ModelError> {
         setup.check()?;
         model.check().map_err(|error| error.under("model"))?;
         let model = model.at_period(setup.period);

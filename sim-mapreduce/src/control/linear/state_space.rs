@@ -23,6 +23,7 @@ const WIRING: [([f64; 3], usize); 3] = [([1.0, 0.0, 0.0], 0), ([0.0, 1.0, 0.0], 
 
 impl PlantModel {
     /// The state-space form, with the dead times as shift registers.
+    #[doc(hidden)]
     pub fn state_space(&self) -> StateSpace {
         let model = self.at_period(self.period);
         let outputs_kept = |channel: &TransferFunction| (channel.denominator.len() - 1).max(1);

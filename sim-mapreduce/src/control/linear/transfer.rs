@@ -1,13 +1,12 @@
 use std::collections::VecDeque;
 
 use nalgebra::Complex;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::polynomial;
 
 /// A discrete transfer function: `z^-delay · (b₀ + b₁z⁻¹ + …) / (1 + a₁z⁻¹ + …)`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TransferFunction {
     /// The dead time, in samples.
     pub delay: usize,
@@ -39,6 +38,7 @@ impl TransferFunction {
     }
 
     /// The roots of the denominator, largest first. Absent if the eigenvalue search does not converge.
+    #[doc(hidden)]
     pub fn poles(&self) -> Option<Vec<Complex<f64>>> {
         polynomial::roots(&self.denominator)
     }
@@ -49,7 +49,7 @@ impl TransferFunction {
     }
 
     /// The frequency response at `angle` radians a sample.
-    pub fn at_frequency(&self, angle: f64) -> Complex<f64> {
+    pub(crate) fn at_frequency(&self, angle: f64) -> Complex<f64> {
         let lag = |samples: f64| Complex::new((angle * samples).cos(), -(angle * samples).sin());
         let value = |terms| polynomial::evaluate(terms, lag(1.0));
         lag(self.delay as f64) * value(&self.numerator) / value(&self.denominator)

@@ -105,7 +105,7 @@ fn a_run_whose_jobs_all_fail_stops() {
 #[test]
 fn maps_that_run_again_for_ever_are_no_progress() {
     let cause = halt(|spec| {
-        spec.workload.jobs[0].reduce = Some(ReducePhase { tasks: fixed(1.0), shuffle: fixed(0.0), work: fixed(10.0) });
+        spec.workload.jobs[0].reduce = Some(ReducePhase::new(fixed(1.0), fixed(0.0), fixed(10.0)));
         (spec.hadoop.rerun_maps, spec.failures.breakdowns) = (true, breakdowns(fixed(4.0), fixed(1.0)));
     });
     assert_eq!(cause, HaltCause::OutputLost);
@@ -115,7 +115,7 @@ fn maps_that_run_again_for_ever_are_no_progress() {
 fn a_rack_takes_its_nodes_down_together() {
     // Rack 1 has nodes 1 and 3. Their maps start again when it is back.
     let mut spec = job(&[10.0; 4], &[], 4);
-    (spec.cluster.racks, spec.failures.rack_outages) = (2, vec![RackOutage { rack: 1, at: 3.0, down: 2.0 }]);
+    (spec.cluster.racks, spec.failures.rack_outages) = (2, vec![RackOutage::new(1, 3.0, 2.0)]);
     assert_times(starts(&spec, Phase::Map), &[0.0, 0.0, 0.0, 0.0, 5.0, 5.0]);
     let mut spec = until(spec, Until::Time(100.0));
     (spec.failures.rack_outages, spec.failures.racks) = (Vec::new(), breakdowns(fixed(15.0), fixed(5.0)));

@@ -22,7 +22,7 @@ fn delay() -> impl Strategy<Value = sim_core::Distribution> {
 fn hadoop() -> impl Strategy<Value = Hadoop> {
     let starts = (select(&[0.0, 0.05, 0.5, 0.999_999, 1.0]), select(&[0.0, 0.5, 0.99]), select(&[0.0, 0.0, 1.0]));
     let faults = (select(&[0.0, 2.0, 30.0]), any::<bool>(), select(&[0.0, 0.0, 0.1, 0.5]), option::of(1..=4_u32));
-    let stragglers = option::of(Just(Stragglers { share: 0.3, slowdown: fixed(5.0) }));
+    let stragglers = option::of(Just(Stragglers::new(0.3, fixed(5.0))));
     let speculation = option::of(select(&[0.25, 2.0]).prop_map(Speculation::after));
     (starts, (delay(), delay(), delay()), faults, stragglers, speculation).prop_map(
         |(starts, delays, faults, stragglers, speculation)| {
@@ -60,8 +60,7 @@ fn with_hardware(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spe
         vec((0..=2_u32, select(&[0.25, 0.5, 2.0])).prop_map(|(nodes, speed)| NodeGroup::new(nodes, speed)), 0..=2);
     (spec, groups, 1..=3_u32, vec((0..3_u32, 0..=30_u32, 0..=8_u32), 0..=3)).prop_map(
         |(mut spec, groups, racks, outages)| {
-            let outage =
-                |(rack, at, down): (u32, u32, u32)| RackOutage { rack: rack % racks, at: at.into(), down: down.into() };
+            let outage = |(rack, at, down): (u32, u32, u32)| RackOutage::new(rack % racks, at.into(), down.into());
             spec.failures.rack_outages = outages.into_iter().map(outage).collect();
             (spec.cluster.groups, spec.cluster.racks) = (groups, racks);
             spec
@@ -118,7 +117,7 @@ proptest! {
         spec.workload.scale = Level::fixed(1.0);
         if !matches!(spec.workload.arrivals, Arrivals::Listed(_)) {
             let count = Level::steps(vec![(0.0, 4), (30.0, 0)]).unwrap();
-            spec.workload.arrivals = Arrivals::Clients { count, think: fixed(1.0), retry: fixed(1.0) };
+            spec.workload.arrivals = Arrivals::clients(count, fixed(1.0), fixed(1.0));
         }
         spec.storage.iter_mut().for_each(|storage| storage.restore = Some(fixed(5.0)));
         (spec.run.until, spec.run.warmup) = (Until::Time(1e6), Warmup::Off);

@@ -26,7 +26,7 @@ fn job(maps: &[f64], reduces: &[(f64, f64)], nodes: u32) -> Spec {
 }
 
 fn outage(node: u32, at: f64, down: f64) -> Outage {
-    Outage { node, at, down }
+    Outage::new(node, at, down)
 }
 
 fn times(spec: &Spec, counts: impl Fn(EventKind) -> bool) -> Vec<f64> {

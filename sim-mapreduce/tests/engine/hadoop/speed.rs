@@ -23,10 +23,10 @@ fn a_fast_node_is_not_overloaded() {
 #[test]
 fn stragglers_are_slow_by_their_factor() {
     let mut spec = job(&[1.0; 1000], &[], 1);
-    spec.hadoop.stragglers = Some(Stragglers { share: 1.0, slowdown: fixed(3.0) });
+    spec.hadoop.stragglers = Some(Stragglers::new(1.0, fixed(3.0)));
     assert_times(completions(&spec), &[3000.0]);
     // 100 stragglers are expected, with a deviation of 9.5, and each adds 2 s.
-    spec.hadoop.stragglers = Some(Stragglers { share: 0.1, slowdown: fixed(3.0) });
+    spec.hadoop.stragglers = Some(Stragglers::new(0.1, fixed(3.0)));
     assert!((1140.0..1260.0).contains(&completions(&spec)[0]));
 }
 

@@ -32,7 +32,7 @@ fn metric(spec: &Spec, metric: Metric) -> f64 {
 #[test]
 fn replicas_span_two_racks_and_outlast_the_loss_of_one() {
     let mut spec = stored(idle(12, 100.0), 3000, 3, |_| {});
-    (spec.cluster.racks, spec.failures.rack_outages) = (3, vec![RackOutage { rack: 1, at: 0.0, down: 100.0 }]);
+    (spec.cluster.racks, spec.failures.rack_outages) = (3, vec![RackOutage::new(1, 0.0, 100.0)]);
     let (simulation, mut held) = (Simulation::new(&model(&spec), 0), [0; 12]);
     for block in 0..3000 {
         let &[first, second, third] = simulation.replicas(block) else { panic!("it has three replicas") };

@@ -285,10 +285,10 @@ impl Reference<'_> {
     fn best_node(&self, reducing: bool) -> Option<usize> {
         let loads = self.loads();
         let (taken, slots) = match self.model.cluster.slots {
-            Slots::Shared(slots) => (loads.clone(), slots),
             Slots::Split { map, reduce } => {
                 (self.loads_of(|job| job.reducing == reducing), if reducing { reduce } else { map })
             }
+            shared => (loads.clone(), shared.total()),
         };
         let free = (0..self.nodes.len()).filter(|&node| self.nodes[node].takes_tasks() && taken[node] < slots);
         free.min_by_key(|&node| (loads[node], node))

@@ -11,7 +11,7 @@ use serde::Serialize;
 use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::{Metric, theory};
 pub use target::Target;
-pub use trial::{Finding, Trial};
+use trial::Trial;
 
 use super::{Header, Outcome};
 use crate::output::format::{self, counted, number, table};
@@ -24,8 +24,7 @@ const STALLS: usize = 3;
 /// What is sized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Resource {
+pub(crate) enum Resource {
     /// `cluster.nodes`.
     Nodes,
     /// `failures.crews`.
@@ -48,16 +47,15 @@ impl Resource {
 
 /// What to size, and for what.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SizeOptions {
+pub(crate) struct SizeOptions {
     /// All must be met.
-    pub targets: Vec<Target>,
+    pub(crate) targets: Vec<Target>,
     /// What is sized.
-    pub resource: Resource,
+    pub(crate) resource: Resource,
     /// The largest size to try.
-    pub max: u32,
+    pub(crate) max: u32,
     /// The most replications to spend on a size whose interval straddles a target.
-    pub max_replications: u32,
+    pub(crate) max_replications: u32,
 }
 
 impl Default for SizeOptions {
@@ -68,29 +66,28 @@ impl Default for SizeOptions {
 
 /// The result of sizing.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Sizing {
+pub(crate) struct Sizing {
     /// The output's version.
     #[serde(flatten)]
-    pub header: Header,
+    pub(crate) header: Header,
     /// The scenario's name.
-    pub name: String,
+    pub(crate) name: String,
     /// What was sized.
-    pub resource: Resource,
+    pub(crate) resource: Resource,
     /// What had to be met.
-    pub targets: Vec<Target>,
+    pub(crate) targets: Vec<Target>,
     /// The fewest that are shown to meet every target, if any do.
-    pub size: Option<u32>,
+    pub(crate) size: Option<u32>,
     /// The answer in words, or why there is none.
-    pub conclusion: String,
+    pub(crate) conclusion: String,
     /// Whether it was interrupted.
-    pub partial: bool,
+    pub(crate) partial: bool,
     /// The sizes that were tried, smallest first.
-    pub trials: Vec<Trial>,
+    pub(crate) trials: Vec<Trial>,
     /// Reasons for doubt.
-    pub warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     /// The scenario's text.
-    pub scenario: String,
+    pub(crate) scenario: String,
 }
 
 enum Answer {
@@ -100,7 +97,7 @@ enum Answer {
 }
 
 /// Finds the fewest nodes or crews that meet every target.
-pub fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress) -> Result<Sizing> {
+pub(crate) fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress) -> Result<Sizing> {
     if options.resource == Resource::Crews && scenario.model().failures.breakdowns.is_none() {
         return Err(Error::input("crews have nothing to repair in this scenario")
             .help("add `failures: (uptime: …, repair: …)`"));

@@ -12,14 +12,13 @@ use crate::{Error, ErrorKind, Result, Scenario, Setting};
 
 /// One size that was tried.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Trial {
+pub(crate) struct Trial {
     /// The nodes or crews.
-    pub size: u32,
+    pub(crate) size: u32,
     /// How each target stands, in the order given.
-    pub targets: Vec<Finding>,
+    pub(crate) targets: Vec<Finding>,
     /// The simulation's reasons for doubt.
-    pub warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     /// Whether work arrives nearly as fast as this size can do it, so that more is sure to help.
     #[serde(skip)]
     pub(super) is_busy: bool,
@@ -27,16 +26,15 @@ pub struct Trial {
 
 /// One target at one size.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
+pub(crate) struct Finding {
     /// The target.
-    pub target: Target,
+    pub(crate) target: Target,
     /// The metric's value. None if it has none, as without a steady state.
-    pub value: Option<Estimate>,
+    pub(crate) value: Option<Estimate>,
     /// The exact model's name, `simulation`, or why there is no value.
-    pub source: String,
+    pub(crate) source: String,
     /// Whether the whole interval meets the target. None if it straddles the bound.
-    pub met: Option<bool>,
+    pub(crate) met: Option<bool>,
 }
 
 impl Finding {

@@ -28,6 +28,7 @@ const WARNINGS_SHOWN: usize = 5;
 /// What is done at each point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Mode {
     /// Simulate it.
     Simulate,
@@ -98,7 +99,7 @@ pub struct Sweep {
     pub scenario: String,
     /// The metrics in the table for people.
     #[serde(skip)]
-    pub shown: Vec<Metric>,
+    pub(crate) shown: Vec<Metric>,
     /// Not in the JSON, which is the same whether or not the sweep was resumed.
     #[serde(skip)]
     resumed: usize,

@@ -31,7 +31,7 @@ impl From<Vec<Setting>> for Plan {
 #[non_exhaustive]
 pub struct Point {
     /// Each path and its value: a number where it is one, else text.
-    pub set: Map<String, Value>,
+    pub(crate) set: Map<String, Value>,
     /// Why it has no results, if it has none.
     pub error: Option<String>,
     /// The replications that were run.

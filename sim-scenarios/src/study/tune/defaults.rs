@@ -33,6 +33,7 @@ pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>) -> Vec<Fi
             let detection = match law.level {
                 Detection::Fixed(level) => of_slo("level", 0.01, 0.25, Some(level)),
                 Detection::Noise(multiple) => own("level.0", 0.5, 8.0, Some(multiple)),
+                _ => None,
             };
             let timeout = law.timeout.and(own("timeout", 60.0, 3600.0, law.timeout));
             vec![reference(law.reference), kp, ki, detection, timeout, window]

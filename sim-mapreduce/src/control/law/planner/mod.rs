@@ -25,8 +25,8 @@ use queue::Queue;
 use service::ServiceLearner;
 use sizing::Sizing;
 
-use crate::control::check::within;
-use crate::control::{Action, ControlError, Controller, Journal, Observation, SettingError, Setup};
+use crate::check::{ModelError, within};
+use crate::control::{Action, ControlError, Controller, Journal, Observation, Setup};
 
 /// Sizes the cluster from a queueing model that it learns as it runs. It needs only an SLO and the bounds.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,13 +54,13 @@ impl Planner {
         setup.slo_availability.filter(|&share| share < 1.0)
     }
 
-    pub(super) fn build(&self, setup: &Setup) -> Result<PlannerController, SettingError> {
+    pub(super) fn build(&self, setup: &Setup) -> Result<PlannerController, ModelError> {
         within("caution", self.caution, 0.01, 1000.0)?;
         within("patience", self.patience, 0.0, 1000.0)?;
         within("margin", self.margin, 0.0, 0.9)?;
         within("horizon", self.horizon, 0.25, 10.0)?;
         let slo = setup.slo_response_time.ok_or_else(|| {
-            SettingError::new("", "the law has no response time to aim at", "add `slo: (response_time: …)`")
+            ModelError::new("", "the law has no response time to aim at", "add `slo: (response_time: …)`")
         })?;
         let clock = Clock::new(setup.period, setup.window, slo * (1.0 - self.margin));
         Ok(PlannerController {

@@ -1,9 +1,11 @@
+mod sampler;
+
 use std::sync::Arc;
 
+use sampler::Sampler;
 use statrs::function::{erf::erfc, gamma};
 
 use crate::parameter::within;
-use crate::sampler::Sampler;
 use crate::{MAX_TIME, ParameterError, Stream};
 
 /// A kind of distribution and its parameters. [`Distribution::new`] checks them.
@@ -85,6 +87,7 @@ impl Distribution {
     }
 
     /// Draws one value from a stream that is only made if chance is involved.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn sample_once(&self, stream: impl FnOnce() -> Stream) -> f64 {
         match self.sampler {
@@ -186,16 +189,16 @@ fn weighted(parts: &[(f64, Distribution)], of: impl Fn(&Distribution) -> f64) ->
 }
 
 /// The probability and mean of each phase, by the balanced-means fit (Whitt, 1982).
-pub(crate) fn hyperexp_phases(mean: f64, cv: f64) -> [(f64, f64); 2] {
+fn hyperexp_phases(mean: f64, cv: f64) -> [(f64, f64); 2] {
     let short = (1.0 + ((cv * cv - 1.0) / (cv * cv + 1.0)).sqrt()) / 2.0;
     [short, 1.0 - short].map(|share| (share, mean / (2.0 * share)))
 }
 
-pub(crate) fn weibull_scale(shape: f64, mean: f64) -> f64 {
+fn weibull_scale(shape: f64, mean: f64) -> f64 {
     mean / gamma::gamma(1.0 + 1.0 / shape)
 }
 
-pub(crate) fn pareto_scale(shape: f64, mean: f64) -> f64 {
+fn pareto_scale(shape: f64, mean: f64) -> f64 {
     mean * (shape - 1.0) / shape
 }
 

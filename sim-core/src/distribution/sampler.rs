@@ -4,19 +4,19 @@ use rand::RngExt;
 use rand_distr::weighted::WeightedIndex;
 use rand_distr::{Exp1, Gamma, LogNormal, Pareto, Weibull};
 
-use crate::distribution::{hyperexp_phases, pareto_scale, weibull_scale};
+use super::{hyperexp_phases, pareto_scale, weibull_scale};
 use crate::{Family, Stream};
 
 /// A [`Family`] made ready to draw from. The two commonest cases stay inline.
 #[derive(Clone, Debug)]
-pub(crate) enum Sampler {
+pub(super) enum Sampler {
     Fixed(f64),
     Exp(f64),
     Other(Arc<Other>),
 }
 
 #[derive(Debug)]
-pub(crate) enum Other {
+pub(super) enum Other {
     Erlang(Gamma<f64>),
     LogNormal(LogNormal<f64>),
     Uniform { low: f64, width: f64 },
@@ -29,7 +29,7 @@ pub(crate) enum Other {
 const CHECKED: &str = "the parameters were checked";
 
 impl Sampler {
-    pub(crate) fn new(family: &Family) -> Self {
+    pub(super) fn new(family: &Family) -> Self {
         let mix = |(weights, parts): (Vec<f64>, _)| Other::Mix(WeightedIndex::new(weights).expect(CHECKED), parts);
         Self::Other(Arc::new(match *family {
             Family::Fixed(value) | Family::LogNormal { mean: value, cv: 0.0 } => return Self::Fixed(value),
@@ -54,7 +54,7 @@ impl Sampler {
     }
 
     #[inline(always)]
-    pub(crate) fn sample(&self, stream: &mut Stream) -> f64 {
+    pub(super) fn sample(&self, stream: &mut Stream) -> f64 {
         match self {
             Self::Fixed(value) => *value,
             Self::Exp(mean) => mean * rand_distr::Distribution::<f64>::sample(&Exp1, stream),
