@@ -144,11 +144,13 @@ fn a_destroyed_disk_is_missed_only_when_its_node_counts_as_dead() {
     (spec.storage.as_mut().unwrap().disk_loss, spec.failures.breakdowns) = (1.0, breakdowns(fixed(1e6), fixed(1e6)));
     let mut simulation = Simulation::new(&model(&spec), 0);
     simulation.fail_node(0, 0.0);
+    // Even a new node, which looks for copies to make, finds none.
+    simulation.set_size(4);
     let [at_once, before, after] = [0.0, 639.0, 641.0].map(|time| {
         simulation.advance_to(time).unwrap();
         (0..200).map(|block| simulation.replicas(block).len()).sum::<usize>()
     });
-    assert_eq!([before, after], [at_once, at_once + 4]);
+    assert_eq!([before, after], [at_once, at_once + 6]);
 }
 
 #[test]
