@@ -19,8 +19,7 @@ mod cli;
 mod error;
 mod history;
 mod input;
-#[doc(hidden)]
-pub mod lab;
+mod lab;
 mod output;
 pub mod report;
 mod reproduce;

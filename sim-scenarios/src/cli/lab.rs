@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sim_scenarios::Result;
-use sim_scenarios::lab::Server;
 
 use super::terminal::{Exit, show};
+use crate::Result;
+use crate::lab::Server;
 
 #[derive(Args)]
 pub(super) struct Lab {

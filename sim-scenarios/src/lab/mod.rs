@@ -15,7 +15,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-pub use server::Server;
+pub(crate) use server::Server;
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{OfferedLoad, Progress};
 
