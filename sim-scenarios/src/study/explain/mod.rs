@@ -92,9 +92,10 @@ pub(crate) fn explain(scenario: &Scenario, options: ExplainOptions, progress: &d
     }
     let end = number(simulation.time());
     let ending = match halt {
-        _ if !complete => "It goes on. See more with --explain-events COUNT or --explain-from TIME, \
-                           or leave the tasks out with --explain=jobs."
-            .to_owned(),
+        _ if !complete => {
+            let fewer = if options.tasks { ", or leave the tasks out with --explain=jobs" } else { "" };
+            format!("It goes on. See more with --explain-events COUNT or --explain-from TIME{fewer}.")
+        }
         Some(halt) => format!("It stops at {end} s: {}.", halt.cause),
         None if events.is_empty() && options.from > 0.0 => format!("It ends at {end} s, with nothing to tell so late."),
         None => format!("It ends at {end} s."),
