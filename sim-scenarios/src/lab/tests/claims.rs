@@ -111,7 +111,8 @@ fn a_closed_test_hides_what_open_traffic_suffers() {
     // The machine-repair model, and the response time law.
     let throughput = |work: f64| (1.0 - erlang_b(10, 9.7 / work)) / work;
     let response = |work| 10.0 / throughput(work) - 9.7;
-    assert!((throughput(1.0) - 0.8).abs() < 0.005 && (response(1.2) - response(1.0) - 1.2).abs() < 0.05);
+    assert!((throughput(1.0) - 0.8).abs() < 0.005 && (response(1.0) - 2.8).abs() < 0.05);
+    assert!((response(1.2) - 4.0).abs() < 0.05);
     assert_near(&lesson.response(0, &[0.0]), response(1.0));
     assert_near(&lesson.response(0, &[20.0]), response(1.2));
     assert_near(&lesson.response(1, &[0.0]), 5.0);
