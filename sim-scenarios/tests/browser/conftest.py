@@ -29,6 +29,14 @@ def serving(*arguments):
             server.terminate()
 
 
+def launch(playwright):
+    # Chromium's sandbox does not start as root.
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    return playwright.chromium.launch(
+        executable_path=shutil.which("chromium"), args=QUIET, chromium_sandbox=not is_root
+    )
+
+
 class Lab:
     """What a student does and sees."""
 
@@ -75,7 +83,7 @@ class Lab:
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield launch(playwright)
 
 
 @pytest.fixture(scope="session")

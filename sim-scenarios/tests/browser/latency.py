@@ -1,9 +1,8 @@
 """Prints the time from a slider's move to the next frame with its plots drawn. It asserts nothing about speed."""
 
-import shutil
 import statistics
 
-from conftest import QUIET, Lab, serving
+from conftest import Lab, launch, serving
 from playwright.sync_api import sync_playwright
 
 MOVE = """async (slider, step) => {
@@ -15,7 +14,7 @@ MOVE = """async (slider, step) => {
 }"""
 
 with serving() as url, sync_playwright() as playwright:
-    lab = Lab(playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page(), url)
+    lab = Lab(launch(playwright).new_page(), url)
     lab.open()
     for link in lab.page.locator("nav a[title]").all():
         link.click()

@@ -11,6 +11,7 @@ def begin(lab, lesson, choice):
     lab.open(lesson=lesson)
     expect(lab.page.locator(".node").first).to_be_visible()
     expect(lab.page.get_by_role("slider")).to_have_count(0)
+    expect(lab.page.locator(".figures")).to_be_hidden()
     lab.predict(choice)
 
 
@@ -86,7 +87,7 @@ def test_pooling(lab):
 
 def test_open_and_closed(lab):
     begin(lab, "05-open-and-closed", "About 30 s")
-    lab.turn("Extra work for each job", "20%")
+    lab.turn("Extra work", "20%")
     throughput = (1 - erlang_b(10, 9.7 / 1.2)) / 1.2
     check(lab, "Load test (closed)", 10 / throughput - 9.7)
     check(lab, "Load test (closed)", throughput, table=1)
@@ -102,7 +103,7 @@ def test_rejecting(lab):
     check(lab, "With a limit", 100 * weights[20] / sum(weights), table=1)
     check(lab, "Everyone waits", 20)
     lab.turn("Load", "120%")
-    expect(lab.page.locator(".results table").first).to_contain_text("grows for ever")
+    expect(lab.page.locator(".results table").first).to_contain_text("no steady state")
     finish(lab, "The answer is: About 3%")
 
 
@@ -137,7 +138,7 @@ def test_control(lab):
     lab.turn("Sensor window", "10")
     assert lab.row("PI")[1] > 3 * quick[2]
 
-    lab.page.get_by_label("You steer").check()
+    lab.page.get_by_label("You", exact=True).check()
     for _ in range(5):
         lab.press("+ node")
     expect(lab.page.locator(".node.booting")).to_have_count(5)

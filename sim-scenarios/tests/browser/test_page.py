@@ -142,8 +142,17 @@ def test_the_editor_marks_errors_and_its_downloads_repeat_in_a_terminal(lab, tmp
     assert json.loads(lab.download("Download results"))["metrics"]["response_time"] == run["metrics"]["response_time"]
 
 
+def test_the_editor_keeps_its_text_over_a_visit_to_a_lesson(lab):
+    lab.open(scenario="")
+    lab.page.get_by_label("Scenario").fill(QUEUE)
+    lab.page.locator("nav a").first.click()
+    expect(lab.page.locator("h1")).to_contain_text("saturation")
+    lab.page.get_by_role("link", name="Editor").click()
+    expect(lab.page.get_by_label("Scenario")).to_have_value(QUEUE)
+
+
 def test_a_lesson_opens_in_the_editor(lab):
-    lab.open(**{"lesson": "04-pooling", "case": 1})
+    lab.open(lesson="04-pooling", case=1)
     lab.predict("Still 10 s")
     lab.press("Open in the editor")
     expect(lab.page.get_by_label("Scenario")).to_have_value(re.compile(r"rate: 14\.4\).*nodes: 16", re.DOTALL))

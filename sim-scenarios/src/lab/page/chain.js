@@ -2,7 +2,7 @@
 
 import { html, setChildren, svg } from "./dom.js";
 
-const [STEP, TALL, BASE, RADIUS] = [42, 84, 100, 13];
+const [STEP, TALL, BASE, RADIUS] = [46, 84, 90, 13];
 
 export function chainView() {
   const [caption, image] = [html("figcaption"), svg("svg", { class: "chain", role: "img" })];
@@ -13,25 +13,30 @@ export function chainView() {
     draw({ counts, open, exact, seconds, state }) {
       const total = seconds.reduce((sum, time) => sum + time) || 1;
       const seen = seconds.map((time) => time / total);
-      const height = (share) => TALL * Math.min(1.15, share / Math.max(...exact) / 1.15);
+      const height = (share) => (TALL * share) / Math.max(1.15 * Math.max(...exact), ...seen);
       const [width, level] = [STEP * exact.length, BASE + RADIUS + 7];
-      const arrow = (x, turn) => svg("path", {
-        class: "arrow",
-        d: "M-7-4q7-4 14 0m-4-5l4 5-6 1",
-        transform: `translate(${x + STEP / 2} ${level}) rotate(${turn})`,
-      });
+      const arrow = (x, turn) =>
+        svg("path", {
+          class: "arrow",
+          d: "M-8-4h15m-4-2.5l4 2.5-4 2.5",
+          transform: `translate(${x + STEP / 2} ${level}) rotate(${turn})`,
+        });
       const column = (share, number) => {
         const [x, isLast] = [STEP * (number + 0.5), number === exact.length - 1];
-        return svg("g", { class: number === state && "current" },
+        return svg(
+          "g",
+          { class: number === state && "current" },
           svg("title", {}, `seen ${(100 * seen[number]).toFixed(1)}%, exact ${(100 * share).toFixed(1)}%`),
           svg("rect", { x: x - 11, width: 22, y: BASE - height(seen[number]), height: height(seen[number]) }),
           svg("path", { class: "exact", d: `M${x - 16} ${BASE - height(share)}h32` }),
           svg("circle", { cx: x, cy: level, r: RADIUS }),
           svg("text", { x, y: level + 4.5, class: open && isLast && "long" }, `${number}${open && isLast ? "+" : ""}`),
-          !isLast && [arrow(x, 0), arrow(x, 180)]);
+          !isLast && [arrow(x, 0), arrow(x, 180)],
+        );
       };
       caption.textContent = `Markov chain of the ${counts === "jobs" ? "jobs inside" : "nodes up"}`;
-      gap.textContent = `${(100 * Math.max(...exact.map((share, number) => Math.abs(share - seen[number])))).toFixed(1)} points`;
+      const gaps = exact.map((share, number) => Math.abs(share - seen[number]));
+      gap.textContent = `${(100 * Math.max(...gaps)).toFixed(1)} points`;
       image.setAttribute("viewBox", `0 0 ${width} ${level + RADIUS + 3}`);
       image.setAttribute("aria-label", `Now in state ${state}`);
       setChildren(image, exact.map(column));

@@ -18,13 +18,15 @@ const shape = (series, x, y, size) =>
 export const symbol = (series) =>
   svg("svg", { class: "symbol", viewBox: "-8 -8 16 16", "aria-hidden": "true" }, shape(series, 0, 0, 5.5));
 
-/** From 0 to a round number. */
-export function linear(most, label) {
-  const rough = (most > 0 ? most : 1) / 6;
+/** Between round numbers. */
+export function linear(most, label, least = 0) {
+  const rough = (most > least ? most - least : 1) / 6;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
-  const count = Math.max(1, Math.ceil(most / step - 1e-9));
-  return { min: 0, max: count * step, ticks: Array.from({ length: count + 1 }, (_, index) => index * step), label };
+  const first = Math.floor(least / step);
+  const length = 1 + Math.max(1, Math.ceil(most / step - 1e-9) - first);
+  const ticks = Array.from({ length }, (_, index) => (first + index) * step);
+  return { min: ticks[0], max: ticks.at(-1), ticks, label };
 }
 
 export function logarithmic(least, most, label) {
@@ -33,7 +35,10 @@ export function logarithmic(least, most, label) {
   for (let power = Math.floor(Math.log10(least)); power <= Math.ceil(Math.log10(most)) + 1; power++) {
     round.push(...factors.map((factor) => factor * 10 ** power));
   }
-  const ticks = round.slice(round.findLastIndex((tick) => tick <= least), round.findIndex((tick) => tick > most) + 1);
+  const ticks = round.slice(
+    round.findLastIndex((tick) => tick <= least),
+    round.findIndex((tick) => tick > most) + 1,
+  );
   return { min: ticks[0], max: ticks.at(-1), ticks, log: true, label };
 }
 
@@ -45,7 +50,8 @@ export function through(values, label) {
 
 function scale({ min, max, log }, from, to) {
   const warp = log ? Math.log : (value) => value;
-  return (value) => from + ((warp(Math.max(min, Math.min(max, value))) - warp(min)) / (warp(max) - warp(min))) * (to - from);
+  return (value) =>
+    from + ((warp(Math.max(min, Math.min(max, value))) - warp(min)) / (warp(max) - warp(min))) * (to - from);
 }
 
 function pen(x, y, em) {
@@ -57,8 +63,9 @@ function pen(x, y, em) {
       const outline = [...points.map(([a, low]) => [a, low]), ...points.map(([a, , high]) => [a, high]).reverse()];
       return svg("path", { class: `band s${series}`, d: path(outline) });
     },
-    mark: (a, b, series, size = 1) => shape(series, x(a), y(b), 0.3 * em * size),
-    text: (a, b, words, anchor) => svg("text", { x: x(a), y: y(b) - 0.4 * em, "text-anchor": anchor, class: "note" }, words),
+    mark: (a, b, series, size = 1) => shape(series, x(a), y(b), 0.34 * em * size),
+    text: (a, b, words, anchor) =>
+      svg("text", { x: x(a), y: y(b) - 0.4 * em, "text-anchor": anchor, class: "note" }, words),
   };
 }
 
@@ -70,7 +77,9 @@ function axes(across, up, width, height, em) {
   let edge = Infinity;
   const fits = (tick) => {
     const half = (0.28 * plain(tick).length + 0.2) * em;
-    return x(tick) + half < edge && (edge = x(tick) - half, true);
+    const hasRoom = x(tick) + half < edge;
+    if (hasRoom) edge = x(tick) - half;
+    return hasRoom;
   };
   const grid = [
     up.ticks.map((tick) => [
@@ -78,10 +87,13 @@ function axes(across, up, width, height, em) {
       svg("text", { x: left - 0.4 * em, y: y(tick) + 0.35 * em, "text-anchor": "end" }, plain(tick)),
     ]),
     svg("path", { class: "axis", d: `M${left} ${bottom}H${right + 0.5 * em}` }),
-    across.ticks.toReversed().filter(fits).map((tick) => [
-      svg("path", { class: "axis", d: `M${x(tick)} ${bottom}v${0.3 * em}` }),
-      svg("text", { x: x(tick), y: bottom + 1.3 * em, "text-anchor": "middle" }, plain(tick)),
-    ]),
+    across.ticks
+      .toReversed()
+      .filter(fits)
+      .map((tick) => [
+        svg("path", { class: "axis", d: `M${x(tick)} ${bottom}v${0.3 * em}` }),
+        svg("text", { x: x(tick), y: bottom + 1.3 * em, "text-anchor": "middle" }, plain(tick)),
+      ]),
     svg("text", { x: (left + right) / 2, y: height - 0.35 * em, "text-anchor": "middle" }, across.label),
   ];
   return [grid, pen(x, y, em)];

@@ -25,15 +25,29 @@ export const button = (text, onclick, attributes = {}) =>
 /** A table whose rows start with their own heading. */
 export function table(headings, rows) {
   const row = ([first, ...rest]) =>
-    html("tr", {}, html("th", { scope: "row" }, first), rest.map((cell) => html("td", {}, cell)));
-  const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, first),
+      rest.map((cell) => html("td", {}, cell)),
+    );
+  const head = html(
+    "tr",
+    {},
+    headings.map((heading) => html("th", { scope: "col" }, heading)),
+  );
   return html("table", {}, html("thead", {}, head), html("tbody", {}, rows.map(row)));
 }
 
 /** Radio buttons, one for each label. */
 export function options(legend, labels, chosen, choose) {
   const option = (label, index) => {
-    const input = html("input", { type: "radio", name: legend, checked: index === chosen, onchange: () => choose(index) });
+    const input = html("input", {
+      type: "radio",
+      name: legend,
+      checked: index === chosen,
+      onchange: () => choose(index),
+    });
     return html("label", {}, input, html("span", {}, label));
   };
   return html("fieldset", {}, html("legend", {}, legend), labels.map(option));
@@ -44,7 +58,17 @@ export function prose(text) {
   const piece = (part, index) => (index % 2 ? html(part[0] === "`" ? "code" : "strong", {}, part.slice(1, -1)) : part);
   const paragraph = (words) =>
     html("p", { class: /^`[^`]+`$/.test(words) && "formula" }, words.split(/(`[^`]+`|\*[^*\s][^*]*\*)/).map(piece));
-  return text.trim().split(/\n\s*\n/).map((words) => paragraph(words.trim().replace(/[ \t\n]+/g, " ")));
+  // A number stays on one line with its unit.
+  const tidy = (words) =>
+    words
+      .trim()
+      .replace(/[ \t\r\n]+/g, " ")
+      .replace(/(\d) (ms|s|min|h)\b/g, "$1\u00a0$2");
+  return text
+    .trim()
+    .split(/\n\s*\n/)
+    .map(tidy)
+    .map(paragraph);
 }
 
 /** Makes the children of `parent` match `items`. Those that stay are not rebuilt, and so keep focus and motion. */
@@ -67,9 +91,4 @@ export function download(name, text) {
   const url = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   html("a", { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
-}
-
-/** Writes the page's state into its address, without a new entry in the history. */
-export function remember(state) {
-  history.replaceState(null, "", `#${new URLSearchParams(state)}`);
 }

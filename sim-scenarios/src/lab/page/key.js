@@ -6,29 +6,51 @@ import { plots, setting, simulate } from "./plots.js";
 
 export function keyPage({ lessons, units }) {
   const work = new Latest();
-  const [status, printer] = [html("span", { class: "status", role: "status" }), button("Print", () => print(), { class: "primary", disabled: true })];
+  const status = html("span", { class: "status", role: "status" });
+  const printer = button("Print", () => print(), { class: "primary", disabled: true });
   const sheets = lessons.map((lesson, index) => {
     const [figures, problem] = [plots(lesson, units), html("p", { class: "problem" })];
     const at = { lesson: lesson.id, case: 0, knobs: lesson.knobs.map((knob) => knob.asked), seed: lesson.seed };
     const choice = (text, index) => html("li", {}, index + 1 === lesson.answer ? html("b", {}, `${text} ✓`) : text);
     const knobs = lesson.knobs.map((knob) => `${knob.label}: ${setting(knob, knob.asked)}. `);
-    const element = html("article", {},
-      html("h2", {}, `${index + 1}. ${lesson.title}`), prose(lesson.question), html("ol", {}, lesson.choices.map(choice)),
-      prose(lesson.explanation), problem, figures.element, html("p", { class: "hint" }, knobs, `Seed: ${at.seed}.`));
+    const element = html(
+      "article",
+      {},
+      html("h2", {}, `${index + 1}. ${lesson.title}`),
+      prose(lesson.question),
+      html("ol", {}, lesson.choices.map(choice)),
+      html("h3", {}, "Find out"),
+      prose(lesson.experiment),
+      html("h3", {}, "Why"),
+      prose(lesson.explanation),
+      problem,
+      figures.element,
+      html("p", { class: "hint" }, html("span", {}, knobs, `Seed: ${at.seed}. `, figures.key)),
+    );
     return { lesson, at, figures, problem, element };
   });
-  work.run(async (signal) => {
-    for (const [index, { lesson, at, figures, problem }] of sheets.entries()) {
-      status.textContent = `Simulating lesson ${index + 1} of ${sheets.length}`;
-      await simulate(lesson, at, false, signal, (data) => figures.draw(at, data)).catch((error) => (problem.textContent = error.message));
-      signal.throwIfAborted();
-    }
-    [status.textContent, printer.disabled] = ["", false];
-  }, (error) => (status.textContent = error.message));
+  work.run(
+    async (signal) => {
+      for (const [index, { lesson, at, figures, problem }] of sheets.entries()) {
+        status.textContent = `Simulating lesson ${index + 1} of ${sheets.length}`;
+        await simulate(lesson, at, false, signal, (data) => figures.draw(at, data)).catch(
+          (error) => (problem.textContent = error.message),
+        );
+        signal.throwIfAborted();
+      }
+      [status.textContent, printer.disabled] = ["", false];
+    },
+    (error) => (status.textContent = error.message),
+  );
   return {
     title: "Answer key",
-    element: html("div", { class: "answers" },
-      html("h1", {}, "Answer key"), html("div", { class: "controls" }, printer, status), sheets.map((sheet) => sheet.element)),
+    element: html(
+      "div",
+      { class: "answers" },
+      html("h1", {}, "Answer key"),
+      html("div", { class: "controls" }, printer, status),
+      sheets.map((sheet) => sheet.element),
+    ),
     close: () => work.cancel(),
   };
 }

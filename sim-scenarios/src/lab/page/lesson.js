@@ -2,7 +2,8 @@
 
 import { Latest, ask, progress } from "./api.js";
 import { symbol } from "./chart.js";
-import { button, html, options, prose, remember, setChildren } from "./dom.js";
+import { button, html, options, prose, setChildren } from "./dom.js";
+import { linkTo, remember } from "./link.js";
 import { live } from "./live.js";
 import * as notebook from "./notebook.js";
 import { plots, setting, simulate } from "./plots.js";
@@ -45,13 +46,21 @@ function story(lesson, number, next, committed) {
 
   function predict() {
     let choice;
-    const commit = button("Commit to it", () => {
-      notebook.write(lesson, { choice });
-      experiment().focus();
-      committed();
-    }, { class: "primary", disabled: true });
+    const commit = button(
+      "Commit to it",
+      () => {
+        notebook.write(lesson, { choice });
+        experiment().focus();
+        committed();
+      },
+      { class: "primary", disabled: true },
+    );
     const choose = (index) => ([choice, commit.disabled] = [index + 1, false]);
-    setChildren(steps, html("div", { class: "choices" }, options("Your prediction", lesson.choices, -1, choose)), commit);
+    setChildren(
+      steps,
+      html("div", { class: "choices" }, options("Your prediction", lesson.choices, -1, choose)),
+      commit,
+    );
   }
 
   function experiment() {
@@ -70,10 +79,14 @@ function story(lesson, number, next, committed) {
 
   function explain(place, choice) {
     const [title, isRight] = [heading("Why"), choice === lesson.answer];
-    const verdict = html("p", { class: `verdict ${isRight ? "right" : "wrong"}` },
-      isRight ? "✓ You were right: " : "✗ The answer is: ", html("b", {}, lesson.choices[lesson.answer - 1]));
+    const verdict = html(
+      "p",
+      { class: `verdict ${isRight ? "right" : "wrong"}` },
+      isRight ? "✓ You were right: " : "✗ The answer is: ",
+      html("b", {}, lesson.choices[lesson.answer - 1]),
+    );
     const onward = next
-      ? html("a", { href: `#${new URLSearchParams({ lesson: next.id })}` }, `Next: ${next.title} →`)
+      ? html("a", { href: linkTo({ lesson: next.id }) }, `Next: ${next.title} →`)
       : html("a", { href: "#" }, "Hand in your work →");
     setChildren(place, title, verdict, prose(lesson.explanation), onward);
     return title;
@@ -81,18 +94,31 @@ function story(lesson, number, next, committed) {
 
   if (notebook.entry(lesson).choice) experiment();
   else predict();
-  return html("section", { class: "story" }, html("h1", {}, `${number}. ${lesson.title}`), prose(lesson.question), steps);
+  return html(
+    "section",
+    { class: "story" },
+    html("h1", {}, `${number}. ${lesson.title}`),
+    prose(lesson.question),
+    steps,
+  );
 }
 
 export function lessonPage({ lessons, units }, lesson, link) {
-  const [index, at, work] = [lessons.indexOf(lesson), position(lesson, link), new Latest()];
-  let [data, steer] = [null, lesson.steer && link.get("steer") === "1"];
-  const named = (prefix) => Object.fromEntries(lesson.knobs.map((knob, index) => [prefix + knob.name, at.knobs[index]]));
+  const index = lessons.indexOf(lesson);
+  const at = position(lesson, link);
+  const work = new Latest();
+  let data = null;
+  let steer = lesson.steer && link.get("steer") === "1";
+  const named = (prefix) =>
+    Object.fromEntries(lesson.knobs.map((knob, index) => [prefix + knob.name, at.knobs[index]]));
   const totals = ({ slo_violation_time, node_hours }) => ({ slo_violation_time, node_hours });
   const run = live({
     showsProduct: lesson.plots.some((plot) => plot.kind === "little"),
     finished: ({ score, rival }) =>
-      rival && notebook.write(lesson, { steering: { seed: at.seed, knobs: named(""), student: totals(score), law: totals(rival) } }),
+      rival &&
+      notebook.write(lesson, {
+        steering: { seed: at.seed, knobs: named(""), student: totals(score), law: totals(rival) },
+      }),
   });
   const [figures, status] = [plots(lesson, units), html("span", { class: "status" })];
   const problem = html("p", { class: "problem", role: "alert" });
@@ -101,7 +127,9 @@ export function lessonPage({ lessons, units }, lesson, link) {
   function draw() {
     const results = figures.draw(at, data);
     status.textContent = progress(data.replications, data.total);
-    notebook.write(lesson, { experiment: { seed: at.seed, knobs: named(""), replications: data.replications, results } });
+    notebook.write(lesson, {
+      experiment: { seed: at.seed, knobs: named(""), replications: data.replications, results },
+    });
   }
 
   function measure() {
@@ -112,9 +140,12 @@ export function lessonPage({ lessons, units }, lesson, link) {
       figures.element.removeAttribute("aria-busy");
       draw();
     };
-    work.run((signal) => simulate(lesson, structuredClone(at), true, signal, report), (error) => {
-      [problem.textContent, status.textContent] = [error.message, ""];
-    });
+    work.run(
+      (signal) => simulate(lesson, structuredClone(at), true, signal, report),
+      (error) => {
+        [problem.textContent, status.textContent] = [error.message, ""];
+      },
+    );
   }
 
   function watch() {
@@ -129,30 +160,56 @@ export function lessonPage({ lessons, units }, lesson, link) {
     else if (data) draw();
   }
 
-  const turn = (index) => (value) => ((at.knobs[index] = value), changed(index === 0));
-  const seed = html("input", { type: "number", min: 0, value: at.seed, onchange: () => {
-    seed.value = at.seed = wholeNumber(seed.value, at.seed);
-    changed(false);
-  } });
+  const turn = (index) => (value) => {
+    at.knobs[index] = value;
+    changed(index === 0);
+  };
+  function pickCase(index) {
+    at.case = index;
+    changed(true);
+  }
+  function pickSteering(index) {
+    steer = index === 1;
+    watch();
+  }
+  const seed = html("input", {
+    type: "number",
+    min: 0,
+    value: at.seed,
+    onchange: () => {
+      seed.value = at.seed = wholeNumber(seed.value, at.seed);
+      changed(false);
+    },
+  });
   const cases = lesson.cases.map(({ name }, index) => [symbol(index), name]);
-  const knobs = html("div", { class: "knobs" },
+  const knobs = html(
+    "div",
+    { class: "knobs" },
     lesson.knobs.map((knob, index) => slider(knob, at.knobs[index], turn(index))),
     html("label", { class: "seed" }, "Seed", seed),
-    cases.length > 1 && options("Watch", cases, at.case, (index) => ((at.case = index), changed(true))),
-    lesson.steer && options("Who steers", ["The controller", "You steer"], +steer, (index) => ((steer = index === 1), watch())));
+    cases.length > 1 && options("Watch", cases, at.case, pickCase),
+    lesson.steer && options("Who steers", ["The controller", "You"], +steer, pickSteering),
+  );
 
-  const edit = () => ask("check", { source: { lesson: at } }).then(
-    ({ text }) => (location.hash = new URLSearchParams({ scenario: text })),
-    (error) => (problem.textContent = error.message));
-  const hint = lesson.plots.some((plot) => plot.kind === "curve") && "Marks: simulated. Bands: 95% intervals. Solid lines: exact theory. ";
-  const results = html("section", { class: "results", "aria-label": "Results" }, problem, figures.element,
-    html("p", { class: "hint" }, html("span", {}, hint, status), button("Open in the editor", edit)));
+  const edit = () =>
+    ask("check", { source: { lesson: at } }).then(
+      ({ text }) => (location.hash = linkTo({ scenario: text })),
+      (error) => (problem.textContent = error.message),
+    );
+  const results = html(
+    "section",
+    { class: "results", "aria-label": "Results" },
+    problem,
+    figures.element,
+    html("p", { class: "hint" }, html("span", {}, figures.key, status), button("Open in the editor", edit)),
+  );
   const locked = html("p", { class: "locked" }, "Commit to a prediction, and the knobs and plots appear here.");
   // Whoever steers must see the sensor beside the buttons.
   const lower = lesson.steer ? [run.below, results] : [results, run.below];
-  const bench = html("div", { class: "bench" }, run.element, locked);
+  const bench = html("div", { class: "bench unopened" }, run.element, locked);
 
   function unlock() {
+    bench.classList.remove("unopened");
     bench.prepend(knobs);
     locked.replaceWith(...lower);
     measure();
@@ -163,6 +220,9 @@ export function lessonPage({ lessons, units }, lesson, link) {
   return {
     title: lesson.title,
     element: html("div", { class: "split" }, story(lesson, index + 1, lessons[index + 1], unlock), bench),
-    close: () => (run.close(), work.cancel()),
+    close() {
+      run.close();
+      work.cancel();
+    },
   };
 }

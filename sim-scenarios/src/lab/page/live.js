@@ -5,7 +5,7 @@ import { chainView } from "./chain.js";
 import { button, html, setChildren } from "./dom.js";
 import { clock, measure, number, plain } from "./format.js";
 import { picture } from "./picture.js";
-import { jobsOverTime, loopOverTime } from "./timeline.js";
+import { countOverTime, loopOverTime } from "./timeline.js";
 
 const PACES = [0.25, 1, 4, 20, 100, 2000];
 const [FRAME_MS, CHART_MS] = [33, 150];
@@ -17,7 +17,7 @@ function averages({ time, completed, job_seconds, response_seconds }, showsProdu
   const figure = (label, value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
   return [
     figure("Mean jobs inside, L", number(job_seconds / time)),
-    figure("Throughput, λ", `${number(rate)}/s`),
+    figure("Throughput, λ", time ? `${number(rate)}/s` : "–"),
     figure("Mean response, T", measure("s").show(response)),
     showsProduct && figure("λ · T", number(completed ? rate * response : null)),
   ];
@@ -25,24 +25,51 @@ function averages({ time, completed, job_seconds, response_seconds }, showsProdu
 
 /** `element` is the picture and `below` its charts. `finished` hears the last frame of a run that ends. */
 export function live({ showsProduct = false, finished = () => {} } = {}) {
-  let [run, setup, timeline, latest] = [];
-  let [isPlaying, isClosed, isStale] = [!matchMedia("(prefers-reduced-motion: reduce)").matches, false, false];
-  let [queue, lastTick, lastCharts] = [Promise.resolve(), 0, 0];
+  // What was asked for, the engine's answer to that, its chart over time, and its latest frame.
+  let run, setup, timeline, latest;
+  let isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+  let isClosed = false;
+  let areChartsStale = false;
+  let queue = Promise.resolve();
+  let [lastTick, lastCharts] = [0, 0];
 
   const view = picture((node) => act({ fail: { node, outage: OUTAGE * run.speed } }));
   const chain = chainView();
-  const play = button("", () => (latest?.over ? (load(run), setPlaying(true)) : setPlaying(!isPlaying)), { class: "play" });
-  const step = button("Step", () => (setPlaying(false), act("step")));
-  const pace = html("select", {}, PACES.map((pace) => html("option", { value: pace, selected: pace === 1 }, `${plain(pace)}×`)));
+  const play = button("", playOrPause, { class: "play" });
+  const step = button("Step", takeStep);
+  const pace = html(
+    "select",
+    {},
+    PACES.map((pace) => html("option", { value: pace, selected: pace === 1 }, `${plain(pace)}×`)),
+  );
   const [time, size] = [html("span", { class: "clock" }), html("output", { "aria-label": "Nodes ordered" })];
-  const wheel = html("span", { class: "wheel", hidden: true },
-    button("− node", () => act({ resize: -1 })), size, button("+ node", () => act({ resize: 1 })));
+  const wheel = html(
+    "span",
+    { class: "wheel", hidden: true },
+    button("− node", () => act({ resize: -1 })),
+    size,
+    button("+ node", () => act({ resize: 1 })),
+  );
   const [figures, news] = [html("dl", { class: "figures" }), html("p", { class: "news" })];
   const [problem, below] = [html("p", { class: "problem", role: "alert" }), html("div", { class: "below" })];
-  const controls = html("div", { class: "controls" },
-    play, step, button("Restart", () => load(run)), html("label", {}, "Speed ", pace), wheel, time);
-  const element = html("section", { class: "live", "aria-label": "Live picture" },
-    controls, problem, view.element, html("div", { class: "underneath" }, figures, news));
+  const controls = html(
+    "div",
+    { class: "controls" },
+    play,
+    step,
+    button("Restart", () => load(run)),
+    html("label", {}, "Speed ", pace),
+    wheel,
+    time,
+  );
+  const element = html(
+    "section",
+    { class: "live", "aria-label": "Live picture" },
+    controls,
+    problem,
+    view.element,
+    html("div", { class: "underneath" }, figures, view.key, news),
+  );
 
   function setPlaying(playing) {
     isPlaying = playing;
@@ -51,12 +78,24 @@ export function live({ showsProduct = false, finished = () => {} } = {}) {
     news.setAttribute("aria-live", playing ? "off" : "polite");
   }
 
+  function playOrPause() {
+    if (latest?.over) load(run);
+    setPlaying(latest?.over || !isPlaying);
+  }
+
+  function takeStep() {
+    setPlaying(false);
+    act("step");
+  }
+
   /** Requests go one at a time, so that frames come in order. */
   function enqueue(work) {
-    queue = queue.then(() => isClosed || work()).catch((error) => {
-      problem.textContent = error.message;
-      setPlaying(false);
-    });
+    queue = queue
+      .then(() => isClosed || work())
+      .catch((error) => {
+        problem.textContent = error.message;
+        setPlaying(false);
+      });
     return queue;
   }
 
@@ -65,7 +104,7 @@ export function live({ showsProduct = false, finished = () => {} } = {}) {
   function show(frame) {
     if (frame.over && !latest?.over) finished(frame);
     if (frame.over) play.textContent = "Again";
-    [latest, isStale] = [frame, true];
+    [latest, areChartsStale] = [frame, true];
     view.draw(frame, pace.value <= 1 || !isPlaying);
     timeline.note(frame);
     time.textContent = clock(frame.time);
@@ -82,7 +121,7 @@ export function live({ showsProduct = false, finished = () => {} } = {}) {
     enqueue(async () => {
       if (run !== wanted) return;
       setup = await ask("start", { source: run.source, steer: run.steer ?? false, replaces: setup?.session });
-      timeline = setup.law ? loopOverTime(setup) : jobsOverTime(setup);
+      timeline = setup.law ? loopOverTime(setup) : countOverTime(setup);
       setChildren(below, timeline.element, setup.frame.chain && chain.element);
       [wheel.hidden, problem.textContent] = [!setup.frame.rival, ""];
       view.reset(setup);
@@ -99,8 +138,8 @@ export function live({ showsProduct = false, finished = () => {} } = {}) {
       lastTick = now;
       if (isPlaying && latest && !latest.over) await act({ advance: elapsed * run.speed * pace.value });
     }
-    if (isStale && now - lastCharts >= CHART_MS) {
-      [isStale, lastCharts] = [false, now];
+    if (areChartsStale && now - lastCharts >= CHART_MS) {
+      [areChartsStale, lastCharts] = [false, now];
       timeline.draw();
       if (latest.chain) chain.draw(latest.chain);
     }

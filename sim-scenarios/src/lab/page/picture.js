@@ -22,7 +22,16 @@ function slide(element, from) {
 function legend({ reduces, classes }) {
   const swatch = (name) => html("span", {}, html("span", { class: `task swatch ${name}` }, html("i")), name);
   const kind = (name, number) => html("span", {}, html("span", { class: `job swatch ${shapeOf(number)}` }), name);
-  return [(reduces ? ["map", "shuffle", "reduce"] : []).map(swatch), classes.length > 1 && classes.slice(0, SHAPES).map(kind)];
+  return [
+    (reduces ? ["map", "shuffle", "reduce"] : []).map(swatch),
+    classes.length > 1 && classes.slice(0, SHAPES).map(kind),
+  ];
+}
+
+function admission({ jobs, max_jobs, clients }) {
+  if (max_jobs != null) return `${jobs} of ${max_jobs} inside`;
+  if (clients != null) return clients === 1 ? "1 client" : `${clients} clients`;
+  return "no limit";
 }
 
 export function picture(fail) {
@@ -30,10 +39,13 @@ export function picture(fail) {
   const [waiting, queue] = [html("h3"), html("div", { class: "queue" })];
   const nodes = html("div", { class: "nodes", role: "group", "aria-label": "Nodes", onkeydown: moveFocus });
   const [key, done] = [html("span", { class: "key" }), html("span")];
-  const element = html("div", { class: "picture" },
+  const element = html(
+    "div",
+    { class: "picture" },
     stage("proxy", html("h3", {}, "Proxy"), gate, tally, refused),
     stage("line", waiting, queue),
-    stage("cluster", html("h3", {}, html("span", {}, "Nodes ", html("small", {}, "click one to fail it")), key, done), nodes));
+    stage("cluster", html("h3", {}, html("span", {}, "Nodes ", html("small", {}, "click to fail")), done), nodes),
+  );
   let setup;
 
   // The nodes are one stop for the Tab key, and the arrows move among them.
@@ -51,7 +63,7 @@ export function picture(fail) {
     const state = STATES[node.state] || (node.running > DRAWN_SLOTS ? `${node.running} tasks` : "");
     box.className = `node ${node.state}`;
     box.setAttribute("aria-label", `Node ${node.node}, ${STATES[node.state] || "up"}. Fail it`);
-    label.textContent = nodes.classList.contains("many") ? state : state || `node ${node.node}`;
+    label.textContent = state || (nodes.classList.contains("many") ? "" : `node ${node.node}`);
     const free = Math.max(0, (setup.slots <= DRAWN_SLOTS ? setup.slots : 1) - node.tasks.length);
     const items = [...node.tasks, ...Array.from({ length: free }, (_, slot) => ({ slot }))];
     const create = (task) => {
@@ -70,37 +82,63 @@ export function picture(fail) {
 
   return {
     element,
+    key,
     reset(newSetup) {
       setup = newSetup;
       [queue, nodes, refused].forEach((part) => part.replaceChildren());
       nodes.classList.toggle("many", setup.sizes[1] > 16);
       element.classList.toggle("single", setup.sizes[1] === 1 && setup.slots === 1);
+      element.classList.toggle("tall", setup.sizes[1] <= 4 && setup.slots <= 2);
       element.classList.toggle("wide", setup.sizes[1] === 1);
       setChildren(key, legend(setup));
     },
     draw(frame, isSlow) {
-      const { picture: now, max_jobs: limit, clients } = frame;
+      const { picture: now, max_jobs: limit } = frame;
       const animates = isSlow && !isCalm.matches;
-      const places = new Map(animates ? [...queue.children].map((job) => [job.dataset.key, job.getBoundingClientRect()]) : []);
+      const places = new Map(
+        animates ? [...queue.children].map((job) => [job.dataset.key, job.getBoundingClientRect()]) : [],
+      );
       const moves = [];
-      gate.textContent = limit != null ? `${frame.jobs} of ${limit} inside` : clients != null ? `${clients} client${clients === 1 ? "" : "s"}` : "no limit";
+      gate.textContent = admission(frame);
       gate.className = limit != null && frame.jobs >= limit ? "full" : "";
-      setChildren(tally, html("div", {}, `${plain(frame.arrived)} came`), limit != null && html("div", {}, `${plain(frame.rejected)} refused`));
-      reconcile(refused, now.turned_away, (job) => job, (job) => chip(job, "rejected"));
+      setChildren(
+        tally,
+        html("div", {}, `${plain(frame.arrived)} arrived`),
+        limit != null && html("div", {}, `${plain(frame.rejected)} rejected`),
+      );
+      reconcile(
+        refused,
+        now.turned_away,
+        (job) => job,
+        (job) => chip(job, "rejected"),
+      );
       waiting.textContent = `Waiting: ${plain(now.waiting)}`;
       done.textContent = `${plain(frame.completed)} done`;
-      reconcile(queue, now.queue, (job) => job.job, (job) => {
-        const arrival = chip(job.job, shapeOf(job.class));
-        moves.push([arrival]);
-        return arrival;
-      });
-      const create = ({ node }) => button([html("span"), html("span", { class: "slots" })], () => fail(node), { tabindex: -1 });
-      reconcile(nodes, now.nodes, (node) => node.node, create, (box, node) => drawNode(box, node, moves, places));
+      reconcile(
+        queue,
+        now.queue,
+        (job) => job.job,
+        (job) => {
+          const arrival = chip(job.job, shapeOf(job.class));
+          moves.push([arrival]);
+          return arrival;
+        },
+      );
+      const create = ({ node }) =>
+        button([html("span"), html("span", { class: "slots" })], () => fail(node), { tabindex: -1 });
+      reconcile(
+        nodes,
+        now.nodes,
+        (node) => node.node,
+        create,
+        (box, node) => drawNode(box, node, moves, places),
+      );
       if (nodes.firstChild && !nodes.querySelector('[tabindex="0"]')) nodes.firstChild.tabIndex = 0;
       if (animates && moves.length <= 8) {
         // A job that is new comes from the proxy, and one that waited from its place in the queue.
         const isNew = (mover) => Number(mover.dataset.key.split(" ")[0]) >= Number(element.dataset.arrived);
-        for (const [mover, from] of moves) if (from || isNew(mover)) slide(mover, from ?? refused.getBoundingClientRect());
+        for (const [mover, from] of moves)
+          if (from || isNew(mover)) slide(mover, from ?? refused.getBoundingClientRect());
       }
       element.dataset.arrived = frame.arrived;
     },

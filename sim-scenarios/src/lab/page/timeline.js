@@ -1,4 +1,4 @@
-// The live run over time: the jobs inside, or under a control law the sensor and the size.
+// The live run over time: a count such as the jobs inside, or under a control law the sensor and the size.
 
 import { chart, linear, symbol } from "./chart.js";
 import { html, setChildren, table } from "./dom.js";
@@ -10,25 +10,36 @@ function timeAxis(from, to) {
   const [unit, factor] = to - from > 36_000 ? ["h", 3600] : to - from > 600 ? ["min", 60] : ["s", 1];
   const [min, max] = [from / factor, Math.max(to, from + 1) / factor];
   const step = linear(max - min).ticks[1];
-  const ticks = [0, 1, 2, 3, 4, 5, 6].map((index) => (Math.ceil(min / step) + index) * step).filter((tick) => tick <= max);
+  const ticks = [0, 1, 2, 3, 4, 5, 6]
+    .map((index) => (Math.ceil(min / step) + index) * step)
+    .filter((tick) => tick <= max);
   return { min, max, ticks, factor, label: `Time (${unit})` };
 }
 
-const stairs = (points) => points.flatMap((point, index) => (index ? [[point[0], points[index - 1][1]], point] : [point]));
+const stairs = (points) =>
+  points.flatMap((point, index) => (index ? [[point[0], points[index - 1][1]], point] : [point]));
 
-export function jobsOverTime(setup) {
+/** The count that is worth following, and how to read it from a frame. */
+function subject({ chain, clients }) {
+  if (chain?.counts === "nodes")
+    return ["Nodes up", (frame) => frame.picture.nodes.filter((node) => node.state === "up").length];
   // A lone client always has one job inside.
-  const [field, label] = setup.frame.clients === 1 ? ["tasks", "Tasks running"] : ["jobs", "Jobs inside"];
+  return clients === 1 ? ["Tasks running", (frame) => frame.tasks] : ["Jobs inside", (frame) => frame.jobs];
+}
+
+export function countOverTime(setup) {
+  const [label, count] = subject(setup.frame);
   const [figure, points] = [chart("low"), []];
   return {
     element: figure.element,
     note(frame) {
-      if (points.push([frame.time, frame[field]]) > KEPT) points.shift();
+      if (points.push([frame.time, count(frame)]) > KEPT) points.shift();
     },
     draw() {
       const across = timeAxis(points[0][0], points.at(-1)[0]);
-      figure.draw(across, linear(Math.max(4, ...points.map((point) => point[1])), label), (pen) =>
-        pen.line(stairs(points.map(([time, jobs]) => [time / across.factor, jobs])), "thin s0"));
+      figure.draw(across, linear(Math.max(4, ...points.map((point) => point[1])), `${label}, in this run`), (pen) =>
+        pen.line(stairs(points.map(([time, jobs]) => [time / across.factor, jobs])), "thin s0"),
+      );
     },
   };
 }
@@ -36,7 +47,10 @@ export function jobsOverTime(setup) {
 export function loopOverTime(setup) {
   const [sensor, size, scores] = [chart("low"), chart("low"), html("div", { class: "numbers scores" })];
   const law = setup.law === "Pi" ? "PI" : setup.law;
-  const tracks = (setup.frame.rival ? ["You", law] : [law]).map((name) => ({ name, readings: [[0, null, setup.frame.size]] }));
+  const tracks = (setup.frame.rival ? ["You", law] : [law]).map((name) => ({
+    name,
+    readings: [[0, null, setup.frame.size]],
+  }));
   let now = 0;
   return {
     element: [sensor.element, size.element, scores],
@@ -49,24 +63,38 @@ export function loopOverTime(setup) {
     },
     draw() {
       const across = timeAxis(tracks[0].readings[0][0], setup.end ?? now);
-      const column = (index) => tracks.map(({ readings }) =>
-        readings.filter((reading) => reading[index] != null).map((reading) => [reading[0] / across.factor, reading[index]]));
+      const column = (index) =>
+        tracks.map(({ readings }) =>
+          readings
+            .filter((reading) => reading[index] != null)
+            .map((reading) => [reading[0] / across.factor, reading[index]]),
+        );
       const most = (lines) => Math.max(0, ...lines.flat().map((point) => point[1]));
-      const lines = (pen, all) => all.map((points, index) => [
-        pen.line(points, index ? "dashed s1" : "s0"),
-        points.length > 0 && pen.mark(...points.at(-1), index),
-      ]);
+      const lines = (pen, all) =>
+        all.map((points, index) => [
+          pen.line(points, index ? "dashed s1" : "s0"),
+          points.length > 0 && pen.mark(...points.at(-1), index),
+        ]);
       const [responses, sizes] = [column(1), column(2).map(stairs)];
       sensor.draw(across, linear(Math.max(most(responses), 1.2 * setup.slo), "Response time as sensed (s)"), (pen) => [
         setup.slo != null && [
-          pen.line([[across.min, setup.slo], [across.max, setup.slo]], "truth"),
+          pen.line(
+            [
+              [across.min, setup.slo],
+              [across.max, setup.slo],
+            ],
+            "truth",
+          ),
           pen.text(across.max, setup.slo, "SLO", "end"),
         ],
         lines(pen, responses),
       ]);
       size.draw(across, linear(most(sizes) + 1, "Nodes ordered"), (pen) => lines(pen, sizes));
-      const row = ({ name, score }, index) =>
-        [[symbol(index), name], measure("s", Infinity).show(score.slo_violation_time), number(score.node_hours)];
+      const row = ({ name, score }, index) => [
+        [symbol(index), name],
+        measure("s", Infinity).show(score.slo_violation_time),
+        number(score.node_hours),
+      ];
       setChildren(scores, table(["This run", "Time over the SLO", "Node-hours"], tracks.map(row)));
     },
   };

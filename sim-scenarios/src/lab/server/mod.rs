@@ -27,6 +27,8 @@ const FILES: &[(&str, &str)] = files![
     "index.html",
     "icon.svg",
     "page.css",
+    "lesson.css",
+    "editor.css",
     "picture.css",
     "chart.css",
     "api.js",
@@ -38,6 +40,7 @@ const FILES: &[(&str, &str)] = files![
     "home.js",
     "key.js",
     "lesson.js",
+    "link.js",
     "live.js",
     "main.js",
     "notebook.js",
@@ -50,7 +53,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 /// The lab, with its lessons read and its port open.
-pub struct Server {
+pub(crate) struct Server {
     lab: Arc<Lab>,
     /// The longest that one request is worked on.
     patience: Duration,
@@ -60,11 +63,11 @@ pub struct Server {
 
 /// Where the page is.
 #[derive(Serialize)]
-pub struct Address {
+pub(crate) struct Address {
     #[serde(flatten)]
     header: Header,
     /// For a browser.
-    pub url: String,
+    pub(crate) url: String,
 }
 
 impl Display for Address {
@@ -77,7 +80,7 @@ impl Outcome for Address {}
 
 impl Server {
     /// Reads the lessons in a folder, or else the built-in ones, and opens a port.
-    pub fn bind(port: u16, lessons: Option<&Path>) -> Result<Self> {
+    pub(crate) fn bind(port: u16, lessons: Option<&Path>) -> Result<Self> {
         let (lab, patience) = (Arc::new(Lab::new(lessons)?), limits::REQUEST_TIME);
         let refuse = |error| {
             Error::run(format_args!("cannot listen on port {port}: {error}"))
@@ -88,12 +91,12 @@ impl Server {
     }
 
     /// Where the page is.
-    pub fn address(&self) -> Address {
+    pub(crate) fn address(&self) -> Address {
         Address { header: Header::CURRENT, url: format!("http://127.0.0.1:{}/", self.port) }
     }
 
     /// Serves until the program is ended.
-    pub fn serve(self) -> Result<()> {
+    pub(crate) fn serve(self) -> Result<()> {
         let router = Router::new().fallback(respond).with_state((self.lab, self.patience));
         let serve = || {
             self.listener.set_nonblocking(true)?;
