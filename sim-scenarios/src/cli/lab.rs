@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::Result;
+use crate::lab::Server;
 use clap::Args;
 
 use super::terminal::{Exit, show};
