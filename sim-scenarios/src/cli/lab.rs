@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::Result;
-use crate::lab::Server;
 use clap::Args;
 
 use super::terminal::{Exit, show};

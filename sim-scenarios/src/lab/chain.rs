@@ -60,10 +60,14 @@ impl Chain {
         is_small.then(|| Self { counts, open, seconds: vec![0.0; exact.len()], exact, state: 0, since: 0.0 })
     }
 
+    pub(super) fn counts_nodes(&self) -> bool {
+        self.counts == Counts::Nodes
+    }
+
     /// Books the time since the last call to the state seen then.
     pub(super) fn follow(&mut self, now: f64, snapshot: &Snapshot) {
         self.seconds[self.state] += now - self.since;
-        let number = if self.counts == Counts::Jobs { snapshot.jobs } else { snapshot.nodes_up };
+        let number = if self.counts_nodes() { snapshot.nodes_up } else { snapshot.jobs };
         (self.state, self.since) = ((number as usize).min(self.exact.len() - 1), now);
     }
 }

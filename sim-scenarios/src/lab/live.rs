@@ -13,6 +13,7 @@ use sim_mapreduce::model::{self, Model, Until, Warmup};
 use super::chain::Chain;
 use super::limits;
 use super::measure::within_backlog;
+use super::path::SamplePath;
 use super::picture::Picture;
 use crate::{Error, Result, Scenario};
 
@@ -58,6 +59,7 @@ impl Sessions {
             "slo": model.slo.and_then(|slo| slo.response_time),
             "law": model.control.as_ref().map(|control| control.law.name()),
             "end": if let Until::Time(end) = model.run.until { Some(end) } else { None },
+            "path": session.path.label,
             "frame": session.frame(),
         });
         let mut open = self.open.lock().expect(SOUND);
@@ -127,6 +129,7 @@ struct Session {
     sizes: (u32, u32),
     picture: Picture,
     chain: Option<Chain>,
+    path: SamplePath,
 }
 
 impl Session {
@@ -144,7 +147,9 @@ impl Session {
         let mut shown = Track::new(&Model::new(spec).map_err(Error::input)?);
         shown.simulation.record(Detail::Tasks);
         let picture = Picture::new(model, &shown.simulation);
-        let mut session = Self { shown, rival, sizes: model.size_range(), picture, chain: Chain::of(model) };
+        let chain = Chain::of(model);
+        let path = SamplePath::new(&shown.simulation.snapshot(), chain.as_ref());
+        let mut session = Self { shown, rival, sizes: model.size_range(), picture, chain, path };
         session.follow();
         Ok(session)
     }
@@ -191,7 +196,9 @@ impl Session {
     fn follow(&mut self) -> u64 {
         let simulation = &mut self.shown.simulation;
         let events = simulation.take_events().map(|event| self.picture.note(event)).count();
-        self.chain.iter_mut().for_each(|chain| chain.follow(simulation.time(), &simulation.snapshot()));
+        let (now, snapshot) = (simulation.time(), simulation.snapshot());
+        self.chain.iter_mut().for_each(|chain| chain.follow(now, &snapshot));
+        self.path.follow(now, &snapshot);
         events as u64
     }
 
@@ -204,6 +211,7 @@ impl Session {
             "over": simulation.is_over(),
             "picture": self.picture.frame(simulation),
             "chain": self.chain,
+            "path": self.path.frame(),
             "jobs": snapshot.jobs,
             "tasks": snapshot.running_tasks,
             "clients": snapshot.clients,

@@ -6,6 +6,7 @@ mod chain;
 mod limits;
 mod live;
 mod measure;
+mod path;
 mod picture;
 mod server;
 #[cfg(test)]

@@ -19,27 +19,20 @@ function timeAxis(from, to) {
 const stairs = (points) =>
   points.flatMap((point, index) => (index ? [[point[0], points[index - 1][1]], point] : [point]));
 
-/** The count that is worth following, and how to read it from a frame. */
-function subject({ chain, clients }) {
-  if (chain?.counts === "nodes")
-    return ["Nodes up", (frame) => frame.picture.nodes.filter((node) => node.state === "up").length];
-  // A lone client always has one job inside.
-  return clients === 1 ? ["Tasks running", (frame) => frame.tasks] : ["Jobs inside", (frame) => frame.jobs];
-}
-
 export function countOverTime(setup) {
-  const [label, count] = subject(setup.frame);
-  const [figure, points] = [chart("low"), []];
+  const figure = chart("low");
+  let [changes, now] = [[], 0];
   return {
     element: figure.element,
     note(frame) {
-      if (points.push([frame.time, count(frame)]) > KEPT) points.shift();
+      now = frame.time;
+      changes = [...changes, ...frame.path].slice(-KEPT);
     },
     draw() {
-      const across = timeAxis(points[0][0], points.at(-1)[0]);
-      figure.draw(across, linear(Math.max(4, ...points.map((point) => point[1])), `${label}, in this run`), (pen) =>
-        pen.line(stairs(points.map(([time, jobs]) => [time / across.factor, jobs])), "thin s0"),
-      );
+      const across = timeAxis(changes[0][0], now);
+      const up = linear(Math.max(4, ...changes.map(([, count]) => count)), `${setup.path}, in this run`);
+      const points = [...changes, [now, changes.at(-1)[1]]].map(([time, count]) => [time / across.factor, count]);
+      figure.draw(across, up, (pen) => pen.line(stairs(points), "thin s0"));
     },
   };
 }

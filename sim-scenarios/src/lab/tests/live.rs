@@ -58,6 +58,18 @@ fn a_job_maps_shuffles_and_reduces_while_others_wait_or_are_turned_away() {
 }
 
 #[test]
+fn a_frame_has_the_changes_between_frames_or_a_sample_that_ends_with_the_last() {
+    let lab = Lab::new(None).unwrap();
+    let mut run = Watched::start(&lab, &listed("(at: 1, map: [4]), (at: 2, map: [1])", "cluster: (nodes: 1)"), false);
+    assert_eq!(run.frame["path"], json!([[0.0, 0]]));
+    assert_eq!(run.act(&json!({ "advance": 9 }))["path"], json!([[1.0, 1], [2.0, 2], [5.0, 1], [6.0, 0]]));
+    let mut busy = Watched::start(&lab, &queue(&[]), false);
+    let frame = busy.act(&json!({ "advance": 1000 }));
+    let path = frame["path"].as_array().unwrap();
+    assert_eq!((path.len(), &path[15][1]), (16, &frame["jobs"]));
+}
+
+#[test]
 fn tasks_that_share_a_core_slow_down() {
     let lab = Lab::new(None).unwrap();
     let source = listed("(at: 0, map: [4]), (at: 1, map: [4])", "cluster: (nodes: 1, slots: Shared(2))");
