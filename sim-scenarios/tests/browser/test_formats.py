@@ -34,7 +34,7 @@ def test_a_stored_lesson_and_link_give_the_stored_hand_in(lab):
         lab.predict("No")
         lab.settle()
         assert lab.page.url.endswith(LESSON)
-        assert lab.row("True mean, by theory", table=3) == [0.5 / (1 - 0.8)]
+        assert lab.row("True mean, by theory", table=3) == pytest.approx([0.5 / (1 - 0.8)])
         assert_has(lab.hand_in(), json.loads((SAMPLES / "hand-in.json").read_text()))
 
 
