@@ -82,3 +82,8 @@ fn json_in_a_list_or_under_a_comment_is_not_called_damaged() {
     assert_refused(import(&format!("[{SLS}]")), "JSON list");
     assert_refused(import(&format!("// March\n{SLS}")), "text above the JSON");
 }
+
+#[test]
+fn a_count_of_jobs_past_the_limit_is_refused_before_they_are_made() {
+    assert_refused(import(&SLS.replacen('{', r#"{"job.count": 4294967295, "#, 1)), "job.count: the histories are over");
+}

@@ -95,6 +95,10 @@ pub(super) fn jobs(source: &mut Source, content: &mut Content) -> Result<()> {
             stated: Stated { nodes, ..Stated::default() },
         };
         let copies = entry.count.unwrap_or(1);
+        // Making copies up to the limit would take gigabytes.
+        if (copies as usize).saturating_mul(1 + job.tasks.len()) > MAX_ATTEMPTS {
+            return Err(too_many().within("job.count").within(&place));
+        }
         for copy in 1..=copies {
             let id = if copies == 1 { job.id.clone() } else { format!("{} #{copy}", job.id) };
             content.add(Job { id, ..job.clone() }).map_err(|error| error.within(&place))?;
