@@ -143,7 +143,7 @@ def test_the_editor_marks_errors_and_its_downloads_repeat_in_a_terminal(lab, tmp
 
 
 def test_a_lesson_opens_in_the_editor(lab):
-    lab.open(**{"lesson": "04-pooling", "case": 1})
+    lab.open(lesson="04-pooling", case=1)
     lab.predict("Still 10 s")
     lab.press("Open in the editor")
     expect(lab.page.get_by_label("Scenario")).to_have_value(re.compile(r"rate: 14\.4\).*nodes: 16", re.DOTALL))
