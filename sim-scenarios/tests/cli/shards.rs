@@ -224,6 +224,14 @@ fn the_slurm_script_makes_the_shards_of_its_array() {
     assert_eq!([task([1, 1, 3, 3], "").code, task([2, 0, 2, 3], "").code], [0, 0]);
     merge().assert_fails(2, &["shard 2 is missing"]);
     task([2, 2, 2, 1], "").assert_fails(2, &["set SHARDS"]);
+    // What a task that ran out of time leaves is taken up, and then removed.
+    let checkpoint = desk.path("my shards/2-of-3.checkpoint");
+    let begun = desk.command(&format!("{line} --shard 2/3 --checkpoint")).arg(&checkpoint).output().unwrap();
+    assert!(begun.status.success());
+    let kept = std::fs::read_to_string(&checkpoint).unwrap();
+    std::fs::write(&checkpoint, kept.replace(r#""warnings":["#, r#""warnings":["resumed","#).replace(",]", "]"))
+        .unwrap();
     assert_eq!(task([2, 2, 2, 1], "3").code, 0);
+    assert!(merge().stderr.contains("at cluster.nodes=2: resumed") && !checkpoint.exists());
     assert_eq!(merge().stdout, desk.run(&line).stdout);
 }

@@ -4,6 +4,8 @@ mod label;
 mod merge;
 mod part;
 mod roll;
+#[cfg(test)]
+mod stored;
 
 use std::fmt::{self, Display};
 use std::ops::Range;

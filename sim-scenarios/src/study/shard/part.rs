@@ -2,6 +2,10 @@
 //!
 //! That form is CBOR, which has the infinite numbers that JSON lacks, in gzip, whose checksum shows
 //! any damage, in Base64.
+//!
+//! CBOR names each field, so the names of all that [`Work`] holds are part of the format, private
+//! ones too. A new field needs a default, and a metric made from it must be undefined for older
+//! shards. `stored.rs` tests the shards that each release left.
 
 use std::fmt::{self, Display};
 use std::io::{BufWriter, Read};
@@ -12,6 +16,7 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sim_mapreduce::experiment::Batch;
 
@@ -99,10 +104,14 @@ impl Part {
 
     /// None if it is not as it was written.
     pub(super) fn work(&self) -> Option<Work> {
+        let (label, work): (Label, Work) = self.decode()?;
+        (label == self.label).then_some(work)
+    }
+
+    pub(super) fn decode<T: DeserializeOwned>(&self) -> Option<T> {
         let mut bytes = Vec::new();
         GzDecoder::new(BASE64_STANDARD.decode(&self.data).ok()?.as_slice()).read_to_end(&mut bytes).ok()?;
-        let (label, work): (Label, Work) = ciborium::from_reader(bytes.as_slice()).ok()?;
-        (label == self.label).then_some(work)
+        ciborium::from_reader(bytes.as_slice()).ok()
     }
 }
 
