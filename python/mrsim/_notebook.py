@@ -21,6 +21,6 @@ def fragment(page: Page | None, table: str, warnings: list[str]) -> str:
         source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
         image = f'<img src="{source}" alt="{escape(name)}" style="max-width:100%;display:block;margin-bottom:.4em">'
         parts.append(f'<figure style="margin:1em 0">{image}<figcaption>{escape(caption)}</figcaption></figure>')
-    parts.append(f'<pre style="white-space:pre;overflow-x:auto">{escape(table)}</pre>')
+    parts.append(f'<pre style="white-space:pre;overflow-x:auto;padding-bottom:.4em">{escape(table)}</pre>')
     # The classes keep MathJax from typesetting a name with dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:50rem">{"".join(parts)}</div>'

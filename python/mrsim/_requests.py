@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import operator
+import numbers
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -76,17 +76,21 @@ class Search:
 
 
 def count(name: str, value: int, least: int, most: int) -> int:
-    if not least <= operator.index(value) <= most:
-        raise InputError(f"`{name}` is {value}, but must be from {least} to {most}")
-    return operator.index(value)
+    """`1e4` is as good as `10_000`, as it is in a scenario."""
+    given: Any = value
+    if not (isinstance(given, numbers.Real) and least <= value <= most and value % 1 == 0):
+        raise InputError(f"`{name}` is {value!r}, but must be a whole number from {least} to {most}")
+    return int(value)
 
 
 def thread_count(threads: int | None) -> int:
     return 0 if threads is None else count("threads", threads, 1, _MAX_THREADS)
 
 
-def several(items: FilePath | Iterable[Any]) -> list[Any]:
+def several(items: FilePath | Iterable[Any] | None) -> list[Any]:
     """One name, path or number stands for a list of one."""
+    if items is None:
+        return []
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
@@ -98,10 +102,17 @@ def names(items: str | Iterable[str]) -> list[str]:
 def rows(table: Iterable[Settings] | pandas.DataFrame) -> list[Settings]:
     """A list of dicts, from that or from a DataFrame."""
     given: Any = table
-    found = _bounded(given.to_dict("records") if hasattr(given, "columns") else given, "the table has no rows")
+    found = _bounded(_records(given) if hasattr(given, "columns") else given, "the table has no rows")
     if not all(isinstance(row, Mapping) for row in found):
         raise TypeError(f"expected a dict, a list of dicts or a DataFrame, not {reprlib.repr(table)}")
     return found
+
+
+def _records(table: pandas.DataFrame) -> Iterator[Settings]:
+    """An index with a name counts as a column, and an empty cell as left out."""
+    table = table.reset_index([name for name in table.index.names if name is not None])
+    for row, is_filled in zip(table.to_dict("records"), table.notna().to_dict("records"), strict=True):
+        yield {str(column): value for column, value in row.items() if is_filled[column]}
 
 
 def _bounded(items: Iterable[T], if_empty: str) -> list[T]:

@@ -1,4 +1,7 @@
-"""What the studies return: typed views of the command line's JSON. A number that is undefined is NaN."""
+"""What the studies return: typed views of the command line's JSON. A number that is undefined is NaN.
+
+Users' pickles name this module and its classes, so they stay here. A new field of a dataclass needs a default.
+"""
 
 from __future__ import annotations
 
@@ -172,6 +175,10 @@ class Result:
         if self._outcome["page"] is None:
             raise InputError("this result has no plots, since it was made with plots=False")
         return self._outcome["page"]
+
+    def __reduce__(self) -> tuple[type[Result], tuple[Outcome]]:
+        # The JSON has a format, and a later release reads its own attributes from it.
+        return type(self), (self._outcome,)
 
     def __eq__(self, other: object) -> bool:
         return self._outcome["json"] == other._outcome["json"] if isinstance(other, Result) else NotImplemented

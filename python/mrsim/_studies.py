@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import datetime
 import math
+import numbers
 import os
 import tempfile
 import warnings
@@ -156,7 +157,7 @@ def _validate_rows(
     """Through a file, so that one reader checks all predictions."""
 
     def cell(value: object) -> str:
-        return "" if value is None or (isinstance(value, float) and math.isnan(value)) else word(value)
+        return "" if value is None or (isinstance(value, numbers.Real) and math.isnan(value)) else word(value)
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "own")
@@ -220,7 +221,7 @@ def tune(
     budget: int | None = None,
     replications: int | None = None,
     final_replications: int | None = None,
-    out: FilePath | Iterable[FilePath] = (),
+    out: FilePath | Iterable[FilePath] | None = None,
     checkpoint: FilePath | None = None,
     set: Settings | None = None,
     seed: int | None = None,

@@ -68,6 +68,7 @@ class ClusterEnv(gymnasium.Env[NDArray[numpy.float32], SupportsIndex]):
         set: Changes to it, as for `mrsim.run`.
         slo_penalty: The nodes that cost as much as being over the SLO. By default twice `max_nodes`, so that no saving
             of nodes pays for it. With 0, no `slo` is needed.
+        render_mode: Always None.
     """
 
     setup: Setup
@@ -76,8 +77,16 @@ class ClusterEnv(gymnasium.Env[NDArray[numpy.float32], SupportsIndex]):
     """The latest sample in full."""
 
     def __init__(
-        self, scenario: FilePath = "day", *, set: Settings | None = None, slo_penalty: float | None = None
+        self,
+        scenario: FilePath = "day",
+        *,
+        set: Settings | None = None,
+        slo_penalty: float | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            # Learners that ask for pictures try again without them after a TypeError.
+            raise TypeError(f"the environment draws nothing, so `render_mode` cannot be {render_mode!r}")
         self._episodes = _native.Episodes(Source.of(scenario, set, None))
         for warning in self._episodes.warnings:
             warnings.warn(warning, ResultWarning, stacklevel=2)

@@ -86,6 +86,18 @@ def test_it_runs_in_other_processes():
     assert observations[1].tolist() == alone.step(30)[0].tolist() == features(alone.reading).tolist()
 
 
+def test_it_works_under_the_usual_wrappers():
+    settings = {"run.until": "Time(300)", "run.warmup": "Off"}
+    environments = gymnasium.make_vec("mrsim/Cluster-v0", 2, "sync", set=settings, slo_penalty=0, render_mode=None)
+    wrappers = gymnasium.wrappers.vector
+    environments = wrappers.NormalizeObservation(wrappers.RecordEpisodeStatistics(environments))
+    environments.reset(seed=1)
+    infos = [environments.step(numpy.array([20, 20]))[-1] for _ in range(19)]
+    # Nine steps, one that resets, and nine more.
+    assert [step for step, info in enumerate(infos) if "episode" in info] == [8, 18]
+    assert infos[8]["episode"]["r"] == pytest.approx([-20 * 270 / 3600] * 2)
+
+
 def test_misuse_is_named():
     with pytest.raises(mrsim.InputError, match="no bounds"):
         ClusterEnv("mm1")

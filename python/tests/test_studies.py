@@ -131,6 +131,12 @@ def test_a_sweep_takes_a_grid_or_its_points():
     )
 
 
+def test_a_table_s_named_index_is_a_column_and_its_empty_cells_are_left_out():
+    points = [{RATE: 0.25, "admission.max_jobs": 2.0}, {RATE: 0.5}]
+    table = pandas.DataFrame(points).set_index(RATE)
+    assert [point.set for point in mrsim.sweep("mm1", table, mode="solve").points] == points
+
+
 def test_a_sweep_resumes(tmp_path):
     first, second = (mrsim.sweep("mm1", {RATE: [0.1, 0.2]}, set=SHORT, checkpoint=tmp_path / "kept") for _ in range(2))
     assert first == second and "2 of them from the checkpoint" in str(second)
@@ -153,7 +159,17 @@ def test_own_predictions_are_judged(tmp_path):
 def test_a_result_survives_pickling():
     result = mrsim.run("mm1", set=SHORT)
     copy = pickle.loads(pickle.dumps(result))
-    assert copy == result and copy.figures() == result.figures() != {}
+    assert copy == result and copy.figures() == result.figures() != {} and copy.metrics == result.metrics
+
+
+def test_the_pickles_of_the_first_release_still_load():
+    # Of mm1 at a rate of 0.5, with SHORT.
+    solved, validation, sweep, point = pickle.loads(Path(__file__).with_name("stored-0.1.0.pickle").read_bytes())
+    assert solved.figures() and solved.to_html() and solved.to_pandas()["exact"].any()
+    assert validation.metrics["throughput"] == sweep.points[0].metrics["throughput"] == point.metrics["throughput"]
+    assert point.metrics["throughput"].mean == pytest.approx(0.5, rel=0.05)
+    for models in (solved.models, validation.models, point.models):
+        assert next(iter(models.values())).metrics["response_time"] == pytest.approx(2)
 
 
 def test_doubts_are_warnings_at_the_caller_s_line():
