@@ -10,7 +10,7 @@ use sim_scenarios::{Error, Result, Scenario, parse_share, parse_time};
 
 use crate::outcome::Outcome;
 use crate::source::{Source, settings};
-use crate::watch::{exception, watch};
+use crate::watch::{TaskBrake, exception, watch};
 
 /// A target's parser suggests the nearest name.
 fn metric(name: &str) -> Result<Metric> {
@@ -163,10 +163,12 @@ pub(crate) fn sweep_shard(
     design: Design,
     number: u32,
     count: u32,
+    stop: PathBuf,
 ) -> PyResult<String> {
     watch(py, effort.threads, move |brake| {
         let (scenario, shard) = (source.load(brake)?, Shard::new(number, count)?);
-        Ok(study::sweep_shard(&scenario, &design.plans()?, &design.options(&effort)?, shard, &**brake)?.json())
+        let brake = TaskBrake { own: brake, stop: &stop };
+        Ok(study::sweep_shard(&scenario, &design.plans()?, &design.options(&effort)?, shard, &brake)?.json())
     })
 }
 

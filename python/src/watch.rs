@@ -1,6 +1,7 @@
 //! Work without the GIL, which Ctrl-C or a controller's exception stops.
 
 use std::panic::resume_unwind;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
@@ -48,6 +49,18 @@ impl Brake {
 impl Progress for Brake {
     fn is_interrupted(&self) -> bool {
         self.is_on.load(Ordering::Relaxed)
+    }
+}
+
+/// An executor's task sees no Ctrl-C of its caller's, who makes the `stop` file instead.
+pub(crate) struct TaskBrake<'a> {
+    pub(crate) own: &'a Brake,
+    pub(crate) stop: &'a Path,
+}
+
+impl Progress for TaskBrake<'_> {
+    fn is_interrupted(&self) -> bool {
+        self.own.is_interrupted() || self.stop.exists()
     }
 }
 

@@ -66,3 +66,14 @@ class FatalPi(Pi):
             self.marker.touch()
             os._exit(self.EXIT)
         return super().decide(seen)
+
+
+class Announcer:
+    """Makes a file once a run is well under way."""
+
+    def __init__(self, marker):
+        self.marker = marker
+
+    def decide(self, seen):
+        if seen.time == 30_000:
+            self.marker.touch()

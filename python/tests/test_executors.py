@@ -2,14 +2,17 @@
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import distributed
 import pytest
-from support import MORNING, SHORT, FatalPi, command_json, flags, wait_until
+from support import MORNING, SHORT, Announcer, FatalPi, command_json, flags, wait_until
 
 import mrsim
 
@@ -81,6 +84,25 @@ def test_failures_are_those_of_a_sweep_without_an_executor(tmp_path):
             mrsim.sweep("mm1", {"cluster.nodse": [1, 2]}, executor=pool)
         with pytest.raises(mrsim.InputError, match="checkpoint"):
             mrsim.sweep("mm1", vary, executor=pool, checkpoint=tmp_path / "kept")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no signal for a thread")
+@pytest.mark.parametrize("kind", ["threads", "processes"])
+def test_ctrl_c_stops_the_tasks_that_a_pool_has_begun(kind, tmp_path, monkeypatch):
+    def interrupt_once_under_way():
+        # The caller has handed out all its tasks, and waits for the first.
+        wait_until(lambda: marker.exists() and sys._current_frames()[caller].f_back.f_code.co_name == "result")
+        signal.pthread_kill(caller, signal.SIGINT)
+
+    caller, marker, spawn = threading.get_ident(), tmp_path / "begun", multiprocessing.get_context("spawn")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    threading.Thread(target=interrupt_once_under_way).start()
+    # Leaving the block waits for the tasks, each of which would simulate three centuries.
+    with ThreadPoolExecutor(1) if kind == "threads" else ProcessPoolExecutor(1, spawn) as pool:
+        endless = {"run.until": "Time(1e10)"}
+        with pytest.raises(KeyboardInterrupt):
+            mrsim.sweep("day", {"run.seed": range(5)}, set=endless, controller=Announcer(marker), executor=pool)
+    assert list(tmp_path.iterdir()) == [marker]
 
 
 def test_more_points_than_tasks_keep_their_order():
