@@ -75,10 +75,11 @@ fn a_merged_sweep_is_the_unsharded_one_byte_for_byte() {
 #[test]
 fn a_run_under_an_agent_merges_without_the_agent() {
     let desk = Desk::new();
-    desk.write(
-        "agent.sh",
-        "#!/bin/sh\nwhile read -r line; do case $line in *observation*) echo '{\"nodes\": 25}';; esac; done\n",
-    );
+    let agent = r#"#!/bin/sh
+read -r start; echo '{"protocol": 1}'
+while read -r sample; do echo "{\"sample\": $((number += 1)), \"nodes\": 25}"; done
+"#;
+    desk.write("agent.sh", agent);
     std::process::Command::new("chmod").arg("+x").arg(desk.path("agent.sh")).status().unwrap();
     let line = "run day --set run.until=Time(2400) --set run.replications=2 --agent ./agent.sh --agent-sets-limit";
     assert_merges_to_the_same(&desk, line, 2);
