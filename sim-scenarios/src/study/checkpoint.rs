@@ -35,6 +35,8 @@ pub(super) struct Checkpoint<P> {
 }
 
 /// A hash of `inputs` and of the files that `scenario` names.
+///
+/// It is part of the format: with anything else in `inputs`, such as mrsim's version, stored work would be lost.
 pub(super) fn key(scenario: &Scenario, inputs: &impl Serialize) -> Result<String> {
     let mut hash = Sha256::new_with_prefix(serde_json::to_vec(inputs).expect("the keys are text"));
     for path in scenario.data_files() {
@@ -43,7 +45,7 @@ pub(super) fn key(scenario: &Scenario, inputs: &impl Serialize) -> Result<String
                 .map_err(|error| Error::input(format_args!("cannot read {}: {error}", path.display())))?,
         );
     }
-    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(format!("{:x}", hash.finalize()))
 }
 
 /// Where the checkpoint goes if none is named: beside `output`, unless that is a device or a pipe.

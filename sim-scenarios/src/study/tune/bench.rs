@@ -13,9 +13,9 @@ use sim_mapreduce::experiment::{Experiment, Progress, Results};
 use sim_mapreduce::model::Model;
 
 use super::space::{Space, reason};
+use crate::study::Metrics;
 use crate::study::checkpoint::{self, Checkpoint};
 use crate::study::portion::Portion;
-use crate::study::{Header, Metrics};
 use crate::{Error, Result, Scenario, Setting};
 
 /// How a candidate did in one scenario, or why it is invalid or halted.
@@ -82,7 +82,7 @@ impl Bench<'_> {
         let checkpoint = || checkpoint.lock().expect("the checkpoint does not panic");
         let settings = values.map_or(Vec::new(), |values| self.space.settings(base, values));
         let settings: Vec<_> = settings.iter().map(Setting::to_string).collect();
-        let key = checkpoint::key(base, &(Header::CURRENT, base.text(), settings, round))?;
+        let key = checkpoint::key(base, &(base.text(), settings, round))?;
         if let Some(kept) = checkpoint().get(&key) {
             self.resumed.fetch_add(1, Ordering::Relaxed);
             return Ok(Some(kept.clone()));

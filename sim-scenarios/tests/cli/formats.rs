@@ -1,0 +1,194 @@
+//! What a release stored or accepted must work in every later one.
+//!
+//! `tests/formats/1` holds samples from the first release. Never edit them: if a test here fails, mend the program.
+//! A new format, or a new part of one, gets a folder of its own.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use sim_scenarios::{Scenario, Setting};
+
+use crate::support::{Desk, number};
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
+}
+
+fn stored(name: &str) -> String {
+    std::fs::read_to_string(sample(name)).unwrap()
+}
+
+/// A sample's lines, without blank ones and comments.
+fn lines(name: &str) -> Vec<String> {
+    stored(name).lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect()
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// A desk with a copy of the stored inputs.
+pub(crate) fn desk() -> Desk {
+    let desk = Desk::new();
+    for file in sample("inputs").read_dir().unwrap().map(Result::unwrap) {
+        desk.write(file.file_name().to_str().unwrap(), std::fs::read(file.path()).unwrap());
+    }
+    desk
+}
+
+/// The path and the type of each value in `value`. The items of a list share a path.
+fn shape(path: &str, value: &Value) -> BTreeSet<(String, &'static str)> {
+    let (kind, mut inner): (_, BTreeSet<_>) = match value {
+        Value::Object(map) => {
+            ("object", map.iter().flat_map(|(key, of)| shape(&format!("{path}.{key}"), of)).collect())
+        }
+        // Whether there is a warning is no part of the format.
+        Value::Array(items) if path.ends_with("warnings") && items.iter().all(Value::is_string) => ("list", [].into()),
+        Value::Array(items) => ("list", items.iter().flat_map(|item| shape(&format!("{path}[]"), item)).collect()),
+        Value::Number(number) => (if number.is_f64() { "number" } else { "integer" }, [].into()),
+        Value::String(_) => ("text", [].into()),
+        Value::Bool(_) => ("boolean", [].into()),
+        Value::Null => ("null", [].into()),
+    };
+    inner.insert((path.to_owned(), kind));
+    inner
+}
+
+/// Every key of `old` is in `new`, with its type. One that was seen to be null need only be there.
+#[track_caller]
+fn assert_keeps_shape(name: &str, old: &Value, new: &Value) {
+    let (old, new) = (shape(name, old), shape(name, new));
+    let is_excused = |(path, kind): &(String, &str)| match *kind {
+        "null" => new.iter().any(|other| other.0 == *path),
+        _ => [&old, &new].iter().all(|shape| shape.contains(&(path.clone(), "null"))) && !has_value(&new, path),
+    };
+    let lost: Vec<_> = old.difference(&new).filter(|key| !is_excused(key)).collect();
+    assert!(lost.is_empty(), "no longer written: {lost:?}");
+}
+
+fn has_value(shape: &BTreeSet<(String, &str)>, path: &str) -> bool {
+    shape.iter().any(|(other, kind)| other == path && *kind != "null")
+}
+
+/// A CSV file as a list of objects.
+fn table(text: &str) -> Value {
+    let value = |cell: &str| if cell.is_empty() { Value::Null } else { cell.parse().unwrap_or_else(|_| cell.into()) };
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let header = reader.headers().unwrap().clone();
+    reader.records().map(|row| header.iter().zip(row.unwrap().iter().map(value)).collect::<Value>()).collect()
+}
+
+#[test]
+fn stored_scenarios_run_and_ask_as_much_of_their_cluster() {
+    let (desk, loads) = (desk(), json_lines(&stored("outputs/check.jsonl")));
+    let scenarios: Vec<_> =
+        desk.files().into_iter().filter(|name| name.ends_with(".ron") && name != "model.ron").collect();
+    assert_eq!(scenarios.len(), loads.len());
+    for (name, old) in scenarios.iter().zip(loads) {
+        let new = desk.json(&format!("check {name}"));
+        assert_keeps_shape(name, &old, &new);
+        assert_eq!(new["format"], 1);
+        for (key, value) in old.as_object().unwrap().iter().filter(|(_, value)| value.is_number()) {
+            assert!((number(&new[key]) - number(value)).abs() <= 1e-9 * number(value), "{key} of {name}");
+        }
+        let run = desk.json(&format!("run {name} --set run.replications=2"));
+        assert!(number(&run["jobs"]["completed"]) > 0.0, "{name}");
+    }
+}
+
+#[test]
+fn defaults_and_presets_keep_their_values() {
+    let base = Scenario::load(sample("inputs/pi.ron"), &[Setting::new("cluster.nodes", 3)]).unwrap();
+    for pair in lines("defaults.txt").chunks(2) {
+        let [short, long] = [0, 1].map(|line| base.with(&[pair[line].parse().unwrap()]).unwrap().model().clone());
+        assert_eq!(short, long, "{}", pair[0]);
+    }
+}
+
+#[test]
+fn an_identified_model_is_read_with_all_its_digits() {
+    let old: Value = stored("outputs/identify.json").parse().unwrap();
+    assert_eq!(desk().json("linear hpa.ron --plant model.ron")["model"], old["model"]);
+}
+
+/// Repeats `line` over the checkpoint that it once left, and expects no new work.
+fn resume(line: &str, checkpoint: &str) -> Value {
+    let desk = desk();
+    let result = desk.run(&format!("{line} --checkpoint {checkpoint} --report page.html --json")).json();
+    assert!(desk.read(checkpoint) == stored(&format!("inputs/{checkpoint}")), "finished work was done again");
+    result
+}
+
+#[test]
+fn a_stored_sweep_resumes_with_all_its_points() {
+    let precise = "--precision 50% --set run.seed=3 --vary cluster.nodes=2,3 --mode both";
+    for (line, checkpoint) in [
+        (&*format!("sweep queue.ron {precise}"), "sweep.checkpoint"),
+        ("sweep table.ron --vary cluster.scheduler=Fifo,Fair", "trace.checkpoint"),
+        ("validate queue.ron --predictions predictions.csv", "validate.checkpoint"),
+    ] {
+        let (resumed, kept) = (resume(line, checkpoint), json_lines(&stored(&format!("inputs/{checkpoint}"))));
+        let mean = |point: &Value| number(&point["metrics"]["response_time"]["mean"]);
+        assert_eq!([0, 1].map(|at| mean(&resumed["points"][at])), [1, 2].map(|at| mean(&kept[at]["point"])));
+    }
+}
+
+#[test]
+fn a_stored_tuning_resumes_with_all_its_candidates() {
+    let line = "tune threshold.ron --vary control.law.high=0.5..0.9,sensors.window=5min..20min \
+                --budget 24 --replications 1 --final-replications 2";
+    assert_eq!(resume(line, "tune.checkpoint")["candidates"].as_array().unwrap().len(), 24);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_stored_agent_is_asked_the_same_and_obeyed() {
+    let desk = desk();
+    let agent =
+        r#"sh -c 'while read -r line; do echo "$line" >>asked; read -r line <&3; echo "$line"; done 3<answers.jsonl'"#;
+    let line =
+        "run pi.ron --set run=(until:Time(240),replications:1) --set sensors.period=60 --agent-sets-limit --json";
+    let run = crate::support::Done::from(desk.command(line).args(["--agent", agent]).output().unwrap()).json();
+    assert_eq!(run["control"]["counters"], serde_json::json!({"grew": 2, "shut": 1}));
+    assert!(run["warnings"].to_string().contains("no plan"));
+
+    let [old, new] = [stored("outputs/questions.jsonl"), desk.read("asked")].map(|text| json_lines(&text));
+    let gist = |questions: &[Value]| -> Vec<_> {
+        let places =
+            ["/type", "/protocol", "/setup/max_nodes", "/sample", "/observation/nodes", "/observation/max_jobs"];
+        questions.iter().map(|question| places.map(|place| question.pointer(place).cloned())).collect()
+    };
+    assert_eq!(gist(&old), gist(&new));
+    assert_keeps_shape("questions", &old.into(), &new.into());
+}
+
+#[test]
+fn every_stored_key_and_column_is_still_written() {
+    let desk = desk();
+    for line in lines("commands.txt") {
+        let (name, command) = line.split_once(' ').unwrap();
+        let new = desk.run(&format!("{command} --json")).json();
+        assert_eq!(new["format"], 1, "{command}");
+        assert_keeps_shape(name, &stored(&format!("outputs/{name}.json")).parse().unwrap(), &new);
+    }
+    for name in ["jobs.csv", "series.csv", "states.csv", "sweep.csv"] {
+        let (old, new) = (stored(&format!("outputs/{name}")), desk.read(name));
+        // Some programs count columns, so new ones go last.
+        assert!(new.starts_with(old.lines().next().unwrap()), "{name}");
+        assert_keeps_shape(name, &table(&old), &table(&new));
+    }
+}
+
+#[test]
+fn every_command_still_takes_its_flags() {
+    // Arguments are read in order, so help is given only if all before it were understood.
+    let desk = Desk::new();
+    for line in lines("flags.txt") {
+        let done = desk.run(&format!("{line} --help"));
+        assert_eq!(done.code, 0, "{line}: {}", done.stderr);
+    }
+    for line in ["walk", "run --sead=1", "run --json=1", "sweep --mode=neither"] {
+        assert_eq!(desk.run(&format!("{line} --help")).code, 2, "{line}");
+    }
+}
