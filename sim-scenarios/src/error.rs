@@ -3,6 +3,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use sim_mapreduce::cluster::{Halt, HaltCause};
+use sim_mapreduce::model::ModelError;
 
 use crate::printable::printable;
 
@@ -160,6 +161,12 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<ModelError> for Error {
+    fn from(error: ModelError) -> Self {
+        Self::input(error.reason).within(&error.path).help(error.help)
+    }
+}
 
 impl From<Halt> for Error {
     fn from(halt: Halt) -> Self {

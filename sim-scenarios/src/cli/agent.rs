@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::study::Axis;
-use crate::{Agent, Error, Result, Scenario, parse_time};
 use clap::Args;
 
 use super::arguments::{Changes, Source, by};
+use crate::study::Axis;
+use crate::{Agent, Error, Result, Scenario, parse_time};
 
 const LAW: &str = "control.law";
 

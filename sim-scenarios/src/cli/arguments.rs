@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::report::{Destination, Report};
-use crate::study::RunOptions;
-use crate::{Error, Result, Scenario, Setting, parse_share, parse_time};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress};
 use sim_mapreduce::model::limits;
 
+use super::destination::Destination;
 use super::progress::Bar;
 use super::terminal::{Exit, show};
+use crate::report::Report;
+use crate::study::RunOptions;
+use crate::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
 /// Adapts one of our parsers to clap, which prints its own "error:" before the message.
 pub(super) fn by<T>(parse: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<T, String> + Clone {

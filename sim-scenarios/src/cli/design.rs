@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::study::{self, IdentifyOptions};
-use crate::{Error, Result, parse_share};
 use clap::{Args, value_parser};
 
 use super::arguments::{Changes, Reporting, Source, Threads, by};
 use super::terminal::Exit;
+use crate::study::{self, IdentifyOptions};
+use crate::{Error, Result, parse_share};
 
 #[derive(Args)]
 pub(super) struct Identify {

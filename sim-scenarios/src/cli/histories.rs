@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use crate::study::{self, ImportOptions, ReplayOptions};
-use crate::{Result, Setting};
 use clap::{Args, value_parser};
 use sim_mapreduce::model::limits;
 
 use super::arguments::{Reporting, by};
 use super::progress::Bar;
 use super::terminal::Exit;
+use crate::study::{self, ImportOptions, ReplayOptions};
+use crate::{Result, Setting};
 
 fn condition(text: &str) -> Result<(String, String), &'static str> {
     let (column, value) = text.split_once('=').ok_or("write it as COLUMN=VALUE, as in system=20")?;

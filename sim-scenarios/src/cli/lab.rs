@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::Result;
-use crate::lab::Server;
 use clap::Args;
 
 use super::terminal::{Exit, show};
+use crate::Result;
+use crate::lab::Server;
 
 #[derive(Args)]
 pub(super) struct Lab {

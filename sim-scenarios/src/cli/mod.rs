@@ -3,6 +3,7 @@
 mod agent;
 mod arguments;
 mod design;
+mod destination;
 mod histories;
 mod lab;
 mod progress;
@@ -15,12 +16,13 @@ mod tune;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::reproduce::reproduce;
-use crate::{Result, study};
 use agent::Steering;
 use arguments::{Changes, Reporting, Source, Threads};
 use clap::{Parser, Subcommand};
 use terminal::{Exit, fail, show};
+
+use crate::reproduce::reproduce;
+use crate::{Result, study};
 
 /// Runs the `mrsim` command, and gives its exit code. The first argument is the program's name.
 ///
@@ -32,7 +34,7 @@ pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 /// A discrete-event simulator of a MapReduce cluster.
 #[derive(Parser)]
 #[command(name = "mrsim", version, after_help = EXIT_CODES)]
-pub(crate) struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Print one JSON object instead of a table
@@ -119,7 +121,7 @@ enum Command {
 }
 
 impl Cli {
-    pub(crate) fn execute(self) -> Result<Exit> {
+    fn execute(self) -> Result<Exit> {
         let json = self.json;
         match self.command {
             Command::Run(run) => run.execute(json),

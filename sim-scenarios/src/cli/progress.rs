@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Agent, Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sim_mapreduce::experiment::Progress;
 
 use super::terminal::Exit;
+use crate::{Agent, Error, Result};
 
 /// The bar counts whole units, so a replication is many of them.
 const UNITS: f64 = 1e6;

@@ -42,9 +42,8 @@ impl Sharding {
         check_distinct(scenario.files(), other_outputs.iter().chain(&self.out))?;
         let file = self.out.as_deref().map(OutputFile::create).transpose()?;
         let part = work()?;
-        if let Some(mut file) = file.filter(|_| !part.is_partial()) {
-            file.write(part.json().as_bytes())?;
-            file.commit()?;
+        if let Some(file) = file.filter(|_| !part.is_partial()) {
+            file.finish(part.json().as_bytes())?;
         }
         show(&part, json || self.out.is_none())
     }

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
-use crate::{Error, Result, Scenario, parse_share};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
@@ -13,6 +11,8 @@ use super::agent::Steering;
 use super::arguments::{Changes, Recording, Reporting, Simulating, Source, Threads, by, metric};
 use super::shards::Sharding;
 use super::terminal::Exit;
+use crate::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
+use crate::{Error, Result, Scenario, parse_share};
 
 #[derive(Args)]
 pub(super) struct Judging {

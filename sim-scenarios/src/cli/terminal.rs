@@ -7,7 +7,7 @@ use crate::study::Outcome;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Exit {
+pub(super) enum Exit {
     Done = 0,
     CheckFailed = 1,
     BadInput = 2,
@@ -54,7 +54,7 @@ pub(super) fn show(outcome: &impl Outcome, json: bool) -> Result<Exit> {
     })
 }
 
-pub(crate) fn fail(error: &Error) -> Exit {
+pub(super) fn fail(error: &Error) -> Exit {
     tell(format_args!("{error}"));
     if error.kind() == ErrorKind::Input { Exit::BadInput } else { Exit::Unfinished }
 }

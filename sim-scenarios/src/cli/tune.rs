@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::Result;
-use crate::study::{self, FieldRange, Target, TuneOptions};
 use clap::Args;
 use sim_mapreduce::Metric;
 
 use super::arguments::{Changes, Reporting, Threads, by, metric};
 use super::terminal::Exit;
+use crate::Result;
+use crate::study::{self, FieldRange, Target, TuneOptions};
 
 #[derive(Args)]
 pub(super) struct Tune {

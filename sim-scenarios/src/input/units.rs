@@ -71,6 +71,11 @@ pub fn parse_share(text: &str) -> Result<f64> {
     })
 }
 
+/// A plain number, a time in seconds, or a rate per second.
+pub(crate) fn parse_amount(text: &str) -> Result<f64> {
+    if text.contains('/') { parse_rate(text) } else { parse_time(text) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -56,9 +56,7 @@ pub(crate) fn check_distinct<'a>(
 
 /// Writes a whole file.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut file = OutputFile::create(path)?;
-    file.write(bytes)?;
-    file.commit()
+    OutputFile::create(path)?.finish(bytes)
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
@@ -112,6 +110,12 @@ impl OutputFile {
             io::copy(&mut rows, &mut self.file)
         };
         copy().map(drop).map_err(|error| unwritable(&self.path, error))
+    }
+
+    /// Writes the last of the file, and puts it in its place.
+    pub(crate) fn finish(mut self, bytes: &[u8]) -> Result<()> {
+        self.write(bytes)?;
+        self.commit()
     }
 
     /// Puts the finished file in its place.
@@ -168,13 +172,13 @@ mod tests {
     fn an_abandoned_draft_is_removed_and_one_in_use_is_not() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.csv");
-        let mut in_use = OutputFile::create(&path).unwrap();
+        let in_use = OutputFile::create(&path).unwrap();
         let abandoned = OutputFile::create(&path).unwrap().draft.unwrap().keep().unwrap();
         write(&folder.path().join("b.csv"), b"other").unwrap();
         assert!(abandoned.exists());
         write(&path, b"first").unwrap();
         assert!(!abandoned.exists());
-        in_use.write(b"second").and_then(|()| in_use.commit()).unwrap();
+        in_use.finish(b"second").unwrap();
         assert_eq!(fs::read(path).unwrap(), b"second");
     }
 }

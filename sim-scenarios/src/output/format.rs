@@ -36,6 +36,11 @@ pub(crate) fn number(value: f64) -> String {
     }
 }
 
+/// `value` to twelve figures, so that 0.1 + 0.2 is written 0.3.
+pub(crate) fn tidy(value: f64) -> f64 {
+    format!("{value:.11e}").parse().unwrap_or(value)
+}
+
 /// A relative change with its sign, as in `+1.3%`.
 pub(crate) fn percent(share: f64) -> String {
     match share.abs() {

@@ -21,7 +21,7 @@ impl Report for Compared {
         // In the order of the runs, so that each keeps its colour from figure to figure.
         let mut standings = self.ranking.clone();
         standings.sort_by_key(|standing| runs.iter().position(|run| run.name == standing.name));
-        let first = if self.ranking.is_empty() { self.changes() } else { trade_off("ranking", &standings) };
+        let first = if self.ranking.is_empty() { self.changes() } else { trade_off(&standings) };
         let figures = vec![first, over_time(&runs), percentiles(&runs, &[])];
         Page::new(
             "A comparison".to_owned(),
@@ -34,7 +34,7 @@ impl Report for Compared {
 }
 
 /// What each contender pays for keeping the SLO as well as it does.
-pub(crate) fn trade_off(name: &str, standings: &[Standing]) -> Figure {
+fn trade_off(standings: &[Standing]) -> Figure {
     let panel = |label: &str, metric: Metric, unit: f64| {
         let series = standings.iter().take(STYLES).enumerate().map(|(style, standing)| {
             let point = standing.metrics[&Metric::NodeHours].zip(standing.metrics[&metric]);
@@ -47,7 +47,7 @@ pub(crate) fn trade_off(name: &str, standings: &[Standing]) -> Figure {
         panel("over the SLO (min)", Metric::SloViolationTime, 60.0),
         panel("reconfigurations", Metric::Reconfigurations, 1.0),
     ];
-    Figure::new(name, "Lower and further left is better.", Axis::new("node-hours"), panels)
+    Figure::new("ranking", "Lower and further left is better.", Axis::new("node-hours"), panels)
 }
 
 impl Compared {

@@ -119,6 +119,11 @@ impl Axis {
         Self::new(if metric.unit().is_empty() { name } else { format!("{name} ({})", metric.unit()) })
     }
 
+    /// For the values of [`telling`](crate::study::telling).
+    pub(super) fn telling(metric: Metric) -> Self {
+        if metric.is_availability() { Self::new(format!("1 − {}", Self::of(metric).label)) } else { Self::of(metric) }
+    }
+
     /// A row or column for each name, at 0, 1, 2, …; `downwards` puts the first at the top.
     pub(crate) fn categories(label: &str, names: impl IntoIterator<Item = String>, downwards: bool) -> Self {
         let ticks: Vec<_> = (0..).map(f64::from).zip(names).collect();

@@ -6,6 +6,7 @@ use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, Value
 use plotters::coord::types::RangedCoordf64;
 
 use super::figure::Axis;
+use crate::output::format::tidy;
 
 /// A logarithmic axis shows at most this many decades below its top.
 const DECADES: f64 = 15.0;
@@ -72,7 +73,7 @@ impl Scale {
 
 /// A round value as people write it, with a power of ten if it is very large or small.
 fn label(value: f64) -> String {
-    let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
+    let value = tidy(value);
     if value == 0.0 || (1e-3..1e6).contains(&value.abs()) {
         return (value + 0.0).to_string().replace('-', "−");
     }

@@ -1,20 +1,16 @@
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report};
-use crate::study::{Sizing, Target};
+use crate::study::{Sizing, Target, telling};
 
 impl Report for Sizing {
     fn page(&self) -> Page {
         let figure = |(index, target): (usize, &Target)| {
             let lost = target.metric.is_availability();
             let points = self.trials.iter().map(|trial| {
-                let value = trial.targets[index].value.map(|value| if lost { value.complement() } else { value });
+                let value = trial.targets[index].value.map(|value| telling(target.metric, value));
                 (f64::from(trial.size), value.unwrap_or(plain(f64::NAN)))
             });
-            let y = if lost {
-                Axis::new(format!("1 − {}", Axis::of(target.metric).label))
-            } else {
-                Axis::of(target.metric)
-            };
+            let y = Axis::telling(target.metric);
             let panel = Panel {
                 levels: vec![if lost { 1.0 - target.bound } else { target.bound }],
                 moments: self.size.into_iter().map(f64::from).collect(),

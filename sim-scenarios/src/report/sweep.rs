@@ -6,7 +6,7 @@ use sim_mapreduce::Metric;
 use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
 use super::{Page, Report};
 use crate::output::format::{counted, number};
-use crate::study::{Point, Prediction, Sweep, Verdict};
+use crate::study::{Point, Prediction, Sweep, Verdict, telling};
 
 /// Drawn besides the metrics that were asked for, if they vary.
 const ALSO: [Metric; 5] = [
@@ -95,11 +95,7 @@ impl Sweep {
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             group_series(&points, metric, (groups.len() > 1).then_some((name, style)), numeric)
         });
-        let y = if metric.is_availability() {
-            Axis::new(format!("1 − {}", Axis::of(metric).label))
-        } else {
-            Axis::of(metric)
-        };
+        let y = Axis::telling(metric);
         let x = if numeric {
             Axis::new(along).log_if_wide(self.points.iter().map(place))
         } else {
@@ -124,13 +120,7 @@ fn group_series(
     let line = |value: &dyn Fn(&Point) -> Option<Estimate>| {
         points.iter().map(|&(place, point)| (place, value(point).unwrap_or(plain(f64::NAN)))).collect::<Vec<_>>()
     };
-    let simulated = line(&|point| {
-        point
-            .metrics
-            .get(&metric)
-            .copied()?
-            .map(|value| if metric.is_availability() { value.complement() } else { value })
-    });
+    let simulated = line(&|point| point.metrics.get(&metric).copied()?.map(|value| telling(metric, value)));
     let predicted = |model: &Prediction| {
         model.unavailability.get(&metric).or(model.metrics.get(&metric)).map(|&value| plain(value))
     };

@@ -76,15 +76,10 @@ impl System {
     }
 }
 
-fn in_unit(estimate: Estimate, unit: f64) -> Estimate {
-    let [low, high] = [estimate.low, estimate.high].map(|end| end.map(|end| end / unit));
-    Estimate { mean: estimate.mean / unit, low, high }
-}
-
 /// A row with a logged value, and each model's with its error.
 fn compared(system: &System, what: &str, logged: f64, models: [Estimate; 2], unit: f64) -> Vec<String> {
     let cell = |estimate: Estimate| {
-        let half_width = estimate.interval().map_or(0.0, |(low, high)| (high - low) / 2.0 / unit);
+        let half_width = estimate.half_width().unwrap_or(0.0) / unit;
         format!("{:.2} ± {half_width:.2} ({})", estimate.mean / unit, percent(estimate.mean / logged - 1.0))
     };
     [system.system.to_string(), what.to_owned(), format!("{:.2}", logged / unit)]
@@ -141,7 +136,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         for (days, trial) in &system.long {
             let models = system.simulate(bench, trial, 32)?;
             for (series, [time, _]) in series[1..].iter_mut().zip(models) {
-                series.points.push((*days, in_unit(time, days * DAY)));
+                series.points.push((*days, time.map(|time| time / (days * DAY))));
             }
             if system.long.last().is_some_and(|last| last.0 == *days) {
                 rows.push(compared(system, "nodes up", trial.nodes_up, models.map(|model| model[1]), 1.0));

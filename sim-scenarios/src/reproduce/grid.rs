@@ -3,12 +3,10 @@
 //! The points have moderate loads, and rejections and outages that are not rare, so that ten million
 //! jobs can resolve each metric, and each availability's complement, to the tolerance.
 
-use sim_core::stats::Estimate;
-
 use super::{Bench, Folder};
 use crate::Result;
 use crate::output::format::{count, percent};
-use crate::report::figure::{Axis, Figure, Mark, Panel, Series};
+use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::study::{Comparison, Mode, Point, Prediction, Sweep, TOLERANCE, Verdict};
 
 /// In each of 16 replications.
@@ -176,9 +174,9 @@ fn figure(sweeps: &[(&str, Sweep)]) -> Figure {
             let placed = exact_checks(sweep)
                 .zip(0..)
                 .map(move |(check, index)| (f64::from(row) + 0.6 * (f64::from(index) / checks - 0.5), check.2));
-            placed.filter(|(_, check)| check.verdict == verdict).filter_map(|(place, check)| {
-                Some((place, Estimate { mean: 100.0 * check.error?, low: None, high: None }))
-            })
+            placed
+                .filter(|(_, check)| check.verdict == verdict)
+                .filter_map(|(place, check)| Some((place, plain(100.0 * check.error?))))
         });
         Series::new(verdict.to_string(), style, Mark::Across, points)
     });

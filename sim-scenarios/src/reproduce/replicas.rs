@@ -7,7 +7,7 @@ use super::{Bench, Folder};
 use crate::Result;
 use crate::output::format::{number, percent, quote};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
-use crate::study::{Mode, Point, Sweep};
+use crate::study::{Mode, Point, Sweep, telling};
 
 const EXAMPLE: &str = "three-replicas";
 const REPLICAS: &str = "storage.replicas";
@@ -46,8 +46,7 @@ fn replicas(point: &Point) -> f64 {
 
 /// The simulated value; for an availability, its distance from 1.
 fn simulated(point: &Point, metric: Metric) -> Estimate {
-    let estimate = point.metrics[&metric].unwrap_or(plain(f64::NAN));
-    if metric.is_availability() { estimate.complement() } else { estimate }
+    telling(metric, point.metrics[&metric].unwrap_or(plain(f64::NAN)))
 }
 
 fn cell(point: &Point, metric: Metric) -> String {

@@ -112,9 +112,8 @@ pub fn import(options: &ImportOptions, progress: &dyn Progress) -> Result<Import
         .with(&options.settings)?;
     import.warnings.extend(scenario.warnings().iter().cloned());
     import.scenario = scenario.text().to_owned();
-    if let Some(mut out) = out {
-        out.write(import.scenario.as_bytes())?;
-        out.commit()?;
+    if let Some(out) = out {
+        out.finish(import.scenario.as_bytes())?;
     }
     Ok(import)
 }

@@ -54,6 +54,7 @@ pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, sweep};
 #[doc(hidden)]
 pub use tune::{Candidate, Field, FieldRange, Judgement, Ruling, TuneOptions, Tuning, tune};
 pub use validate::{TOLERANCE, Validation, validate};
+pub(crate) use verdict::telling;
 pub use verdict::{Comparison, Prediction, Verdict};
 
 /// The start of every JSON output.

@@ -106,10 +106,9 @@ impl Prediction {
     /// Sets each value beside the simulation's.
     pub(super) fn judge(&mut self, results: &Results, tolerance: f64) {
         let compare = |(&metric, &predicted): (&Metric, &f64)| {
-            let simulated = results.estimate(metric);
             let test = Test {
                 predicted: self.unavailability.get(&metric).copied().unwrap_or(predicted),
-                simulated: if metric.is_availability() { simulated.map(Estimate::complement) } else { simulated },
+                simulated: results.estimate(metric).map(|estimate| telling(metric, estimate)),
                 trust: results.trust(metric),
                 exact: self.exact,
                 tolerance,
@@ -140,6 +139,11 @@ impl Prediction {
     pub fn is_refuted(&self) -> bool {
         self.exact && self.count(Verdict::Differs) > 0
     }
+}
+
+/// What tells most about a metric: for an availability its distance from 1, and else its own value.
+pub(crate) fn telling(metric: Metric, estimate: Estimate) -> Estimate {
+    if metric.is_availability() { estimate.complement() } else { estimate }
 }
 
 /// Up to two significant figures, since it is only an estimate.

@@ -39,10 +39,6 @@ struct Rig<'a> {
     progress: &'a dyn Progress,
 }
 
-fn checked(spec: Spec) -> Result<Model> {
-    Model::new(spec).map_err(|error| Error::input(error.reason).within(&error.path).help(error.help))
-}
-
 fn interrupted() -> Error {
     Error::run("interrupted before the experiments were done")
 }
@@ -73,7 +69,7 @@ impl<'a> Rig<'a> {
         (spec.cluster.nodes, spec.sensors) = (Level::fixed(nodes), None);
         spec.run = Run::new(Until::Jobs(SURVEY_JOBS));
         (spec.run.warmup, spec.run.seed) = (Warmup::Jobs(SURVEY_JOBS / 2), self.spec.run.seed);
-        let results = Experiment::new(&checked(spec)?).progress(self.progress).run()?;
+        let results = Experiment::new(&Model::new(spec)?).progress(self.progress).run()?;
         results.estimate(metric).filter(|_| !results.is_partial()).map(|value| value.mean).ok_or_else(interrupted)
     }
 
@@ -89,7 +85,7 @@ impl<'a> Rig<'a> {
     fn shortest_window(&self, period: f64, noise: f64) -> Result<Option<f64>> {
         let mut spec = self.spec.clone();
         (spec.run.until, spec.run.warmup, spec.sensors) = (Until::Jobs(WINDOW_JOBS), Warmup::Off, None);
-        let mut simulation = Simulation::new(&checked(spec)?, 0);
+        let mut simulation = Simulation::new(&Model::new(spec)?, 0);
         simulation.record(Detail::Jobs);
         self.advance(&mut simulation, f64::INFINITY)?;
         let jobs = simulation.take_events().filter_map(|event| match event.kind {
@@ -119,7 +115,7 @@ impl<'a> Rig<'a> {
             stages.iter().map(|stage| (f64::from(base) + stage[input] * step).round().max(1.0) as u32).collect()
         };
         let mut spec = self.spec.clone();
-        let load = OfferedLoad::of(&checked(spec.clone())?);
+        let load = OfferedLoad::of(&Model::new(spec.clone())?);
         let (nodes, mut limits) = (stepped(spec.cluster.nodes.initial(), 0.1, 0), None);
         spec.cluster.nodes = level(&nodes, hold)?;
         let clients: Vec<f64> = match &mut spec.workload.arrivals {
@@ -154,7 +150,7 @@ impl<'a> Rig<'a> {
         let settling = sensors.window + self.spec.cluster.boot.mean() + 5.0 * response;
         let per_stage = (2.0 * settling / sensors.period).ceil() as usize;
         let (spec, inputs) = self.stepped(stages, per_stage as f64 * sensors.period, response)?;
-        let (model, samples) = (checked(spec)?, per_stage * stages.len());
+        let (model, samples) = (Model::new(spec)?, per_stage * stages.len());
         self.progress.plan(model.run.replications);
         let replicate = |number| {
             let mut simulation = Simulation::new(&model, number);
@@ -184,7 +180,7 @@ impl<'a> Rig<'a> {
 pub fn identify(scenario: &Scenario, options: &IdentifyOptions, progress: &dyn Progress) -> Result<Identified> {
     let destination = Identified::destination(options, scenario.files())?;
     let mut rig = Rig::new(scenario.model(), progress)?;
-    if let Some(overload) = OfferedLoad::of(&checked(rig.spec.clone())?).warning() {
+    if let Some(overload) = OfferedLoad::of(&Model::new(rig.spec.clone())?).warning() {
         return Err(Error::input(overload).help("identify it at a size that carries its load"));
     }
     let (throughputs, mut sensors) = (rig.throughputs()?, rig.spec.sensors.unwrap_or_default());

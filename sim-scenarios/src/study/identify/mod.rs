@@ -221,9 +221,8 @@ impl Identified {
     }
 
     fn saved_to(self, file: Option<OutputFile>) -> Result<Self> {
-        let Some(mut file) = file else { return Ok(self) };
-        file.write(plant_model::text(&self.model).as_bytes())?;
-        file.commit().map(|()| self)
+        let Some(file) = file else { return Ok(self) };
+        file.finish(plant_model::text(&self.model).as_bytes()).map(|()| self)
     }
 
     /// The fit of the model that was kept.

@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::input::units::{parse_rate, parse_time};
+use crate::input::units::parse_amount;
+use crate::output::format::tidy;
 use crate::{Error, Result, Setting};
 
 /// The most points in a sweep.
@@ -95,9 +96,7 @@ fn split(text: &str) -> Vec<&str> {
 
 /// Both ends are included. Times and rates come out in seconds and per second.
 fn range(from: &str, rest: &str) -> Result<Vec<String>> {
-    let amount = |text: &str| {
-        if text.contains('/') { parse_rate(text) } else { parse_time(text) }.map_err(|error| error.help(FORMS))
-    };
+    let amount = |text: &str| parse_amount(text).map_err(|error| error.help(FORMS));
     let refuse = |why: &str| Err(Error::input(format_args!("the range {from}..{rest} {why}")).help(FORMS));
     let (to, step) = rest.split_once(':').map_or((rest, None), |(to, step)| (to, Some(step.trim())));
     let (first, last) = (amount(from)?, amount(to)?);
@@ -116,13 +115,8 @@ fn range(from: &str, rest: &str) -> Result<Vec<String>> {
     match (count + 1e-9).floor() {
         count if !count.is_finite() || count < 0.0 => refuse("never reaches its end"),
         count if count >= MAX_POINTS as f64 => Err(too_many()),
-        count => Ok((0..=count as u32).map(|n| tidy(nth(n.into()))).collect()),
+        count => Ok((0..=count as u32).map(|n| tidy(nth(n.into())).to_string()).collect()),
     }
-}
-
-/// Twelve figures, so that 0.1 + 0.2 is written 0.3.
-fn tidy(value: f64) -> String {
-    format!("{value:.11e}").parse::<f64>().unwrap_or(value).to_string()
 }
 
 #[cfg(test)]

@@ -144,9 +144,8 @@ pub(super) fn sweep_as_given(
     let mut sweep = Sweep::new(scenario.name(), scenario.model().run.seed, scenario.text(), options);
     sweep.do_points(scenario, plans, options, checkpoint, progress)?;
     sweep.warnings = sweep.gather_warnings(plans.len(), checkpoint_path, can_resume);
-    if let Some(mut csv) = csv.filter(|_| !sweep.partial) {
-        csv.write(&sweep.csv())?;
-        csv.commit()?;
+    if let Some(csv) = csv.filter(|_| !sweep.partial) {
+        csv.finish(&sweep.csv())?;
     }
     if let Some(path) = beside_csv.filter(|_| options.checkpoint.is_none() && !sweep.is_partial()) {
         // The table now holds all that the checkpoint did, so one left behind does no harm.

@@ -182,9 +182,8 @@ pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progre
     }
     (tuning.conclusion, tuning.warnings) = (tuning.conclude(), tuning.doubts(scenarios, checkpoint_path));
     if tuning.feasible {
-        for ((mut file, path), scenario) in files.into_iter().zip(&options.out).zip(&tuning.scenarios) {
-            file.write(scenario.text_for(path)?.as_bytes())?;
-            file.commit()?;
+        for ((file, path), scenario) in files.into_iter().zip(&options.out).zip(&tuning.scenarios) {
+            file.finish(scenario.text_for(path)?.as_bytes())?;
         }
         tuning.written.clone_from(&options.out);
     }

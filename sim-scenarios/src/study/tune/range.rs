@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::input::units::{parse_rate, parse_time};
+use crate::input::units::parse_amount;
 use crate::{Error, Result};
 
 const FORM: &str = "write it as in control.law.kp=-1..-0.01 or sensors.window=1min..30min";
@@ -29,10 +29,8 @@ fn ends(range: &str) -> Result<(f64, f64)> {
     if high.contains(':') {
         return Err(refuse("has a step").help("leave it out: the search chooses its own values"));
     }
-    let [low, high] = [low, high.trim_start_matches('=')].map(|end| {
-        let amount = if end.contains('/') { parse_rate(end) } else { parse_time(end) };
-        amount.map_err(|_| refuse("needs a number, a time or a rate at each end").help(FORM))
-    });
+    let [low, high] = [low, high.trim_start_matches('=')]
+        .map(|end| parse_amount(end).map_err(|_| refuse("needs a number, a time or a rate at each end").help(FORM)));
     match (low?, high?) {
         (low, high) if low == high => Err(refuse("holds only one value").help("widen it, or use --set")),
         (low, high) if !(high - low).is_finite() => Err(refuse("is too wide").help(FORM)),
