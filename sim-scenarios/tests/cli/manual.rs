@@ -116,7 +116,7 @@ fn every_scenario_and_table_runs() {
     let (desk, mut checked) = (desk(), 0);
     for (language, text) in Page::manual().flat_map(|page| page.blocks) {
         let (file, line) = match language.as_str() {
-            // The lab's own tests read lessons.
+            // Lessons are for the lab.
             "ron" if text.starts_with("Lesson") => continue,
             "ron" if text.contains("operating_point") => (text, "linear day --plant block.ron"),
             "ron" if text.starts_with('(') => (text, "run block.ron --set run=(replications:1)"),
@@ -147,12 +147,13 @@ fn run_commands(is_chosen: impl Fn(&str) -> bool, with_agents: &str) -> usize {
         let mut seen = std::collections::HashSet::new();
         page.blocks.retain(|(language, text)| language == "sh" && is_chosen(text) && seen.insert(text.clone()));
         for (_, commands) in &page.blocks {
+            let script = format!("{}\n{commands}", include_str!("manual.sh"));
+            let script = script.replace("\ntarget/", "\ntool target/").replace("\n.ci/", "\ntool .ci/");
             let mut shell = Command::new("sh");
-            shell.arg("-c").arg(format!("{}\n{commands}", include_str!("manual.sh"))).current_dir(desk.path(""));
-            shell.envs([("MRSIM", env!("CARGO_BIN_EXE_mrsim")), ("CHECKOUT", CHECKOUT)]);
-            let done = crate::support::Done::from(
-                shell.envs([("TARGETS", &*targets), ("WITH_AGENTS", with_agents)]).output().unwrap(),
-            );
+            shell.args(["-c", &script]).current_dir(desk.path(""));
+            shell.env("MRSIM", env!("CARGO_BIN_EXE_mrsim")).env("CHECKOUT", CHECKOUT);
+            shell.env("TARGETS", &targets).env("WITH_AGENTS", with_agents);
+            let done = crate::support::Done::from(shell.output().unwrap());
             assert_eq!(done.code, 0, "{}:\n{commands}\n{}", page.path.display(), done.stderr);
             checked += 1;
         }

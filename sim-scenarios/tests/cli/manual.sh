@@ -37,6 +37,13 @@ cargo() {
     done
 }
 
+# Stands before a command of the checkout's own tools, which is not run: the files that it names must exist.
+tool() {
+    for word; do
+        case $word in target/*) ;; */*) [ -e "$CHECKOUT/$word" ] ;; esac
+    done
+}
+
 # .ci/python installs the package in these ways.
 pip() { :; }
 
