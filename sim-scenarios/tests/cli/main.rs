@@ -14,6 +14,7 @@ mod identify;
 mod import;
 mod loads;
 mod manual;
+mod mishaps;
 mod planner;
 mod real_histories;
 mod real_traces;
