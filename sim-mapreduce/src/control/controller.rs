@@ -100,8 +100,8 @@ impl Setup {
 
     /// Checks the period and the window that `section` gives.
     pub(crate) fn check_sampling(section: &str, period: f64, window: f64) -> Checked {
-        within(&format!("{section}.period"), period, MIN_PERIOD, HUGE)?;
-        within(&format!("{section}.window"), window, TINY, HUGE)
+        within(format_args!("{section}.period"), period, MIN_PERIOD, HUGE)?;
+        within(format_args!("{section}.window"), window, TINY, HUGE)
     }
 
     pub(crate) fn check(&self) -> Checked {
