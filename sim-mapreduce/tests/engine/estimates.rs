@@ -15,7 +15,7 @@ use crate::specs::*;
 fn the_warm_up_ends_where_a_backlog_is_cleared() {
     // Job k comes at k, and until the 199th it ends at 100 + k / 2.
     let mut spec = until(queue(Arrivals::Renewal { gap: fixed(1.0) }, fixed(0.5), 1), Until::Jobs(10_000));
-    spec.failures.outages = vec![Outage { node: 0, at: 0.0, down: 100.0 }];
+    spec.failures.outages = vec![Outage::new(0, 0.0, 100.0)];
     assert_eq!(results(&spec).warmup(), Warmup::Jobs(200));
 }
 
@@ -55,7 +55,7 @@ fn replications_that_share_a_group_all_count() {
 fn the_precision_of_an_availability_is_that_of_its_distance_from_one() {
     let mut spec = mm1(0.5, 200);
     spec.admission.max_jobs = Some(sim_core::Level::fixed(5));
-    let precision = Precision { metric: Metric::ServiceAvailability, relative: 0.1, budget: 4096 };
+    let precision = Precision::new(Metric::ServiceAvailability, 0.1, 4096);
     let results = Experiment::new(&model(&spec)).precision(Some(precision)).run().unwrap();
     let estimate = results.estimate(Metric::ServiceAvailability).unwrap();
     assert!(estimate.half_width().unwrap() <= 0.1 * (1.0 - estimate.mean), "{estimate:?}");
@@ -65,7 +65,7 @@ fn the_precision_of_an_availability_is_that_of_its_distance_from_one() {
 fn a_blackout_counts_once_whatever_happens_in_it() {
     let mut spec = listed(&[(0.0, &[30.0])], 1);
     (spec.cluster.nodes, spec.cluster.boot) = (steps(&[(0.0, 1), (5.0, 3)]), fixed(20.0));
-    (spec.failures.outages, spec.run.replications) = (vec![Outage { node: 0, at: 1.0, down: 10.0 }], 1);
+    (spec.failures.outages, spec.run.replications) = (vec![Outage::new(0, 1.0, 10.0)], 1);
     let totals = results(&spec).totals();
     assert_eq!((totals.blackouts, totals.blackout_seconds), (1, 10.0));
 }

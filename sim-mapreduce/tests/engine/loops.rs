@@ -49,7 +49,7 @@ fn add_bursts(spec: &mut Spec, [load, sessions, scale, size, limit]: [bool; 5]) 
     }
     if sessions && !matches!(workload.arrivals, Arrivals::Listed(_)) {
         let rate = Level::markov(&[(9.0, 0.2), (9.0, 0.0)]).unwrap();
-        workload.arrivals = Arrivals::Sessions { rate, jobs: exp(2.0), think: fixed(1.0), retry: exp(9.0) };
+        workload.arrivals = Arrivals::sessions(rate, exp(2.0), fixed(1.0), exp(9.0));
     }
     if scale {
         workload.scale = switching(&workload.scale, 0.25);

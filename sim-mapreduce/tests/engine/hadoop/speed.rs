@@ -72,8 +72,8 @@ fn a_copy_rescues_a_task_before_its_node_expires() {
 #[test]
 fn a_map_and_a_reduce_straggle_independently() {
     let mut spec = until(queue(clients(1, fixed(0.0)), fixed(1.0), 1), Until::Time(4000.0));
-    spec.workload.jobs[0].reduce = Some(ReducePhase { tasks: fixed(1.0), shuffle: fixed(0.0), work: fixed(1.0) });
-    spec.hadoop.stragglers = Some(Stragglers { share: 0.5, slowdown: fixed(3.0) });
+    spec.workload.jobs[0].reduce = Some(ReducePhase::new(fixed(1.0), fixed(0.0), fixed(1.0)));
+    spec.hadoop.stragglers = Some(Stragglers::new(0.5, fixed(3.0)));
     // Of about 1000 jobs, half have just one straggler, with a deviation of 16.
     let mixed = responses(events(&spec)).into_iter().filter(|&response| close(response, 4.0)).count();
     assert!((430..570).contains(&mixed), "{mixed}");
