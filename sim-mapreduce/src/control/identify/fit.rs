@@ -1,6 +1,5 @@
 use super::Experiment;
-use crate::check::ModelError;
-use crate::control::linear::{OperatingPoint, PlantModel, TransferFunction};
+use crate::control::linear::TransferFunction;
 
 /// A fitted model: the output is `level` plus each channel's response to its input minus its origin.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,18 +40,6 @@ impl Fit {
         let mean = values().sum::<f64>() / values().count() as f64;
         let spread: f64 = values().map(|value| (value - mean).powi(2)).sum();
         values().any(|value| value != first).then(|| 100.0 * (1.0 - (self.squared_error(experiments) / spread).sqrt()))
-    }
-
-    /// The checked plant model for a fit of response time to nodes and admitted clients, in that
-    /// order, sampled every `period` seconds. Its availability is the thesis's until it is replaced.
-    pub fn plant_model(&self, period: f64) -> Result<PlantModel, ModelError> {
-        let ([by_nodes, by_clients], &[nodes, clients]) = (&self.channels[..], &self.origin[..]) else {
-            let help = "fit the response time to nodes and clients together";
-            return Err(ModelError::new("channels", "a plant model needs two inputs", help));
-        };
-        let point = OperatingPoint { nodes, clients, response_time: self.level };
-        let model = PlantModel::new(period, point, by_nodes.clone(), by_clients.clone());
-        model.check().map(|()| model)
     }
 }
 
