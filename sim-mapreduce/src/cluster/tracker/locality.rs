@@ -16,8 +16,8 @@ use crate::model::Storage;
 
 #[derive(Default)]
 pub(super) struct Locality {
-    /// A node, a job, and a map of that job whose block is on that node.
-    parked: BTreeSet<(usize, JobId, u32)>,
+    /// A node, and a job with a map parked there.
+    parked: BTreeSet<(usize, JobId)>,
     /// The nodes with a free map slot, after their racks.
     free: BTreeSet<(usize, usize)>,
     /// Those of them at which maps may be parked.
@@ -29,8 +29,22 @@ pub(super) struct Locality {
 }
 
 impl Locality {
-    fn parked_at(&self, node: usize, job: JobId) -> Option<u32> {
-        self.parked.range((node, job, 0)..=(node, job, u32::MAX)).next().map(|entry| entry.2)
+    /// The first job from `from` on with a map parked at `node`.
+    fn parked_at(&self, node: usize, from: JobId) -> Option<JobId> {
+        self.parked.range((node, from)..).next().filter(|entry| entry.0 == node).map(|entry| entry.1)
+    }
+}
+
+/// The least member from `from` on of both `set` and another set, in which `seek` finds the same.
+///
+/// Each set skips the other ahead, so the smaller of the two bounds the cost.
+fn first_in_both<T: Copy + Ord>(set: &BTreeSet<T>, mut from: T, seek: impl Fn(T) -> Option<T>) -> Option<T> {
+    loop {
+        let member = *set.range(from..).next()?;
+        from = seek(member)?;
+        if from == member {
+            return Some(member);
+        }
     }
 }
 
@@ -39,6 +53,8 @@ pub(super) struct Input {
     first_block: u32,
     /// Its parked maps, and where.
     parked: BTreeMap<u32, Box<[u32]>>,
+    /// The same, as a node and a map.
+    by_node: BTreeSet<(usize, u32)>,
     /// In this round, none is parked at an offer below this node.
     searched: (u64, usize),
     patience: Patience,
@@ -55,7 +71,13 @@ enum Patience {
 impl Input {
     pub(super) fn new(job: Seed, storage: Option<&Storage>) -> Self {
         let first_block = storage.map_or(0, |storage| Draw::FirstBlock.stream(job).random_range(..storage.blocks));
-        Self { first_block, parked: BTreeMap::new(), searched: (0, 0), patience: Patience::Whole, is_delayed: false }
+        let (parked, by_node) = Default::default();
+        Self { first_block, parked, by_node, searched: (0, 0), patience: Patience::Whole, is_delayed: false }
+    }
+
+    /// The first node from `node` on with a parked map, and the first map there.
+    fn parked_from(&self, node: usize) -> Option<(usize, u32)> {
+        self.by_node.range((node, 0)..).next().copied()
     }
 
     pub(super) fn block(&self, map: u32, storage: &Storage) -> u32 {
@@ -88,33 +110,36 @@ impl Simulation {
 
     /// Puts back in line the delayed jobs with a map parked at a node that has come free.
     pub(super) fn offer_slots_to_delayed_jobs(&mut self) {
-        let Locality { parked, offers, round, .. } = &mut self.tracker.locality;
-        *round += 1;
-        offers.retain(|&node| parked.range((node, JobId(0), 0)..).next().is_some_and(|entry| entry.0 == node));
-        if offers.is_empty() {
-            return;
-        }
-        for job in self.tracker.locality.delayed.clone() {
-            if self.offer_for(job).is_some() {
+        self.tracker.locality.round += 1;
+        let mut from = 0;
+        while let Some(&node) = self.tracker.locality.offers.range(from..).next() {
+            if self.tracker.locality.parked_at(node, JobId(0)).is_none() {
+                self.tracker.locality.offers.remove(&node);
+            }
+            let mut job = JobId(0);
+            while let locality = &self.tracker.locality
+                && let Some(next) = first_in_both(&locality.delayed, job, |job| locality.parked_at(node, job))
+            {
+                job = next;
                 self.set_delayed(job, false);
                 self.line_up(job);
             }
+            from = node + 1;
         }
     }
 
     /// Goes on where the job's last search ended, since a whole wave of slots can come free at once.
-    fn offer_for(&mut self, job: JobId) -> Option<(u32, usize)> {
+    fn offer_for(&mut self, job: JobId) -> Option<(usize, u32)> {
         let (locality, input) = (&self.tracker.locality, &mut self.tracker.jobs[job].input);
         let from = if input.searched.0 == locality.round { input.searched.1 } else { 0 };
-        let mut offers = locality.offers.range(from..).take_while(|_| input.has_parked_maps());
-        let found = offers.find_map(|&node| Some((locality.parked_at(node, job)?, node)));
-        input.searched = (locality.round, found.map_or(usize::MAX, |(_, node)| node));
-        found
+        let node = first_in_both(&locality.offers, from, |node| Some(input.parked_from(node)?.0));
+        input.searched = (locality.round, node.unwrap_or(usize::MAX));
+        input.parked_from(node?)
     }
 
     /// Picks a job's next map and its node, or delays the job. `best` is where a task without data would go.
     pub(super) fn place_map(&mut self, job: JobId, best: usize) -> Option<(u32, usize)> {
-        if let Some((map, node)) = self.offer_for(job).or_else(|| self.try_waiting_maps(job)) {
+        if let Some((node, map)) = self.offer_for(job).or_else(|| self.try_waiting_maps(job)) {
             self.unpark(job, map);
             self.renew_patience(job);
             return Some((map, node));
@@ -144,22 +169,28 @@ impl Simulation {
     }
 
     /// Parks waiting maps until one finds a free slot beside its block.
-    fn try_waiting_maps(&mut self, job: JobId) -> Option<(u32, usize)> {
+    fn try_waiting_maps(&mut self, job: JobId) -> Option<(usize, u32)> {
         let (storage, settings) = (self.storage.as_ref()?, self.model.storage.as_ref()?);
         loop {
             let map = self.tracker.jobs[job][Phase::Map].take()?;
             let holders = storage.holders(self.tracker.jobs[job].input.block(map, settings));
             if let Some(node) = self.least_loaded(holders.iter().map(|&node| node as usize)) {
-                return Some((map, node));
+                return Some((node, map));
             }
-            self.tracker.locality.parked.extend(holders.iter().map(|&node| (node as usize, job, map)));
-            self.tracker.jobs[job].input.parked.insert(map, holders.into());
+            self.tracker.locality.parked.extend(holders.iter().map(|&node| (node as usize, job)));
+            let input = &mut self.tracker.jobs[job].input;
+            input.by_node.extend(holders.iter().map(|&node| (node as usize, map)));
+            input.parked.insert(map, holders.into());
         }
     }
 
     fn unpark(&mut self, job: JobId, map: u32) {
-        for node in self.tracker.jobs[job].input.parked.remove(&map).unwrap_or_default() {
-            self.tracker.locality.parked.remove(&(node as usize, job, map));
+        let input = &mut self.tracker.jobs[job].input;
+        for node in input.parked.remove(&map).into_iter().flatten().map(|node| node as usize) {
+            input.by_node.remove(&(node, map));
+            if input.parked_from(node).is_none_or(|next| next.0 != node) {
+                self.tracker.locality.parked.remove(&(node, job));
+            }
         }
     }
 
