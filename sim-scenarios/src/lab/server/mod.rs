@@ -27,6 +27,8 @@ const FILES: &[(&str, &str)] = files![
     "index.html",
     "icon.svg",
     "page.css",
+    "lesson.css",
+    "editor.css",
     "picture.css",
     "chart.css",
     "api.js",
@@ -38,6 +40,7 @@ const FILES: &[(&str, &str)] = files![
     "home.js",
     "key.js",
     "lesson.js",
+    "link.js",
     "live.js",
     "main.js",
     "notebook.js",
@@ -64,7 +67,7 @@ pub(crate) struct Address {
     #[serde(flatten)]
     header: Header,
     /// For a browser.
-    pub url: String,
+    pub(crate) url: String,
 }
 
 impl Display for Address {
