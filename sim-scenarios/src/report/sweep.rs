@@ -33,7 +33,7 @@ impl Report for Sweep {
         });
         let [agree, differ, open] = self.exact_verdicts();
         let verdicts = (agree + differ + open > 0).then(|| {
-            format!("Of the exact models' checks, {agree} agree, {differ} differ and {open} are inconclusive.")
+            format!("The exact models agree in {agree} of their checks, differ in {differ} and leave {open} open.")
         });
         Page::new(
             format!("{}: a sweep", self.name),
