@@ -10,6 +10,8 @@ use crate::output::format::tidy;
 
 /// A logarithmic axis shows at most this many decades below its top.
 const DECADES: f64 = 15.0;
+/// Beyond this, margins could overflow, and plotters never finishes the ticks of an infinite axis.
+const FAR: f64 = 1e300;
 
 #[derive(Clone)]
 pub(super) struct Scale {
@@ -23,7 +25,8 @@ impl Scale {
     /// About `ticks` ticks. A linear axis reaches down to 0 if that costs little room.
     pub(super) fn fit(axis: &Axis, values: impl Iterator<Item = f64>, ticks: usize) -> Self {
         let place = |value: f64| if axis.log { value.log10() } else { value };
-        let values: Vec<_> = values.map(place).filter(|value| value.is_finite()).collect();
+        let values: Vec<_> =
+            values.filter(|&value| place(value).is_finite()).map(|value| place(value.clamp(-FAR, FAR))).collect();
         let span = values.iter().map(|&x| (x, x)).reduce(|span, next| (span.0.min(next.0), span.1.max(next.1)));
         let (least, most) = span.unwrap_or((0.0, 1.0));
         let least = if axis.log { least.max(most - DECADES) } else { least };

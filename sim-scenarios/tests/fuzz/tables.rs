@@ -66,16 +66,27 @@ fn predictions() {
     });
 }
 
-#[test]
-fn measurements() {
+fn step_responses() -> String {
     let (mut table, mut response) = ("time,nodes,clients,response_time\n".to_owned(), 100.0);
     for step in 0..60 {
         let (nodes, clients) = (step / 6 % 2 * 5, step / 4 % 2 * 3);
         table += &format!("{},{},{},{response:.2}\n", 30 * step, 20 + nodes, 10 + clients);
         response = 40.0 + 0.6 * response - 1.5 * f64::from(nodes) + 2.0 * f64::from(clients);
     }
-    fuzz(40, damaged(&[&table]), |folder, table| {
-        fs::write(folder.join("t.csv"), table).unwrap();
-        study::identify_from_csv(&[folder.join("t.csv")], &IdentifyOptions::default()).map(|outcome| report(&outcome))
-    });
+    table
+}
+
+fn identify(folder: &std::path::Path, table: String) -> sim_scenarios::Result<()> {
+    fs::write(folder.join("t.csv"), table).unwrap();
+    study::identify_from_csv(&[folder.join("t.csv")], &IdentifyOptions::default()).map(|outcome| report(&outcome))
+}
+
+#[test]
+fn measurements() {
+    fuzz(40, damaged(&[&step_responses()]), identify);
+}
+
+#[test]
+fn the_largest_number_does_not_hang_a_plot() {
+    fuzz(1, Just(step_responses().replace("1380,25,", "1380,1.7e308,")), identify);
 }
