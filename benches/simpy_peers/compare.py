@@ -1,0 +1,60 @@
+"""Times mrsim beside SimPy models of the same workloads, on one thread. Its argument is mrsim's program.
+
+The models put callbacks on timeouts, which is SimPy's fastest style, and keep one mean.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import failing_nodes
+import mapreduce
+import mm1
+
+WORKLOADS = Path(__file__).parent.parent / "workloads"
+# Each peer, and as many jobs as take it a few seconds.
+PEERS: dict[str, tuple[Callable[[int], float], int]] = {
+    "w1": (mm1.mean_response, 1_000_000),
+    "w2": (failing_nodes.mean_response, 500_000),
+    "w3": (mapreduce.mean_response, 20_000),
+}
+# The two take turns, so that a busy spell of the machine hits both.
+ROUNDS = 3
+# They draw different numbers, so their means differ by chance, but by less than this.
+TOLERANCE = 0.15
+
+
+def time_mrsim(program: str, name: str) -> tuple[float, float]:
+    """Its jobs a second, the program's start included, and their mean response time."""
+    start = time.perf_counter()
+    command = [program, "run", str(WORKLOADS / f"{name}.ron"), "--threads", "1", "--json"]
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    seconds, result = time.perf_counter() - start, json.loads(output)
+    return result["jobs"]["completed"] / seconds, result["metrics"]["response_time"]["mean"]
+
+
+def time_peer(name: str) -> tuple[float, float]:
+    simulate, jobs = PEERS[name]
+    random.seed(1)
+    start = time.perf_counter()
+    mean = simulate(jobs)
+    return jobs / (time.perf_counter() - start), mean
+
+
+def main(program: str) -> None:
+    print(f"{'workload':10}{'SimPy jobs/s':>14}{'mrsim jobs/s':>14}{'ratio':>8}{'mean responses':>20}")
+    for name in PEERS:
+        rounds = [(*time_peer(name), *time_mrsim(program, name)) for _ in range(ROUNDS)]
+        peer_rate, peer_mean, rate, mean = map(median, zip(*rounds, strict=True))
+        print(f"{name:10}{peer_rate:14,.0f}{rate:14,.0f}{rate / peer_rate:8.1f}{peer_mean:10.4g}{mean:10.4g}")
+        if abs(peer_mean / mean - 1) > TOLERANCE:
+            sys.exit(f"mrsim and SimPy disagree on the mean response time of {name}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if sys.argv[1:] else "mrsim")
