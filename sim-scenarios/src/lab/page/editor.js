@@ -116,7 +116,7 @@ export function editorPage({ examples, units }, text) {
   const picker = html(
     "select",
     {},
-    examples.map(({ name }) => html("option", {}, name)),
+    examples.map((example) => html("option", { selected: example.text === text }, example.name)),
   );
   // As a new address, so that Back brings back what was typed.
   const open = () => (location.hash = linkTo({ scenario: examples[picker.selectedIndex].text }));

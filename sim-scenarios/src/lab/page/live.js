@@ -102,6 +102,7 @@ export function live({ showsProduct = false, finished = () => {} } = {}) {
   const act = (action) => enqueue(async () => setup && show(await ask("act", { session: setup.session, action })));
 
   function show(frame) {
+    if (isClosed) return;
     if (frame.over && !latest?.over) finished(frame);
     if (frame.over) play.textContent = "Again";
     [latest, areChartsStale] = [frame, true];
