@@ -75,10 +75,11 @@ fn a_merged_sweep_is_the_unsharded_one_byte_for_byte() {
 #[test]
 fn a_run_under_an_agent_merges_without_the_agent() {
     let desk = Desk::new();
-    desk.write(
-        "agent.sh",
-        "#!/bin/sh\nwhile read -r line; do case $line in *observation*) echo '{\"nodes\": 25}';; esac; done\n",
-    );
+    let agent = r#"#!/bin/sh
+read -r start; echo '{"protocol": 1}'
+while read -r sample; do echo "{\"sample\": $((number += 1)), \"nodes\": 25}"; done
+"#;
+    desk.write("agent.sh", agent);
     std::process::Command::new("chmod").arg("+x").arg(desk.path("agent.sh")).status().unwrap();
     let line = "run day --set run.until=Time(2400) --set run.replications=2 --agent ./agent.sh --agent-sets-limit";
     assert_merges_to_the_same(&desk, line, 2);
@@ -224,6 +225,14 @@ fn the_slurm_script_makes_the_shards_of_its_array() {
     assert_eq!([task([1, 1, 3, 3], "").code, task([2, 0, 2, 3], "").code], [0, 0]);
     merge().assert_fails(2, &["shard 2 is missing"]);
     task([2, 2, 2, 1], "").assert_fails(2, &["set SHARDS"]);
+    // What a task that ran out of time leaves is taken up, and then removed.
+    let checkpoint = desk.path("my shards/2-of-3.checkpoint");
+    let begun = desk.command(&format!("{line} --shard 2/3 --checkpoint")).arg(&checkpoint).output().unwrap();
+    assert!(begun.status.success());
+    let kept = std::fs::read_to_string(&checkpoint).unwrap();
+    std::fs::write(&checkpoint, kept.replace(r#""warnings":["#, r#""warnings":["resumed","#).replace(",]", "]"))
+        .unwrap();
     assert_eq!(task([2, 2, 2, 1], "3").code, 0);
+    assert!(merge().stderr.contains("at cluster.nodes=2: resumed") && !checkpoint.exists());
     assert_eq!(merge().stdout, desk.run(&line).stdout);
 }
