@@ -30,6 +30,8 @@ pub(super) fn spec(spec: &Spec) -> Checked {
     let promises = |slo: Slo| slo.response_time.or(slo.availability).is_some();
     require(spec.slo.is_none_or(promises), "slo", "it promises nothing", help)?;
     spec.setup().check()?;
+    // The sensors may have it from the SLO, which is then the place to mend.
+    spec.slo.and_then(|slo| slo.statistic).map_or(Ok(()), |promised| summary("slo", promised))?;
     spec.active_sensors().map_or(Ok(()), |settings| sensors("sensors", settings, spec.run.until))?;
     spec.slo_sensors().map_or(Ok(()), |settings| sensors("slo", settings, spec.run.until))?;
     spec.control.as_ref().map_or(Ok(()), |settings| control(settings, spec))
@@ -219,6 +221,11 @@ fn sensors(section: &str, Sensors { period, window, statistic }: Sensors, until:
     require(window / period <= limits::PERIODS_PER_WINDOW, path("window"), reason, help)?;
     let reason = format_args!("a replication would take more than {:e} readings", limits::READINGS);
     require(!matches!(until, Until::Time(end) if end / period > limits::READINGS), path("period"), reason, help)?;
+    summary(section, statistic)
+}
+
+fn summary(section: &str, statistic: Statistic) -> Checked {
+    let path = |field| format!("{section}.{field}");
     match statistic {
         Statistic::Mean => Ok(()),
         Statistic::TrimmedMean(share) => require(

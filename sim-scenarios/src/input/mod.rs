@@ -2,6 +2,7 @@
 
 mod dates;
 mod numbers;
+pub(crate) mod rate_heading;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod time_series;

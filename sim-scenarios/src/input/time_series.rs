@@ -10,6 +10,8 @@ const TIMES: &[&str] = &["time", "timestamp", "datetime", "date", "t", "ts", "se
 const GAPS: &[&str] = &["", "-", "null", "nan", "na", "n/a", "#n/a", "none", "undefined"];
 /// As Unix seconds this is past the year 5000, and as milliseconds it is 1973.
 const UNIX_MILLISECONDS: f64 = 1e11;
+/// The most headings that an error offers.
+const MOST_CANDIDATES: usize = 10;
 
 /// A table's rows in order of time, counted in seconds from the first.
 pub(crate) struct TimeSeries<'a> {
@@ -22,7 +24,7 @@ pub(crate) struct TimeSeries<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Column<'a> {
     index: usize,
-    title: &'a str,
+    pub(crate) title: &'a str,
     pub(crate) unit: Option<&'a str>,
 }
 
@@ -98,11 +100,22 @@ impl<'a> TimeSeries<'a> {
         let numeric: Vec<_> = self.columns.iter().copied().filter(has_numbers).collect();
         match (&self.columns[..], &numeric[..]) {
             (&[only], _) | (_, &[only]) => Ok(only),
-            _ => Err(self.header.error("several columns could hold the values").help(format_args!(
-                "name one, as in `column: {:?}`",
-                numeric.last().or(self.columns.last()).map_or("", |column| column.title)
-            ))),
+            (all, numeric) => {
+                let candidates = if numeric.is_empty() { all } else { numeric };
+                let named =
+                    candidates.iter().take(MOST_CANDIDATES).map(|column| format!("`column: {:?}`", column.title));
+                let rest = (candidates.len() > MOST_CANDIDATES).then(|| "another heading".to_owned());
+                let help = format!("name one, with {}", named.chain(rest).collect::<Vec<_>>().join(" or "));
+                Err(self.header.error("several columns could hold the values").help(help))
+            }
         }
+    }
+
+    /// The seconds that the rows cover, if the last lasts as long as the one before. None for a single moment.
+    pub(crate) fn length(&self) -> Option<f64> {
+        let last = self.rows.last()?.0;
+        let before = self.rows.iter().rfind(|row| row.0 < last)?.0;
+        Some((2.0 * last - before).min(sim_core::MAX_TIME))
     }
 
     /// Each row's time, and its cell in `column` unless that is a gap.

@@ -3,7 +3,7 @@
 use sim_mapreduce::control::Law;
 use sim_mapreduce::model::{Control, Sensors, Slo, Statistic};
 
-use super::value::Value;
+use super::value::{Field, Value};
 use super::{Context, LawSource, law};
 use crate::{Error, Result};
 
@@ -19,13 +19,16 @@ pub(super) fn slo(value: Value<'_>) -> Result<Slo> {
     Ok(slo)
 }
 
-pub(super) fn sensors(value: Value<'_>) -> Result<Sensors> {
+/// Unless told otherwise they take the SLO's statistic, since a law that holds the mean cannot keep a percentile.
+pub(super) fn sensors(section: Field<'_>, slo: Option<Slo>) -> Result<Option<Sensors>> {
+    let (mut sensors, promised) = (Sensors::default(), slo.and_then(|slo| slo.statistic));
+    sensors.statistic = promised.unwrap_or(sensors.statistic);
+    let Some(value) = section.value else { return Ok(promised.map(|_| sensors)) };
     let [period, window, statistic] = value.section(["period", "window", "statistic"])?;
-    let mut sensors = Sensors::default();
     period.read_into(&mut sensors.period, Value::time)?;
     window.read_into(&mut sensors.window, Value::time)?;
     statistic.read_into(&mut sensors.statistic, read_statistic)?;
-    Ok(sensors)
+    Ok(Some(sensors))
 }
 
 fn read_statistic(value: Value<'_>) -> Result<Statistic> {

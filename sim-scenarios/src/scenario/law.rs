@@ -41,6 +41,15 @@ fn pi(fields: [Field<'_>; 9], default: Pi, period: f64, context: &mut Context) -
     feedforward.read_into(&mut law.feedforward, |value| value.choice("feedforward", &kinds))?;
     anticipation.read_into(&mut law.anticipation, Value::time)?;
     adaptation.read_into(&mut law.adaptation, read_adaptation)?;
+    // Gains of one's own may well have been designed on the model, which then checks their stability.
+    let has_usual_gains = phase_margin.value.or(kp.value).or(ki.value).is_none();
+    if model.value.is_some() && has_usual_gains && law.feedforward == Feedforward::Off && law.adaptation.is_none() {
+        context.notes.push(
+            "the law keeps its preset gains, and acts as it would without its `model`; add `phase_margin: 60` to \
+             design the gains on the model, or turn on `feedforward` or `adaptation`, which use it too"
+                .to_owned(),
+        );
+    }
     Ok(law)
 }
 

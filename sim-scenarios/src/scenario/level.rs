@@ -7,8 +7,10 @@ use sim_core::Level;
 use super::Context;
 use super::value::Value;
 use crate::Result;
+use crate::input::rate_heading;
 use crate::input::table::{self, Cell};
 use crate::input::time_series::TimeSeries;
+use crate::input::units::parse_rate;
 
 /// What a level is a level of.
 pub(super) trait Quantity {
@@ -18,6 +20,16 @@ pub(super) trait Quantity {
     const COLUMNS: &[&str];
 
     fn read(value: Value<'_>) -> Result<Self::Amount>;
+
+    /// The unit that its column's heading gives.
+    fn unit(_title: &str) -> Option<String> {
+        None
+    }
+
+    /// A warning about the `scale` of a column in this unit.
+    fn doubt(_unit: &str, _scale: f64) -> Option<String> {
+        None
+    }
 
     fn read_cell(cell: Cell<'_>, unit: Option<&str>, scale: f64) -> Result<Self::Amount>;
 }
@@ -34,8 +46,19 @@ impl Quantity for Rate {
         value.rate()
     }
 
+    fn unit(title: &str) -> Option<String> {
+        rate_heading::unit(title)
+    }
+
+    fn doubt(unit: &str, scale: f64) -> Option<String> {
+        let per_second = parse_rate(&format!("1{unit}")).ok().filter(|&factor| factor < 1.0)?;
+        ((scale / per_second - 1.0).abs() < 0.05).then(|| {
+            format!("the heading's unit, {unit}, is already converted to seconds; if `scale` is for that, leave it out")
+        })
+    }
+
     fn read_cell(cell: Cell<'_>, unit: Option<&str>, scale: f64) -> Result<f64> {
-        Ok(scale * cell.rate(unit.filter(|unit| unit.contains('/')))?)
+        Ok(scale * cell.rate(unit)?)
     }
 }
 
@@ -94,7 +117,7 @@ impl Value<'_> {
                 let [path, column, scale] = self.fields(["path", "column", "scale"])?;
                 let column = column.optional(Value::string)?;
                 let scale = scale.or(1.0, |scale| scale.positive(Value::number))?;
-                let steps = recorded::<Q>(&context.file(path.required()?)?, column, scale, &mut context.notes)?;
+                let steps = recorded::<Q>(&context.file(path.required()?)?, column, scale, context)?;
                 Level::steps(steps).map_err(|error| self.refuse(&error))
             }
         }
@@ -105,7 +128,7 @@ fn recorded<Q: Quantity>(
     path: &Path,
     column: Option<String>,
     scale: f64,
-    notes: &mut Vec<String>,
+    context: &mut Context,
 ) -> Result<Vec<(f64, Q::Amount)>> {
     let file = table::read(path)?;
     let table = TimeSeries::find(&file)?;
@@ -114,13 +137,15 @@ fn recorded<Q: Quantity>(
         Some(name) => series.required(&[name])?,
         None => series.column(Q::COLUMNS)?.map_or_else(|| series.only_column(), Ok)?,
     };
+    let unit = Q::unit(column.title);
+    let unit = unit.as_deref();
     let (mut steps, mut gaps) = (Vec::<(f64, Q::Amount)>::new(), 0);
     for (time, cell) in series.cells(column) {
         let Some(cell) = cell else {
             gaps += 1;
             continue;
         };
-        let value = Q::read_cell(cell, column.unit, scale)?;
+        let value = Q::read_cell(cell, unit, scale)?;
         match steps.last() {
             Some(&(before, other)) if before == time && other != value => {
                 return Err(cell
@@ -135,7 +160,11 @@ fn recorded<Q: Quantity>(
     first.0 = 0.0;
     steps.dedup_by(|next, before| next.1 == before.1);
     if gaps > 0 {
-        notes.push(format!("{}: the level holds through {gaps} of its rows, which have no value", file.name));
+        context.notes.push(format!("{}: the level holds through {gaps} of its rows, which have no value", file.name));
     }
+    context.notes.extend(unit.and_then(|unit| Q::doubt(unit, scale)).map(|doubt| format!("{}: {doubt}", file.name)));
+    let recording = series.length().map(|length| (file.name.clone(), length));
+    let unseen = recording.filter(|recording| !context.recordings.contains(recording));
+    context.recordings.extend(unseen);
     Ok(steps)
 }

@@ -57,6 +57,8 @@ struct Context {
     files: Vec<PathBuf>,
     /// Where each is, by the name that it has in the text. One entered beforehand is not looked for.
     places: BTreeMap<String, PathBuf>,
+    /// The files that levels were read from, each with the seconds that it covers.
+    recordings: Vec<(String, f64)>,
     notes: Vec<String>,
     law: LawSource,
 }
@@ -187,14 +189,15 @@ impl Scenario {
         spec.storage = storage.optional(hadoop::storage)?;
         admission.read_into(&mut spec.admission, |value| cluster::admission(value, &mut context))?;
         spec.slo = slo.optional(control::slo)?;
-        spec.sensors = sensors.optional(control::sensors)?;
+        spec.sensors = control::sensors(sensors, spec.slo)?;
         spec.control =
             control.optional(|value| control::read(value, spec.sensors.unwrap_or_default(), &mut context))?.flatten();
         if let (LawSource::Given(law), None) = (&context.law, &spec.control) {
             return Err(control::unbounded(law));
         }
-        spec.run = run.or(spec.run, |value| run::read(value, spec.run.until))?;
+        spec.run = run::read(run, run::default_end(spec.run.until, &context.recordings))?;
         let model = checked(spec, root)?;
+        context.notes.extend(context.recordings.iter().filter_map(|(file, end)| run::overrun(&model, file, *end)));
         context.notes.extend(cluster::notes(&model));
         context.notes.extend(model.instability().as_ref().map(ToString::to_string));
         let stem = Path::new(document.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();

@@ -31,6 +31,9 @@ pub struct Check {
     pub warnings: Vec<String>,
     /// The scenario's text.
     pub scenario: String,
+    /// The starting size, if a law sets the size from then on.
+    #[serde(skip)]
+    controlled_from: Option<u32>,
 }
 
 /// States a scenario's offered load without running it.
@@ -53,6 +56,7 @@ pub fn check(scenario: &Scenario) -> Check {
         warnings: scenario.warnings().iter().cloned().chain(load.warning()).collect(),
         load,
         scenario: scenario.text().to_owned(),
+        controlled_from: scenario.model().control.as_ref().map(|_| scenario.model().cluster.nodes.initial()),
     }
 }
 
@@ -73,13 +77,17 @@ impl Display for Check {
         let listed = |(jobs, tasks): (u64, TaskCounts)| {
             format!("{}, with {} maps and {} reduces", count(jobs), count(tasks.map), count(tasks.reduce))
         };
+        let bound = self.controlled_from.map(|nodes| format!(", at `control.max_nodes`; the run starts with {nodes}"));
         let rows = [
             ("jobs", self.jobs.zip(self.tasks).map(listed)),
             ("clients", self.clients.map(|clients| format!("up to {}", count(clients.into())))),
             ("arrival rate", load.arrival_rate.map(|rate| format!("{} jobs/s", number(rate)))),
             ("tasks a job", Some(number(load.tasks_per_job))),
             ("work a job", Some(format!("{} core-seconds", number(load.work_per_job)))),
-            ("nodes up", Some(format!("{} of {}", number(load.nodes_up), number(load.nodes)))),
+            (
+                "nodes up",
+                Some(format!("{} of {}{}", number(load.nodes_up), number(load.nodes), bound.unwrap_or_default())),
+            ),
             ("capacity", load.capacity.map(|capacity| format!("{} jobs/s at most", number(capacity)))),
             ("offered load", Some(offered)),
         ];

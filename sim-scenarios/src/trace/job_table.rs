@@ -9,9 +9,10 @@ use crate::input::table::{Cell, Row, Table, heading, moments};
 use crate::input::text::TextFile;
 
 /// Each column's name, then others that it is known by.
-const NAMES: [&[&str]; 11] = [
+const NAMES: [&[&str]; 12] = [
     &["submit", "submit_time", "submitted", "at", "arrival", "arrival_time", "time", "timestamp"],
     &["class", "job_class"],
+    &["priority", "job_priority"],
     &["setup", "setup_time"],
     &["maps", "map_tasks", "num_maps"],
     &["map_work", "map_time", "map_seconds", "work"],
@@ -90,7 +91,7 @@ fn columns<'a>(header: Row<'a>, notes: &mut Vec<String>) -> Result<[Option<Colum
 
 pub(super) fn read(table: &Table<'_>, conversion: &Conversion, notes: &mut Vec<String>) -> Result<JobList> {
     let header = table.first();
-    let [submit, class, setup, maps, map_work, reduces, shuffle_work, reduce_work, input, shuffle, output] =
+    let [submit, class, priority, setup, maps, map_work, reduces, shuffle_work, reduce_work, input, shuffle, output] =
         columns(header, notes)?;
     let lacks = |name: &str| {
         header.error(format_args!("the header has no {name} column")).help("add it, or rename the column that holds it")
@@ -114,6 +115,7 @@ pub(super) fn read(table: &Table<'_>, conversion: &Conversion, notes: &mut Vec<S
             _ => return Err(lacks(if has_tasks { "`map_work`" } else { "`map_work` or `input_bytes`" })),
         };
         job.setup = optional(setup, row, Cell::time)?;
+        job.priority = optional(priority, row, |cell, _| cell.count(u32::MAX))?;
         let name = class.map_or(if has_tasks { "" } else { by_size(&job) }, |class| class.of(row).text);
         builder.push(job, name);
     }

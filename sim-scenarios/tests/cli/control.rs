@@ -100,3 +100,36 @@ fn a_law_that_could_drop_replicas_gets_a_warning() {
     check(1).assert_fails(0, &["too small for 3 replicas"]);
     assert_eq!(check(3).stderr, "");
 }
+
+#[test]
+fn a_law_watches_the_statistic_of_the_slo_unless_the_sensors_have_their_own() {
+    let metrics = |sensors: &str| {
+        let slo = "--set slo.statistic=Percentile(95) --set run.replications=2";
+        Desk::new().json(&format!("run load-step {slo} --set sensors={sensors}"))["metrics"].clone()
+    };
+    let told = metrics("(statistic:Percentile(95))");
+    assert_eq!([&metrics("None"), &metrics("(period:30)")], [&told; 2]);
+    assert!(number(&metrics("(statistic:Mean)")["node_hours"]["mean"]) < number(&told["node_hours"]["mean"]));
+    Desk::new().run("check load-step --set slo.statistic=Percentile(0.95)").assert_fails(2, &["slo.statistic: "]);
+}
+
+#[test]
+fn a_model_that_the_law_does_not_act_on_gets_a_warning() {
+    let desk = Desk::new();
+    desk.write("m.ron", include_str!("../formats/1/inputs/model.ron"));
+    let warns = |law: &str, fields: &str| {
+        let check = desk.json(&format!(r#"check load-step --set control.law={law}(model:"m.ron",{fields})"#));
+        check["warnings"].to_string().contains("add `phase_margin: 60`")
+    };
+    for law in ["Pi", "EventPi"] {
+        assert!(warns(law, "") && warns(law, "preset:Smooth,feedforward:Off"));
+        assert!(!["phase_margin:60", "feedforward:Static", "adaptation:On", "kp:-0.1"].iter().any(|f| warns(law, f)));
+    }
+}
+
+#[test]
+fn check_says_that_it_takes_the_most_that_a_law_can_order() {
+    let stdout = Desk::new().run("check load-step --set control.max_nodes=30").stdout;
+    assert!(stdout.contains("30 of 30, at `control.max_nodes`; the run starts with 20"), "{stdout}");
+    assert!(!Desk::new().run("check mm1").stdout.contains("max_nodes"));
+}

@@ -75,3 +75,17 @@ fn a_record_made_under_a_law_gets_a_warning() {
     desk.json("run day --set run.replications=4 --series-csv series.csv");
     desk.run("identify series.csv").assert_fails(0, &["autoscaler off"]);
 }
+
+#[test]
+fn a_cluster_too_idle_to_answer_its_steps_is_told_what_to_set() {
+    // No job ever waits, so neither step has an effect.
+    let workload = "(arrivals: Poisson(rate: 0.2), jobs: [(map: (tasks: 1, work: 10))])";
+    let desk = Desk::new();
+    desk.write("idle.ron", format!("(workload: {workload}, cluster: (nodes: 40), run: (replications: 2))"));
+    let advice = ["no model fits", "only 0.05", "--set cluster.nodes=3", "--set run.replications=64"];
+    desk.run("identify idle.ron").assert_fails(3, &advice);
+    assert!(
+        number(&desk.json("identify idle.ron --set cluster.nodes=3 --set run.replications=64")["channels"][0]["gain"])
+            < 0.0
+    );
+}

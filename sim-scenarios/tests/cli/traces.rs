@@ -79,3 +79,10 @@ fn a_path_starts_at_the_scenario() {
     assert!(Desk::new().command("check").arg(desk.path("a.ron")).output().unwrap().status.success());
     assert!(sim_scenarios::Scenario::parse(&desk.read("a.ron")).unwrap_err().cause().contains("can read no file"));
 }
+
+#[test]
+fn a_table_gives_its_jobs_their_priorities() {
+    let desk = Desk::new();
+    desk.write("a.ron", r#"(workload: (arrivals: Trace(path: "t.csv")), cluster: (nodes: 1, scheduler: Priority), run: (replications: 1))"#);
+    assert_eq!(finishes(&desk, "submit,class,work,priority\n0,a,4,0\n1,b,3,\n2,c,1,5\n"), "a 4.0, b 8.0, c 5.0");
+}

@@ -75,7 +75,7 @@ impl PlantModel {
         channels.into_iter().try_for_each(|(name, channel, sign, rule)| {
             self.check_channel(channel).map_err(|error| error.under(name))?;
             let reason = format_args!("the gain is {:.3}, but {rule}", channel.gain());
-            require(sign * channel.gain() >= TINY, name, reason, "identify it again, with larger steps")
+            require(sign * channel.gain() >= TINY, name, reason, "correct the numerator, or identify the model again")
         })
     }
 

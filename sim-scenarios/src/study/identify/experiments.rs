@@ -6,7 +6,7 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::cluster::{Detail, EventKind, Simulation};
 use sim_mapreduce::control::identify::{saturation_point, window_size};
 use sim_mapreduce::experiment::{Experiment, OfferedLoad, Progress};
-use sim_mapreduce::model::{Arrivals, Model, Run, Sensors, Spec, Until, Warmup};
+use sim_mapreduce::model::{Arrivals, Model, Run, Sensors, Spec, Until, Warmup, limits};
 
 use super::record::Record;
 use super::{Identified, IdentifyOptions, Survey};
@@ -19,6 +19,8 @@ const SIZES: [f64; 11] = [0.25, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 2.0, 3.0, 
 const SURVEY_JOBS: u64 = 500;
 const WINDOW_JOBS: u64 = 50_000;
 const MOST_SAMPLES_A_WINDOW: f64 = 30.0;
+/// An offered load at which jobs queue, and which the step of the rate does not take past 1.
+const BUSY: f64 = 0.8;
 
 /// Steps of (nodes, load, clients over the limit), each held until the cluster has settled.
 type Stages = &'static [[f64; 3]];
@@ -93,6 +95,22 @@ impl<'a> Rig<'a> {
             _ => None,
         });
         Ok(window_size(&jobs.skip(SURVEY_JOBS as usize).collect::<Vec<_>>(), period, noise))
+    }
+
+    /// How to make the steps stand out from the noise, on no fewer than `min_nodes`.
+    fn remedy(&self, min_nodes: u32) -> Result<String> {
+        let runs = self.spec.run.replications.saturating_mul(4).clamp(64, limits::REPLICATIONS);
+        let average = format!("average more runs with --set run.replications={runs}");
+        let (nodes, load) = (self.spec.cluster.nodes.initial(), OfferedLoad::of(&Model::new(self.spec.clone())?));
+        let Some(load) = load.offered_load else { return Ok(average) };
+        let fewer = ((f64::from(nodes) * load / BUSY).ceil() as u32).max(min_nodes).max(1);
+        Ok(match fewer < nodes {
+            true => format!(
+                "at its starting size and rate the offered load is only {load:.2}, so make jobs queue with \
+                 --set cluster.nodes={fewer}, or {average}"
+            ),
+            false => average,
+        })
     }
 
     fn advance(&self, simulation: &mut Simulation, time: f64) -> Result<()> {
@@ -201,7 +219,8 @@ pub fn identify(scenario: &Scenario, options: &IdentifyOptions, progress: &dyn P
     let records = plans.map(|(name, stages)| rig.record(name, stages, sensors, response)).collect::<Result<_>>()?;
     let longest_delay = (sensors.window / 2.0 + rig.spec.cluster.boot.mean() + 2.0 * response) / sensors.period;
     let sampling = (sensors.period, longest_delay.ceil() as usize);
-    let mut identified = Identified::fit(scenario.name().to_owned(), records, sampling, options)?;
+    let remedy = rig.remedy(scenario.model().control.as_ref().map_or(1, |control| control.min_nodes))?;
+    let mut identified = Identified::fit(scenario.name().to_owned(), records, sampling, &remedy, options)?;
     identified.survey = Some(Survey { throughputs, saturation_nodes, suggested_window, window: sensors.window });
     identified.scenario = Some(scenario.text().to_owned());
     identified.saved_to(destination)

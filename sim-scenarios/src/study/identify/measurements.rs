@@ -13,6 +13,7 @@ const TRAINING_SHARE: f64 = 0.7;
 /// A longer record is averaged over longer steps, which bounds the search.
 const MOST_SAMPLES: f64 = 3000.0;
 const LONGEST_DELAY: usize = 30;
+const REMEDY: &str = "take larger or later steps, average more runs";
 
 type Read = fn(Cell<'_>, Option<&str>) -> Result<f64>;
 
@@ -106,7 +107,7 @@ pub fn identify_from_csv(paths: &[PathBuf], options: &IdentifyOptions) -> Result
     loop {
         let records: Vec<_> = paths.iter().zip(&files).map(|(path, columns)| record(path, columns, period)).collect();
         let name = records.iter().map(|record| record.name.as_str()).collect::<Vec<_>>().join(", ");
-        let identified = Identified::fit(name, records, (period, LONGEST_DELAY), options)?;
+        let identified = Identified::fit(name, records, (period, LONGEST_DELAY), REMEDY, options)?;
         // A coarser grid reaches longer dead times, for as long as it leaves enough samples.
         period *= 2.0;
         if !identified.is_delay_capped || shortest / period < 3.0 * LONGEST_DELAY as f64 {

@@ -143,10 +143,12 @@ impl Identified {
     }
 
     /// Fits every order to `records`, which are `period` apart, trying delays up to `longest_delay` samples.
+    /// `remedy` tells the user how to get records with less noise.
     fn fit(
         name: String,
         mut records: Vec<Record>,
         (period, longest_delay): (f64, usize),
+        remedy: &str,
         options: &IdentifyOptions,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
@@ -164,11 +166,10 @@ impl Identified {
         });
         let (scores, order) = (scores.collect::<Vec<_>>(), options.order.max(1));
         if scores[order - 1].held_out.is_none_or(|percent| percent < POOR_FIT) {
-            warnings.push(
+            warnings.push(format!(
                 "the model predicts the held-out data poorly; noise may outweigh the steps there, or the cluster is \
-                 far from linear; take larger or later steps, average more runs, or raise --order"
-                    .to_owned(),
-            );
+                 far from linear; {remedy}, or raise --order"
+            ));
         }
         if scores[order - 1].training.is_none_or(|percent| percent < POOR_FIT) {
             warnings.push("the model fits even its own data poorly, so do not trust its gains".to_owned());
@@ -189,7 +190,7 @@ impl Identified {
                 number(reach as f64 * period)
             ));
         }
-        let mut model = response_model(&fits[order - 1], &records[0], period, &mut warnings)?;
+        let mut model = response_model(&fits[order - 1], &records[0], period, remedy, &mut warnings)?;
         if records.iter().any(Record::steps_the_excess) {
             let [training, _] = divide(&records, Record::availability_experiment)?;
             let mut measured = model.clone();
@@ -232,7 +233,13 @@ impl Identified {
 }
 
 /// Where the load never changed, its effect is that on a saturated cluster, by Little's law.
-fn response_model(fit: &Fit, first: &Record, period: f64, warnings: &mut Vec<String>) -> Result<PlantModel> {
+fn response_model(
+    fit: &Fit,
+    first: &Record,
+    period: f64,
+    remedy: &str,
+    warnings: &mut Vec<String>,
+) -> Result<PlantModel> {
     let clients = first.admitted().find_map(|clients| clients).unwrap_or(1.0);
     if clients.min(fit.origin[0]).min(fit.level) <= 0.0 {
         return Err(Error::input("the first record starts with no clients, no nodes or no response time")
@@ -247,8 +254,13 @@ fn response_model(fit: &Fit, first: &Record, period: f64, warnings: &mut Vec<Str
         channel
     });
     let model = PlantModel::new(period, point, fit.channels[0].clone(), by_clients);
-    let checked = model.check().map_err(|error| Error::run(error.reason).within(&error.path).help(error.help));
-    checked.map(|()| model)
+    let Err(error) = model.check() else { return Ok(model) };
+    let cause = match error.path.as_str() {
+        "nodes" => "more nodes did not shorten the response, so noise hides their effect, if they have any",
+        "clients" => "more load did not lengthen the response, so noise hides its effect, if it has any",
+        _ => return Err(Error::run(error.reason).within(&error.path).help(error.help)),
+    };
+    Err(Error::run(format_args!("no model fits: {cause}")).help(remedy))
 }
 
 impl Outcome for Identified {
