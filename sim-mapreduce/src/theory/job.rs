@@ -85,6 +85,7 @@ pub(super) enum Kind {
 }
 
 pub(super) struct Class<'a> {
+    pub(super) name: &'a str,
     pub(super) share: f64,
     pub(super) priority: u32,
     pub(super) setup: &'a Distribution,
@@ -141,11 +142,12 @@ impl<'a> Jobs<'a> {
     pub(super) fn new(classes: &'a [JobClass], scale: f64) -> Self {
         let total: f64 = classes.iter().map(|class| class.weight).sum();
         let classes = classes.iter().filter(|class| class.weight > 0.0).map(|class| {
-            let JobClass { name: _, weight, priority, setup, size, map: MapPhase { tasks, work }, reduce, then: _ } =
+            let JobClass { name, weight, priority, setup, size, map: MapPhase { tasks, work }, reduce, then: _ } =
                 class;
             let reduce =
                 reduce.as_ref().map(|ReducePhase { tasks, shuffle, work }| Phase::new(tasks, vec![shuffle, work]));
             Class {
+                name,
                 share: weight / total,
                 priority: *priority,
                 setup,

@@ -42,6 +42,9 @@ pub struct Solution {
     /// For chains over jobs and nodes, the figures while each number of nodes is down.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub by_failed_nodes: Vec<FailedNodes>,
+    /// From models that treat several job classes differently, the predictions for each by its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_class: BTreeMap<String, BTreeMap<Metric, f64>>,
 }
 
 /// The cluster while a given number of nodes is down.
@@ -126,6 +129,7 @@ impl Solution {
             unavailability: BTreeMap::new(),
             figures: BTreeMap::new(),
             by_failed_nodes: Vec::new(),
+            by_class: BTreeMap::new(),
         }
     }
 

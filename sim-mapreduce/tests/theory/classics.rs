@@ -196,7 +196,13 @@ fn short_jobs_first() {
     let wait = 5.0 / 8.0 * (8.0 / 7.0 + 16.0 / 7.0) / 2.0;
     let ranked = two.clone().with(|spec| spec.workload.jobs[0].priority = 1).scheduler(Scheduler::Priority);
     assert_gives(&ranked, "mg1-priority", &[(WaitingTime, wait)]);
-    assert_gives(&two.scheduler(Scheduler::ShortestFirst), "mg1-shortest-first", &[(WaitingTime, wait)]);
+    let shortest = two.scheduler(Scheduler::ShortestFirst);
+    assert_gives(&shortest, "mg1-shortest-first", &[(WaitingTime, wait)]);
+    for solution in [exact(&ranked, "mg1-priority"), exact(&shortest, "mg1-shortest-first")] {
+        for (class, response) in ranked.workload.jobs.iter().zip([1.0 + 5.0 / 7.0, 3.0 + 10.0 / 7.0]) {
+            assert_within(1e-12, solution.by_class[&class.name][&ResponseTime], response);
+        }
+    }
 
     // Phipps's integral for exponential work, whose load up to x is ρ(1 − (1 + x)e⁻ˣ).
     let density = |x: f64| 0.9 * (-x).exp() / (1.0 - 0.9 * (1.0 - (1.0 + x) * (-x).exp())).powi(2);

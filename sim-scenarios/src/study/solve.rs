@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -88,8 +89,11 @@ impl Display for Solved {
         for metric in Metric::all() {
             row(metric.to_string(), &|model| model.metrics.get(&metric).copied());
             row("  unavailability".to_owned(), &|model| model.unavailability.get(&metric).copied());
+            for class in models.iter().flat_map(|model| model.by_class.keys()).collect::<BTreeSet<_>>() {
+                row(format!("  of {}", printable(class)), &|model| model.by_class.get(class)?.get(&metric).copied());
+            }
         }
-        for figure in models.iter().flat_map(|model| model.figures.keys()).collect::<std::collections::BTreeSet<_>>() {
+        for figure in models.iter().flat_map(|model| model.figures.keys()).collect::<BTreeSet<_>>() {
             row((*figure).to_owned(), &|model| model.figures.get(figure).copied());
         }
         let header: Vec<_> = ["metric"].into_iter().chain(models.iter().map(|model| model.model)).collect();

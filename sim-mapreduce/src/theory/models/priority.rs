@@ -17,10 +17,12 @@ const WIDTH: f64 = 1.002;
 /// Each takes some thousands of classes.
 const MOST_KINDS: u32 = 100;
 
-/// Jobs that the scheduler does not tell apart.
+/// Jobs of one class that the scheduler does not tell apart.
 struct Tier {
     /// The least goes first.
     key: f64,
+    class: usize,
+    /// Of the class's jobs.
     share: f64,
     work: f64,
 }
@@ -37,7 +39,15 @@ pub(crate) fn solve(system: &System) -> Attempt {
         solution.assume(jobs.keep_their_order(), "setup times vary, and the model adds them as a plain delay");
         let residual = mean_wait(rate, work)? * (1.0 - rate * work.mean);
         let tiers = if by_work { tiers_by_work(jobs)? } else { tiers_by_priority(jobs) };
-        let wait = jobs.setup() + residual * slowdown(rate, tiers);
+        let mut wait = 0.0;
+        for (class, slowdown) in jobs.classes.iter().zip(slowdowns(rate, jobs, tiers)) {
+            let own = class.setup.mean() + residual * slowdown;
+            wait += class.share * own;
+            if jobs.classes.len() > 1 {
+                let metrics = [(Metric::ResponseTime, own + class.work().mean), (Metric::WaitingTime, own)];
+                solution.by_class.insert(class.name.to_owned(), metrics.into());
+            }
+        }
         solution.set_flow(rate, wait + work.mean);
         solution.set(Metric::WaitingTime, wait);
         system.set_utilizations_at_full_speed(solution, rate, 1.0);
@@ -45,32 +55,32 @@ pub(crate) fn solve(system: &System) -> Attempt {
     })
 }
 
-/// The mean over jobs of 1 / ((1 − the load ahead of its tier)(1 − the load up to and with its tier)).
-fn slowdown(rate: f64, mut tiers: Vec<Tier>) -> f64 {
+/// For each class, the mean over its jobs of 1 / ((1 − the load ahead of its tier)(1 − the load up to and with it)).
+fn slowdowns(rate: f64, jobs: &Jobs, mut tiers: Vec<Tier>) -> Vec<f64> {
     tiers.sort_by(|a, b| a.key.total_cmp(&b.key));
-    let (mut ahead, mut sum) = (0.0, 0.0);
+    let load = |tier: &Tier| rate * jobs.classes[tier.class].share * tier.share * tier.work;
+    let (mut ahead, mut means) = (0.0, vec![0.0; jobs.classes.len()]);
     for equals in tiers.chunk_by(|a, b| a.key == b.key) {
-        let with = ahead + rate * equals.iter().map(|tier| tier.share * tier.work).sum::<f64>();
-        sum += equals.iter().map(|tier| tier.share).sum::<f64>() / ((1.0 - ahead) * (1.0 - with));
+        let with = ahead + equals.iter().map(load).sum::<f64>();
+        equals.iter().for_each(|tier| means[tier.class] += tier.share / ((1.0 - ahead) * (1.0 - with)));
         ahead = with;
     }
-    sum
+    means
 }
 
 fn tiers_by_priority(jobs: &Jobs) -> Vec<Tier> {
-    let tiers = jobs.classes.iter();
-    tiers.map(|class| Tier { key: -f64::from(class.priority), share: class.share, work: class.work().mean }).collect()
+    let tiers = jobs.classes.iter().enumerate();
+    tiers.map(|(class, of)| Tier { key: -f64::from(of.priority), class, share: 1.0, work: of.work().mean }).collect()
 }
 
 fn tiers_by_work(jobs: &Jobs) -> Result<Vec<Tier>, String> {
     at_most(MOST_KINDS, jobs.classes.len() as u32, "classes")?;
     let mut tiers = Vec::new();
-    for class in &jobs.classes {
+    for (index, class) in jobs.classes.iter().enumerate() {
         let shape =
             class.shape().ok_or("the work of a job is a sum or product of draws, whose distribution it lacks")?;
         let scale = if shape.mean() > 0.0 { class.work().mean / shape.mean() } else { 0.0 };
-        let tier =
-            |(value, share): (f64, f64)| Tier { key: value * scale, share: share * class.share, work: value * scale };
+        let tier = |(value, share): (f64, f64)| Tier { key: value * scale, class: index, share, work: value * scale };
         tiers.extend(values(shape)?.into_iter().map(tier));
     }
     Ok(tiers)
