@@ -11,6 +11,10 @@ use super::{Simulation, TaskRun};
 pub enum Cause {
     /// The job that was just admitted has these tasks, and this much setup before them.
     Shape { job: u64, maps: u32, reduces: u32, setup: f64 },
+    /// The scheduler ranks a job by this priority.
+    Priority { job: u64, priority: u32 },
+    /// The scheduler ranks a job by this much work.
+    TotalWork { job: u64, work: f64 },
     /// A job's setup ended.
     SetUp { job: u64 },
     /// Hadoop's delay in launching a job ended.

@@ -6,9 +6,9 @@ use std::collections::{BinaryHeap, VecDeque};
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
 
-use super::Simulation;
 use super::job::{Job, JobId, Jobs, Phase};
 use super::placement::Pool;
+use super::{Cause, Simulation};
 use crate::model::Scheduler;
 
 /// A job's place in line: the scheduler's key, then its number, then where it is stored.
@@ -184,11 +184,18 @@ impl Simulation {
     pub(super) fn settle_key(&mut self, id: JobId) {
         match self.ready.scheduler {
             Scheduler::Fifo | Scheduler::Fair | Scheduler::ReduceFirst => {}
-            Scheduler::Priority => self.jobs[id].key = !self.source.priority(&self.jobs[id]),
+            Scheduler::Priority => {
+                let job = &mut self.jobs[id];
+                let priority = self.source.priority(job);
+                job.key = !priority;
+                self.log.note_cause(self.now, || Cause::Priority { job: job.number, priority });
+            }
             Scheduler::ShortestFirst => {
                 let job = &mut self.jobs[id];
+                let work = self.source.total_work(job);
+                self.log.note_cause(self.now, || Cause::TotalWork { job: job.number, work });
                 // Single precision keeps rounding in the sum from breaking a tie. Its bits sort as its values do.
-                job.key = (self.source.total_work(job) as f32).to_bits();
+                job.key = (work as f32).to_bits();
                 self.passes_left = self.passes_left.saturating_sub(job.waiting.saturating_add(job.reduces));
             }
         }

@@ -203,3 +203,14 @@ fn a_closed_pipe_ends_the_story_quietly_and_files_are_still_written() {
     assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error"), "{output:?}");
     assert_eq!(desk.files(), ["r.html"]);
 }
+
+#[test]
+fn it_tells_what_the_scheduler_ranks_by() {
+    let jobs = "[(at: 0, map: [4]), (at: 1, map: [2, 3], reduce: [1], priority: 7)]";
+    for (scheduler, line) in
+        [("Priority", "1 Job 1 has priority 7."), ("ShortestFirst", "1 Job 1 has 6 s of work in all.")]
+    {
+        let scenario = format!("(workload: (arrivals: Listed({jobs})), cluster: (nodes: 1, scheduler: {scheduler}))");
+        assert_tells(&story(&scenario, "--explain"), &[line, "1 Job 1 has to wait for a slot."]);
+    }
+}

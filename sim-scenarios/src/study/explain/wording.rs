@@ -1,7 +1,7 @@
 //! A sentence for each event, from the scene as it was just before.
 
 use sim_mapreduce::cluster::{Cause, EventKind, NodeState, Phase, TaskRun};
-use sim_mapreduce::model::{Recovery, Slots};
+use sim_mapreduce::model::{Recovery, Scheduler, Slots};
 
 use super::scene::{Scene, Wait};
 use crate::output::format::{counted, number};
@@ -25,12 +25,20 @@ impl Scene<'_> {
             shared => format!(" and {}", counted(shared.total().into(), "slot")),
         };
         let proxy = self.max_jobs.map(|most| format!(" The proxy lets in {} at a time.", counted(most.into(), "job")));
+        let first = match cluster.scheduler {
+            Scheduler::Fair => Some("with the fewest running tasks"),
+            Scheduler::ReduceFirst => Some("that is reducing, and else to the oldest"),
+            Scheduler::ShortestFirst => Some("with the least work in all"),
+            Scheduler::Priority => Some("with the highest priority"),
+            _ => None,
+        };
         format!(
             "The first replication, event by event. Jobs, tasks and nodes count from 0.\n\
-             The cluster starts with {}; a node has {}{slots}.{}",
+             The cluster starts with {}; a node has {}{slots}.{}{}",
             counted(self.nodes.len() as u64, "node"),
             counted(cluster.cores.into(), "core"),
-            proxy.unwrap_or_default()
+            proxy.unwrap_or_default(),
+            first.map(|job| format!("\nA free slot goes to a waiting job {job}.")).unwrap_or_default()
         )
     }
 
@@ -86,6 +94,10 @@ impl Scene<'_> {
                 counted(self.jobs.len() as u64, "job"),
                 self.max_jobs?
             ),
+            EventKind::Cause(Cause::Priority { job, priority }) => format!("Job {job} has priority {priority}."),
+            EventKind::Cause(Cause::TotalWork { job, work }) => {
+                format!("Job {job} has {} of work in all.", seconds(work))
+            }
             EventKind::Cause(Cause::SetUp { job }) => format!("Job {job} is set up.{launch}"),
             EventKind::Cause(Cause::Launched { job }) => format!("Job {job} is launched, and its maps are ready."),
             EventKind::Cause(Cause::LocalityWaitOver { job }) => {
