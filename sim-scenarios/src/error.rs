@@ -79,7 +79,10 @@ impl Error {
     #[must_use]
     pub(crate) fn suggest<'a>(self, found: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
+        let ending = format!("_{}", found.trim().to_lowercase());
+        let kinds: Vec<_> = known.iter().copied().filter(|name| name.ends_with(&ending)).collect();
         match nearest(found, &known) {
+            _ if kinds.len() > 1 => self.help(format_args!("say which: {}", kinds.join(", "))),
             Some(name) => self.help(format_args!("did you mean `{name}`?")),
             None => self.help(format_args!("expected one of: {}", known.join(", "))),
         }

@@ -47,11 +47,16 @@ pub(super) struct Changes {
     /// The root of the random streams, in place of the scenario's
     #[arg(long)]
     seed: Option<u64>,
+    /// The number of replications, in place of the scenario's
+    #[arg(long, value_name = "COUNT")]
+    pub(super) replications: Option<u32>,
 }
 
 impl Changes {
     pub(super) fn settings(&self) -> Vec<Setting> {
-        self.settings.iter().cloned().chain(self.seed.map(|seed| Setting::new("run.seed", seed))).collect()
+        let seed = self.seed.map(|seed| Setting::new("run.seed", seed));
+        let replications = self.replications.map(|count| Setting::new("run.replications", count));
+        self.settings.iter().cloned().chain(seed).chain(replications).collect()
     }
 
     pub(super) fn load(&self, scenario: &Path) -> Result<Scenario> {

@@ -11,6 +11,10 @@ use crate::Result;
 use crate::study::{self, FieldRange, Target, TuneOptions};
 
 #[derive(Args)]
+#[command(mut_arg("replications", |flag| {
+    let default = TuneOptions::default().replications;
+    flag.help(format!("Replications of each candidate in each scenario [default: {default}]"))
+}))]
 pub(super) struct Tune {
     /// Scenario files or built-in names, all with the same law
     #[arg(required = true)]
@@ -33,9 +37,6 @@ pub(super) struct Tune {
     /// The most candidates to try
     #[arg(long, value_name = "COUNT", default_value_t = TuneOptions::default().budget)]
     budget: u32,
-    /// Replications of each candidate in each scenario
-    #[arg(long, value_name = "COUNT", default_value_t = TuneOptions::default().replications)]
-    replications: u32,
     /// Replications of each finalist, and then of the winner on fresh seeds
     #[arg(long, value_name = "COUNT", default_value_t = TuneOptions::default().final_replications)]
     final_replications: u32,
@@ -54,13 +55,15 @@ pub(super) struct Tune {
 }
 
 impl Tune {
-    pub(super) fn execute(self, json: bool) -> Result<Exit> {
+    pub(super) fn execute(mut self, json: bool) -> Result<Exit> {
+        // The count is the search's, and must not end up in the tuned scenario.
+        let replications = self.changes.replications.take();
         let load =
             |sources: &[PathBuf]| sources.iter().map(|source| self.changes.load(source)).collect::<Result<Vec<_>>>();
         let (scenarios, mut options) = (load(&self.scenarios)?, TuneOptions::default());
         options.held_out = load(&self.hold_out)?;
         (options.fields, options.cost, options.targets) = (self.fields, self.cost, self.targets);
-        (options.budget, options.replications) = (self.budget, self.replications);
+        (options.budget, options.replications) = (self.budget, replications.unwrap_or(options.replications));
         (options.final_replications, options.out, options.checkpoint) =
             (self.final_replications, self.out, self.checkpoint);
         let inputs: Vec<_> = scenarios.iter().chain(&options.held_out).collect();

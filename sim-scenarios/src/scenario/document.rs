@@ -64,6 +64,10 @@ impl Document {
         let (found, depth) = self.root().follow(&path);
         let (span, text) = match &path[depth..] {
             [] => (self.span(found.text()), setting.ron()?),
+            // Either stands for the other, so the one that is there has to go.
+            [field @ ("mean" | "rate")] if is_exponential(found.text()) => {
+                (self.span(found.text()), format!("Exp({field}: {})", setting.ron()?))
+            }
             [first, ..] if found.is_list() => {
                 return Err(refuse(&format_args!("the list has no entry `{first}`"))
                     .help("count from 0, or use a class's name"));
@@ -95,6 +99,10 @@ impl Document {
         }
         self.written.push((span.start..span.start + text.len(), setting.clone()));
     }
+}
+
+fn is_exponential(text: &str) -> bool {
+    text.split_once('(').is_some_and(|(name, _)| name.trim().eq_ignore_ascii_case("Exp"))
 }
 
 fn is_identifier(name: &str) -> bool {

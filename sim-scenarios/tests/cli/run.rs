@@ -103,3 +103,10 @@ fn a_scenario_saved_or_typed_another_way_reads_the_same() {
         assert_eq!(desk.write("a.ron", bytes).json("check a.ron")["offered_load"], expected);
     }
 }
+
+#[test]
+fn a_rate_replaces_a_mean_and_a_flag_sets_the_replications() {
+    let run = Desk::new().json("run mm1 --set workload.jobs[0].map.work.rate=2.9 --replications 5");
+    assert_eq!(run["replications"], 5);
+    assert_covers(&run["metrics"]["response_time"], 1.0 / (2.9 - 0.9));
+}

@@ -18,6 +18,7 @@ enum Column<'a> {
     Metric(Metric, Option<&'a str>),
     Model,
     Exact,
+    Class,
 }
 
 fn column(title: &str) -> Option<Column<'_>> {
@@ -28,6 +29,7 @@ fn column(title: &str) -> Option<Column<'_>> {
         Some(metric) => Some(Column::Metric(metric, unit)),
         None if key == "model" => Some(Column::Model),
         None if key == "exact" => Some(Column::Exact),
+        None if key == "class" => Some(Column::Class),
         None => is_path.then_some(Column::Path(title)),
     }
 }
@@ -115,6 +117,11 @@ fn read_row(
                 .push(cell.as_number()?.map_or(Setting::new(path, cell.text), |number| Setting::new(path, number))),
             Column::Metric(metric, unit) => _ = metrics.insert(metric, value(cell, metric, unit)?),
             Column::Model => name = cell.text,
+            Column::Class if cell.text.eq_ignore_ascii_case("all") => {}
+            Column::Class => {
+                let help = "keep the rows for all jobs; `mrsim run` gives each class's intervals";
+                return Err(cell.error("a prediction for one class of jobs cannot be judged").help(help));
+            }
             Column::Exact => {
                 exact = match cell.text.to_lowercase().as_str() {
                     "true" | "yes" | "1" => true,
