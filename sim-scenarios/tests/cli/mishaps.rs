@@ -39,7 +39,9 @@ fn has_draft(desk: &Desk) -> bool {
 
 /// Kills `line` without warning as soon as `is_ready` holds.
 fn kill(desk: &Desk, line: &str, is_ready: impl Fn() -> bool) {
-    let mut child = desk.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    // On many cores it could be done before the first look.
+    let mut child =
+        desk.command(&format!("{line} --threads 1")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while !is_ready() {
         assert_eq!(child.try_wait().unwrap(), None, "it ended by itself");
         std::thread::sleep(std::time::Duration::from_millis(1));
