@@ -159,10 +159,10 @@ impl Context {
         if let Some(file) = self.places.get(&path.string()?) {
             return Ok(file.clone());
         }
-        let folder = self
-            .folder
-            .as_ref()
-            .ok_or_else(|| path.error("a scenario given as text can read no file").help("save it to a file"))?;
+        let folder = self.folder.as_ref().ok_or_else(|| {
+            path.error("a scenario given as text can read no file")
+                .help("save it to a file for `mrsim run`, or write the data into it")
+        })?;
         let written = path.string()?;
         let file = folder.join(&written);
         if !file.is_file() {
