@@ -23,15 +23,16 @@ use crate::{Error, Result, Scenario, Setting};
 
 type Study = fn(&Bench<'_>) -> Result<Folder>;
 
-const STUDIES: &[(&str, Study)] = &[
-    ("ke-figures", ke_figures::study),
-    ("product-form-error", error_map::study),
-    ("validation-grid", grid::study),
-    ("exponential-assumption", exponential::study),
-    ("berekmeri-figures", control_figures::study),
-    ("berekmeri-claims", control_claims::study),
-    ("leaderboard", leaderboard::study),
-    ("three-replicas", replicas::study),
+/// Each folder, what fills it, and the question that it answers.
+const STUDIES: &[(&str, Study, &str)] = &[
+    ("validation-grid", grid::study, "Do the exact models and the simulator agree?"),
+    ("ke-figures", ke_figures::study, "What do Ke's figures show once the model is corrected?"),
+    ("product-form-error", error_map::study, "Where does Ke's product form go wrong?"),
+    ("three-replicas", replicas::study, "Is three the right number of replicas?"),
+    ("exponential-assumption", exponential::study, "How far off are exponential failure and repair times?"),
+    ("berekmeri-figures", control_figures::study, "How do Berekmeri's experiments turn out on a task-level cluster?"),
+    ("berekmeri-claims", control_claims::study, "Which of that thesis's claims hold?"),
+    ("leaderboard", leaderboard::study, "Which control law is best, and where does `Planner` lose?"),
 ];
 
 /// A quick run divides the jobs of every simulation by this.
@@ -58,7 +59,7 @@ pub(crate) fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: 
     }
     file::create_folder(root)?;
     let mut written = Vec::new();
-    for (name, study) in STUDIES.iter().filter(|study| only.is_none_or(|name| name == study.0)) {
+    for (name, study, _) in STUDIES.iter().filter(|study| only.is_none_or(|name| name == study.0)) {
         let Folder { title, mut text, mut files } = study(&Bench { quick, progress })?;
         let banner = if quick { "**This is a quick run, too short to draw conclusions from.** " } else { "" };
         text = format!("# {title}\n\n{banner}Made by `mrsim reproduce --only {name}`.\n\n{}\n", text.trim_end());
@@ -68,7 +69,16 @@ pub(crate) fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: 
             file::write(written.push_mut(root.join(name).join(file)), &content)?;
         }
     }
+    if only.is_none() {
+        file::write(written.push_mut(root.join("README.md")), index().as_bytes())?;
+    }
     Ok(Reproduced { header: Header::CURRENT, quick, files: written })
+}
+
+fn index() -> String {
+    let rows = STUDIES.iter().map(|(name, _, question)| format!("| [{name}]({name}/README.md) | {question} |\n"));
+    let rows: String = rows.collect();
+    format!("# Results\n\nMade by `mrsim reproduce`.\n\n| Study | Question |\n|---|---|\n{rows}")
 }
 
 impl Outcome for Reproduced {}
@@ -165,4 +175,12 @@ impl Folder {
 fn predicted(point: &study::Point, model: &str, metric: Metric) -> f64 {
     let model = point.models.iter().find(|found| found.model == model);
     model.and_then(|model| model.metrics.get(&metric).copied()).unwrap_or(f64::NAN)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_stored_index_lists_every_study() {
+        assert_eq!(std::fs::read_to_string("../results/README.md").unwrap(), super::index());
+    }
 }
