@@ -88,9 +88,7 @@ pub(crate) fn validate(
             let validation = study::validate(&scenario, &plan.own, options.tolerance, &single, &**brake)?;
             return Ok(Outcome::of(&validation, effort.plots));
         }
-        let is_predicted =
-            |metric: &Metric| plans.iter().flat_map(|plan| &plan.own).any(|own| own.metrics.contains_key(metric));
-        (options.shown, options.is_check) = (Metric::all().filter(is_predicted).collect(), true);
+        options.validate(&plans);
         Ok(Outcome::of(&study::sweep(&scenario, &plans, &options, &**brake)?, effort.plots))
     })
 }

@@ -23,8 +23,7 @@ const POLL: Duration = Duration::from_millis(50);
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) fn exception(error: Error) -> PyErr {
-    let text = error.to_string();
-    let message = text.strip_prefix("error: ").unwrap_or(&text).to_owned();
+    let message = error.unlabelled();
     if error.kind() == ErrorKind::Input { InputError::new_err(message) } else { RunError::new_err(message) }
 }
 

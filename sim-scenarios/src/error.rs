@@ -109,6 +109,12 @@ impl Error {
         self.0.kind
     }
 
+    /// All its text but the leading `error:`, for those who have a label of their own.
+    #[doc(hidden)]
+    pub fn unlabelled(&self) -> String {
+        self.to_string().trim_start_matches("error: ").to_owned()
+    }
+
     /// The cause and what to try, without the source line.
     pub(crate) fn on_one_line(&self) -> String {
         [Some(&self.0.cause), self.0.note.as_ref(), self.0.help.as_ref()]

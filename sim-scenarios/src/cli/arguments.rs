@@ -17,7 +17,7 @@ use crate::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
 /// Adapts one of our parsers to clap, which prints its own "error:" before the message.
 pub(super) fn by<T>(parse: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<T, String> + Clone {
-    move |text| parse(text).map_err(|error| error.to_string().trim_start_matches("error: ").to_owned())
+    move |text| parse(text).map_err(|error| error.unlabelled())
 }
 
 pub(super) fn metric() -> impl TypedValueParser<Value = Metric> {

@@ -77,12 +77,7 @@ impl Validate {
                 .help("write them with `mrsim run --set …`"));
         }
         let mut options = tables.options(&judging, &simulating);
-        (options.mode, options.is_check) = (Mode::Both, true);
-        let is_predicted =
-            |metric: &Metric| plans.iter().flat_map(|plan| &plan.own).any(|own| own.metrics.contains_key(metric));
-        if predictions.is_some() {
-            options.shown = Metric::all().filter(is_predicted).collect();
-        }
+        options.validate(&plans);
         sweep(&scenario, &plans, &options, &simulating, &reporting, json)
     }
 }

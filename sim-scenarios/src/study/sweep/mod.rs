@@ -74,6 +74,18 @@ impl Default for SweepOptions {
     }
 }
 
+impl SweepOptions {
+    /// Makes it `validate` at several points, whose table shows the metrics that the `plans` predict, if any.
+    #[doc(hidden)]
+    pub fn validate(&mut self, plans: &[Plan]) {
+        (self.mode, self.is_check) = (Mode::Both, true);
+        let own = || plans.iter().flat_map(|plan| &plan.own);
+        if own().next().is_some() {
+            self.shown = Metric::all().filter(|metric| own().any(|own| own.metrics.contains_key(metric))).collect();
+        }
+    }
+}
+
 /// The result of a sweep.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
