@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from . import _notebook, _tables
 from ._errors import InputError
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import pandas
 
     from ._native import Outcome, Page
+
+_Key = TypeVar("_Key")
 
 
 class Estimate(NamedTuple):
@@ -96,7 +98,7 @@ def _number(value: float | None) -> float:
     return math.nan if value is None else value
 
 
-def _estimates(metrics: Json) -> dict[str, Estimate]:
+def _estimates(metrics: dict[_Key, Any]) -> dict[_Key, Estimate]:
     return {
         name: Estimate(*(_number((one or {}).get(key)) for key in Estimate._fields)) for name, one in metrics.items()
     }
@@ -228,6 +230,8 @@ class Run(Result):
     """What splitting estimated. An availability is given as its distance from 1."""
     estimators: dict[str, str]
     """For the metrics that were not estimated plainly, "controlled", "stratified" or "splitting"."""
+    tail: dict[float, Estimate]
+    """The response time at each percentile of the report's figure. The open end of a bound is NaN."""
     scenario: str
     """The text that was run, with all settings written in."""
 
@@ -238,6 +242,7 @@ class Run(Result):
         self.unavailability, self.estimators = _estimates(data.get("unavailability", {})), data.get("estimators", {})
         self.doubtful, self.divergent = _doubtful(data["metrics"]), data.get("divergent", {})
         self.doubtful_by_class = {one["name"]: _doubtful(one["metrics"]) for one in data["classes"]}
+        self.tail = _estimates({point["percentile"]: point for point in data.get("tail", [])})
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each metric, and then for each class's if there are several."""

@@ -12,4 +12,4 @@ pub mod model;
 mod plan;
 pub mod theory;
 
-pub use metric::Metric;
+pub use metric::{Metric, Percentile};

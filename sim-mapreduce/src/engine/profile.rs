@@ -70,6 +70,7 @@ bitflags::bitflags! {
         const SENSORS = 1 << 40;
         const CONTROLS = 1 << 41;
         const LOG = 1 << 42;
+const DEADLINE = 1 << 44;
 
         /// A ready queue holds jobs, whose stages take turns. Otherwise it holds the one ready stage of each job.
         const TURNS = Self::BRANCHES.bits() | Self::SHIFTS.bits();
@@ -137,7 +138,7 @@ const BATCH: u64 = SERIAL | bits!(SHUFFLES | SPLIT_SLOTS | CONTROLS);
 const PLAIN: u64 = BATCH
     | PARALLEL
     | bits!(CLASSES | LISTED | CLIENTS | SIZES | DELAYS | OPEN_COUNTS | BRANCHES | CHAINS | PATIENCE | DRAINS)
-    | bits!(SPEEDS | FIXED_KEYS | TASK_KEYS | SHIFTS | SENSORS);
+    | bits!(SPEEDS | FIXED_KEYS | TASK_KEYS | SHIFTS | SENSORS | DEADLINE);
 
 /// One task at a time on nodes of one slot, as in Ke's model and the classic queues.
 pub(crate) type Serial = Compiled<0, SERIAL>;
@@ -195,6 +196,7 @@ impl Features {
             (Self::PAUSES, hadoop.reduce_launch.as_ref().is_some_and(takes_time)),
             (Self::MISHAPS, hadoop.attempt_failure > 0.0 || hadoop.stragglers.is_some()),
             (Self::SENSORS, model.active_sensors().is_some()),
+            (Self::DEADLINE, model.tail.deadline.is_some()),
             (Self::PREEMPTION, scheduler.preempts()),
             (Self::of_keys(scheduler), true),
         ];

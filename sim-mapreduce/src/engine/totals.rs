@@ -16,6 +16,8 @@ pub struct JobTotals {
     pub completed: u64,
     /// Jobs that ended by failing.
     pub failed: u64,
+    /// Finished jobs that took longer than `run.deadline`.
+    pub late: u64,
     /// The sum of the finished jobs' response times.
     pub response_seconds: f64,
     /// The sum of the times from a client's first submission to its job's finish. 0 without clients.

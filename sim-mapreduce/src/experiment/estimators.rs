@@ -83,23 +83,12 @@ impl Results {
         Some(controls::estimate(ratio, &plain, &self.sample.measured, &self.model))
     }
 
-    /// The share of the jobs that give up although they meet no more than an ordinary queue. It is at most this, as a
-    /// job's whole time stands for its wait.
-    fn ordinary_losses(&self, metric: Metric) -> f64 {
-        let patience = self.model.workload.jobs.iter().flat_map(|class| &class.patience);
-        let patience = patience.filter(|_| matches!(metric, Metric::JobFailures | Metric::NetAvailability));
-        let responses = self.sample.responses(None);
-        let times = (1..100).filter_map(|percent| responses.whole.quantile(f64::from(percent) / 100.0));
-        let losses = patience.map(|it| times.clone().map(|time| 1.0 - it.time.survival(time.low)).sum::<f64>() / 99.0);
-        losses.fold(0.0, f64::max)
-    }
-
     /// Estimates the metric of a rare `precision` by splitting, whatever comes of it.
     pub(super) fn split_for(&mut self, precision: Precision, progress: &dyn Progress) -> Result<(), Stop<Halt>> {
         let budget = EVENTS_PER_REPLICATION * f64::from(precision.budget);
-        let (metric, ordinary) = (precision.metric, self.ordinary_losses(precision.metric));
-        let goal = Goal { metric, relative: &|_| precision.relative, budget, hope: f64::INFINITY, ordinary };
-        self.splits.extend(rare::estimate(&self.model, goal, progress)?);
+
+        let goal = Goal { metric: precision.metric, relative: &|_| precision.relative, budget, hope: f64::INFINITY };
+        self.splits.extend(rare::estimate(self, goal, progress)?);
         self.judgement.take();
         Ok(())
     }
@@ -122,11 +111,7 @@ impl Results {
         if DELAYS.contains(&metric) {
             (budget, hope) = (2.0 * budget, 16.0);
         }
-        let outcome = rare::estimate(
-            &self.model,
-            Goal { metric, relative, budget, hope, ordinary: self.ordinary_losses(metric) },
-            progress,
-        );
+        let outcome = rare::estimate(self, Goal { metric, relative, budget, hope }, progress);
         self.partial = matches!(outcome, Err(Stop::Interrupted));
         let is_better = |(metric, split): &(Metric, Split)| {
             let width = self.estimate(*metric).and_then(|estimate| estimate.half_width()).unwrap_or(f64::INFINITY);

@@ -31,6 +31,9 @@ pub struct Experiment<'a> {
 const USUAL_PRECISION: f64 = 0.02;
 const BUDGET: Budget = Budget { least: 1e6, aside: 3e7, most: 3e8 };
 
+/// It also aims at this share of each of `run.percentiles`.
+const TAIL_PRECISION: f64 = 0.05;
+
 /// Fewer replications a round would often stop on a variance that is low by chance.
 const SMALLEST_ROUND: u32 = 16;
 
@@ -155,7 +158,12 @@ impl<'a> Experiment<'a> {
         // Whoever asks for very few replications wants a quick look, and gets that share of the usual run.
         let is_glance = asked.is_none() && model.run.replications < SMALLEST_ROUND / 2;
         let share = if is_glance { f64::from(model.run.replications) / f64::from(SMALLEST_ROUND) } else { 1.0 };
-        let usual = |results: &Results| results.shortfall(metric, relative);
+        let further = || model.tail.metrics().filter(|_| asked.is_none());
+        let usual = |results: &Results| {
+            results
+                .shortfall(metric, relative)
+                .or_else(|| further().find_map(|it| results.shortfall(it, TAIL_PRECISION)))
+        };
         let (aim, replications) = match self.aim.filter(|_| asked.is_none()) {
             Some(aim) => aim,
             None => (&usual as Aim, asked.map(|precision| precision.budget)),

@@ -251,7 +251,11 @@ pub(super) fn fraction(
             let whole = model.storage.as_ref().map_or(1, |storage| storage.needed());
             (totals.data.replica_seconds, blocks * f64::from(whole) * totals.seconds)
         }
-        Metric::ResponseTimeP50 | Metric::ResponseTimeP95 | Metric::ResponseTimeP99 => {
+        Metric::DeadlineMisses => (jobs.late as f64, jobs.completed as f64),
+        Metric::ResponseTimeP50
+        | Metric::ResponseTimeP95
+        | Metric::ResponseTimeP99
+        | Metric::ResponseTimePercentile(_) => {
             unreachable!("a quantile is no ratio")
         }
     }

@@ -29,6 +29,7 @@ pub(super) fn spec(spec: &Spec) -> Checked {
     super::check_hadoop::spec(spec)?;
     super::check_mix::spec(spec)?;
     run(&spec.run, &spec.workload.arrivals)?;
+    spec.tail.check()?;
     let help = "give it a `response_time`, an `availability` or both";
     let of_classes = spec.workload.jobs.iter().find_map(|class| class.slo_response_time);
     let promises = |slo: Slo| slo.response_time.or(slo.availability).or(of_classes).is_some();

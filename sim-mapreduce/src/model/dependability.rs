@@ -1,6 +1,6 @@
 //! Common causes of failure, the master, and how long a cluster without jobs is watched.
 
-use sim_core::{Distribution, MAX_TIME, RESOLUTION};
+use sim_core::{Distribution, Family, MAX_TIME, RESOLUTION};
 
 use super::draws::{Draws, Role, Unit};
 use super::{Failures, Spec, Until, Warmup, limits};
@@ -56,6 +56,22 @@ impl Failures {
         ];
         settings.into_iter().filter_map(|(path, is_on)| is_on.then_some(path))
     }
+}
+
+/// Whether no one value has a chance of its own, so that it has a [`hazard`].
+pub(crate) fn is_continuous(time: &Distribution) -> bool {
+    match time.family() {
+        Family::Empirical(_) => false,
+        Family::Mix(parts) => parts.iter().all(|part| is_continuous(&part.1)),
+        Family::PhaseType { start, .. } => start.iter().sum::<f64>() > 1.0 - 1e-12,
+        _ => time.constant().is_none(),
+    }
+}
+
+/// The rate at which a continuous time ends, given that it has lasted until `age`.
+pub(crate) fn hazard(time: &Distribution, age: f64) -> f64 {
+    let step = 1e-6 * time.mean().min(age.max(1e-3 * time.mean()));
+    (time.survival(age) / time.survival(age + step).max(f64::MIN_POSITIVE)).ln().max(0.0) / step
 }
 
 pub(super) fn check(spec: &Spec) -> Checked {

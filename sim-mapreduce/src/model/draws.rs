@@ -119,8 +119,19 @@ impl Draw<'_> {
 
 impl<'a> Draws<'a> {
     pub(crate) fn of(spec: &'a Spec) -> Self {
-        let Spec { workload, cluster, failures, hadoop, storage, admission, slo: _, sensors: _, control, run: _ } =
-            spec;
+        let Spec {
+            workload,
+            cluster,
+            failures,
+            hadoop,
+            storage,
+            admission,
+            slo: _,
+            sensors: _,
+            control,
+            run: _,
+            tail: _,
+        } = spec;
         let (mut draws, (least, most), Admission { max_jobs }) = (Self::default(), spec.size_range(), admission);
         if spec.has_jobs() {
             draws.workload(workload);

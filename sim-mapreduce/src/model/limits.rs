@@ -22,6 +22,8 @@ pub const JOBS: u64 = 1_000_000_000_000;
 pub(crate) const READINGS: f64 = 1e9;
 /// Sampling periods in the sensors' window.
 pub(crate) const PERIODS_PER_WINDOW: f64 = 1e5;
+/// Further percentiles of response time.
+pub(crate) const PERCENTILES: u32 = 100;
 /// Replications.
 pub const REPLICATIONS: u32 = 1_000_000;
 /// Arrivals a second. Any faster, and most would share an instant.

@@ -32,11 +32,12 @@ pub use cluster::{
 };
 pub use control::{Control, Sensors, Slo, Statistic};
 pub use dependability::{Master, Shock};
+pub(crate) use dependability::{hazard, is_continuous};
 pub use hadoop::{Hadoop, Speculation, Stragglers};
 pub use patience::{Patience, PatientUntil};
 pub use platform::{Departure, Output, Placement, Platform, Victim};
 pub use queues::Queue;
-pub use run::{Estimator, Run, Until, Warmup};
+pub use run::{Estimator, Run, Tail, Until, Warmup};
 use sim_core::Level;
 pub use stage::{ListedStage, Phase, Stage};
 pub use storage::{Code, ReReplication, ReplicaPlacement, Storage};
@@ -68,6 +69,8 @@ pub struct Spec {
     pub control: Option<Control>,
     /// How long and how often to simulate.
     pub run: Run,
+    /// Further percentiles, and a deadline.
+    pub tail: Tail,
 }
 
 impl Spec {
@@ -85,6 +88,7 @@ impl Spec {
             sensors: None,
             control: None,
             run: Run::new(until),
+            tail: Tail::default(),
         }
     }
 

@@ -1,4 +1,9 @@
 use serde::{Deserialize, Serialize};
+use sim_core::MAX_TIME;
+
+use super::limits;
+use crate::Metric;
+use crate::check::{Checked, require, within, within_if_given};
 
 /// How long and how often to simulate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +31,36 @@ impl Run {
     pub fn new(until: Until) -> Self {
         let warmup = if matches!(until, Until::Jobs(_) | Until::Auto) { Warmup::Auto } else { Warmup::Off };
         Self { until, warmup, replications: 16, seed: 1, max_states: None, estimator: Estimator::Auto }
+    }
+}
+
+/// What is measured of the slowest jobs, beyond the usual metrics. A scenario gives it in `run`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Tail {
+    /// Further percentiles of response time, such as 99.9.
+    pub percentiles: Vec<f64>,
+    /// A job that takes longer counts toward [`Metric::DeadlineMisses`].
+    pub deadline: Option<f64>,
+}
+
+impl Tail {
+    /// The metrics of its percentiles.
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
+        self.percentiles.iter().copied().filter_map(Metric::percentile)
+    }
+
+    pub(super) fn check(&self) -> Checked {
+        within("run.percentiles", self.percentiles.len() as f64, 0.0, limits::PERCENTILES)?;
+        for (index, &percent) in self.percentiles.iter().enumerate() {
+            require(
+                Metric::percentile(percent).is_some(),
+                format_args!("run.percentiles[{index}]"),
+                format_args!("{percent} is no percentile from 1 to 99.9999999"),
+                "give it in percent, as in 99.9",
+            )?;
+        }
+        within_if_given("run.deadline", self.deadline, 0.0, MAX_TIME)
     }
 }
 

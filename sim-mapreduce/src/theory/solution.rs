@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::math::tail::quantile;
 use crate::Metric;
+use crate::model::Tail;
 
 /// What theory has to say about one scenario.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -183,10 +184,15 @@ impl Solution {
         self.set(Metric::JobsInSystem, throughput * response_time);
     }
 
-    /// Sets the quantiles of a response time that is `delay` plus a time with this mean and survival function.
-    pub(super) fn set_quantiles(&mut self, delay: f64, mean: f64, survival: impl Fn(f64) -> f64) {
-        let shares = Metric::all().filter_map(|metric| Some((metric, metric.quantile()?)));
+    /// Sets the quantiles and the deadline's misses, for a response time that is `delay` plus a time with this mean and
+    /// survival function.
+    pub(super) fn set_quantiles(&mut self, tail: &Tail, delay: f64, mean: f64, survival: impl Fn(f64) -> f64) {
+        let shares = Metric::all().chain(tail.metrics()).filter_map(|metric| Some((metric, metric.quantile()?)));
         self.metrics.extend(shares.map(|(metric, share)| (metric, delay + quantile(share, mean, &survival))));
+        if let Some(deadline) = tail.deadline {
+            // A job that ends on the deadline has met it.
+            self.set(Metric::DeadlineMisses, survival((sim_core::instant_end(deadline) - delay).max(0.0)));
+        }
     }
 
     /// Refuses to pass on a number that has left the range of an `f64`.

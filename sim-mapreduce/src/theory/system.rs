@@ -12,7 +12,7 @@ use crate::Metric;
 use crate::model::{
     Admission, Arrivals, Breakdowns, Cluster, Failures, Model, Platform, Recovery, Scheduler, Slots, Spec,
 };
-use crate::model::{Until, Warmup, Workload};
+use crate::model::{Tail, Until, Warmup, Workload};
 
 /// Models that know no failures are still offered if a node is down for at most this share of the time.
 const RARELY_DOWN: f64 = 0.05;
@@ -108,6 +108,7 @@ pub(super) fn disturbances(model: &Model) -> Vec<String> {
         sensors: _,
         control,
         run: _,
+        tail: _,
     } = &**model;
     let Cluster {
         nodes,
@@ -217,6 +218,7 @@ pub(super) struct System<'a> {
     pub(super) jobs: Jobs<'a>,
     /// The admission limit, if it can ever turn a job away.
     pub(super) limit: Option<u32>,
+    pub(super) tail: &'a Tail,
     broken: Vec<String>,
 }
 
@@ -254,6 +256,7 @@ impl<'a> System<'a> {
             source,
             jobs,
             limit,
+            tail: &model.tail,
             broken,
         })
     }

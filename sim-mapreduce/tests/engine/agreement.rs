@@ -97,7 +97,7 @@ fn assert_same_metrics(model: &Model, reference: &Reference) {
     let results = Experiment::new(&crate::specs::model(&spec)).run().unwrap();
     // `sensors.rs` has these two, worked by hand.
     for metric in
-        Metric::all().filter(|metric| ![Metric::ClientResponseTime, Metric::SloViolationTime].contains(metric))
+        Metric::of(model).filter(|metric| ![Metric::ClientResponseTime, Metric::SloViolationTime].contains(metric))
     {
         let classes = (0..model.workload.class_names().len()).filter(|_| metric.is_per_class());
         for class in classes.map(Some).chain([None]) {

@@ -223,6 +223,14 @@ fn with_dependencies(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value =
         })
 }
 
+/// Adds a deadline and a percentile.
+fn with_tail(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spec> {
+    (spec, of(select(&[2.0, 6.5])), of(select(&[25.0, 87.5]))).prop_map(|(mut spec, deadline, percent)| {
+        (spec.tail.deadline, spec.tail.percentiles) = (deadline, Vec::from_iter(percent));
+        spec
+    })
+}
+
 /// Adds sensors and promises, which must change nothing.
 fn with_watchers(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spec> {
     let sensors = (select(&[1.0, 2.5]), select(&[2.5, 6.0]), statistic());
@@ -246,7 +254,7 @@ fn mixture() -> impl Strategy<Value = Spec> {
     let plain = || prop_oneof![shape.spec().boxed(), Shape { grid: true, ..shape }.spec().boxed()].boxed();
     let base = prop_oneof![plain(), with_stages(plain(), &[0.0, 0.0, 1.0]).boxed()].boxed();
     let of_hadoop = with_mechanisms(with_fleet(with_demands(base).boxed()).boxed()).boxed();
-    with_watchers(with_queues(with_dependencies(of_hadoop).boxed()).boxed())
+    with_tail(with_watchers(with_queues(with_dependencies(of_hadoop).boxed()).boxed()).boxed())
 }
 
 proptest! {

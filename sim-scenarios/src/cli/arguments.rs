@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use clap::{ArgGroup, Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Precision, Progress};
@@ -12,7 +12,7 @@ use super::destination::Destination;
 use super::progress::Bar;
 use super::terminal::{Exit, show};
 use crate::report::Report;
-use crate::study::RunOptions;
+use crate::study::{RunOptions, parse_metric};
 use crate::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
 /// Adapts one of our parsers to clap, which prints its own "error:" before the message.
@@ -21,8 +21,7 @@ pub(super) fn by<T>(parse: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<T, 
 }
 
 pub(super) fn metric() -> impl TypedValueParser<Value = Metric> {
-    PossibleValuesParser::new(Metric::all().map(Metric::name))
-        .try_map(|name| Metric::from_name(&name).ok_or("unknown metric"))
+    by(parse_metric)
 }
 
 #[derive(Args)]
@@ -96,7 +95,7 @@ pub(super) struct Simulating {
     #[arg(long, value_name = "METRIC", value_parser = metric(), default_value = "response_time")]
     #[arg(requires = "precision", hide_possible_values = true, ignore_case = true)]
     precision_of: Metric,
-    /// Estimate this availability, data_loss or job_failures by splitting, to --precision or else to 10%
+    /// Estimate this availability, data_loss, job_failures or deadline_misses by splitting, to --precision or else to 10%
     #[arg(long, value_name = "METRIC", value_parser = metric(), conflicts_with = "precision_of")]
     #[arg(hide_possible_values = true, ignore_case = true)]
     rare: Option<Metric>,

@@ -110,9 +110,9 @@ pub(super) fn all(scenario: &Scenario, replications: u32, progress: &dyn Progres
     let (results, _) = simulate(scenario.model(), replications, Detail::Off, progress)?;
     let (model, done) = (scenario.model(), results.replications());
     let absent: BTreeMap<_, _> =
-        Metric::all().filter_map(|metric| Some((metric, results.divergence(metric)?.to_string()))).collect();
+        Metric::of(model).filter_map(|metric| Some((metric, results.divergence(metric)?.to_string()))).collect();
     let metrics = |class: Option<usize>| {
-        let wanted = Metric::all().filter(|metric| class.is_none() || metric.is_per_class());
+        let wanted = Metric::of(model).filter(|metric| class.is_none() || metric.is_per_class());
         let found = wanted.map(|metric| (metric, marked(&results, class, metric)));
         found.filter(|(metric, value)| value.is_some() || absent.contains_key(metric)).collect::<BTreeMap<_, _>>()
     };

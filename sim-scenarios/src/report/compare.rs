@@ -82,10 +82,11 @@ impl Compared {
     fn changes(&self) -> Figure {
         let relative = |difference: &Difference, metric: &Metric| {
             let base = self.runs[0].value(*metric).drawn().filter(|base| base.mean > 0.0 && !is_bound(base))?;
-            let change = Value::of(*metric, difference.marked[metric]).drawn().filter(|change| change.mean != 0.0)?;
+            let change =
+                Value::of(*metric, *difference.marked.get(metric)?).drawn().filter(|change| change.mean != 0.0)?;
             Some(change.map(|change| 100.0 * change / base.mean))
         };
-        let metrics: Vec<_> = Metric::all()
+        let metrics: Vec<_> = Metric::of(self.runs[0].results.model())
             .filter(|metric| self.differences.iter().any(|difference| relative(difference, metric).is_some()))
             .collect();
         let shown = self.differences.len().min(STYLES - 1) as f64;

@@ -6,10 +6,8 @@ use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
 use super::over_time::over_time;
 use super::{Page, Report, gantt};
 use crate::document::{Source, Value};
+use crate::study::tail::tail;
 use crate::study::{Prediction, Run};
-
-/// A percentile is drawn only if at least this many jobs lie beyond it.
-const JOBS_BEYOND: f64 = 100.0;
 
 impl Report for Run {
     fn page(&self) -> Page {
@@ -32,10 +30,8 @@ pub(super) fn label(run: &Run, runs: &[&Run]) -> String {
 pub(super) fn percentiles(runs: &[&Run], models: &[Prediction]) -> Figure {
     let place = |share: f64| 1.0 / (1.0 - share);
     let curves = runs.iter().take(STYLES).enumerate().map(|(style, run)| {
-        let last = (run.results.measured().jobs.completed as f64 / JOBS_BEYOND).clamp(100.0, 1e5);
-        let places = (1..).map(|step| 10_f64.powf(f64::from(step) / 10.0)).take_while(|&place| place <= 1.001 * last);
-        let value = |place: f64| Value::estimate(run.results.marked_quantile(1.0 - 1.0 / place), "s");
-        let points = places.filter_map(|place| Some((place, value(place).drawn()?)));
+        let points = tail(&run.results)
+            .filter_map(|it| Some((place(it.percentile / 100.0), Value::estimate(Some(it.time), "s").drawn()?)));
         Series::new(
             if models.is_empty() { label(run, runs) } else { Source::Simulated.name().to_owned() },
             style,

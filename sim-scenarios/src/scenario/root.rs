@@ -1,7 +1,7 @@
 //! The sections of a scenario.
 
 use sim_core::Level;
-use sim_mapreduce::model::{Arrivals, Run, Spec, Workload};
+use sim_mapreduce::model::{Arrivals, Run, Spec, Tail, Workload};
 
 use super::form::{Form, Section};
 use super::quantities::{LARGE_COUNT, TEXT};
@@ -34,6 +34,10 @@ pub(super) fn declare(form: &mut Form<'_, Spec>, name: Option<String>) -> Option
         spec.run = Run::new(run::default_end(spec.run.until, &context.recordings));
         Ok(())
     });
-    form.field("run", |spec| &mut spec.run, Section(form.value.run, run::declare));
+    let usual = (form.value.run, Tail::default());
+    let own = form.source().map(|spec| (spec.run, spec.tail.clone())).filter(|own| *own != usual);
+    if let Some(section) = form.loose("run", own, Section(usual, run::declare)) {
+        (form.value.run, form.value.tail) = section;
+    }
     name
 }

@@ -183,7 +183,8 @@ pub(crate) fn differences(other: &Results, baseline: &Results) -> MarkedMetrics 
         let is_open = trusts.contains(&Trust::Biased) || (doubtful && change.mean != 0.0);
         Some(Marked::new(if is_open { Estimate { low: None, high: None, ..change } } else { change }, doubtful))
     };
-    Metric::all().map(|metric| (metric, marked(metric))).collect()
+    let shared = Metric::of(baseline.model()).filter(|&metric| Metric::of(other.model()).any(|own| own == metric));
+    shared.map(|metric| (metric, marked(metric))).collect()
 }
 
 pub(crate) fn difference(other: &Results, baseline: &Results, metric: Metric) -> Option<Estimate> {

@@ -8,11 +8,20 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::Marked;
 
+use crate::{Error, Result};
+
 /// Each metric's estimate; None where it is undefined.
 pub type Metrics = BTreeMap<Metric, Option<Estimate>>;
 
 /// Each metric's estimate with its mark of doubt; None where it is undefined.
 pub type MarkedMetrics = BTreeMap<Metric, Option<Marked>>;
+
+/// The metric with this name, or an error that suggests one.
+pub(crate) fn parse_metric(name: &str) -> Result<Metric> {
+    let unknown =
+        || Error::input(format_args!("unknown metric `{name}`")).suggest(name, Metric::all().map(Metric::name));
+    Metric::from_name(name).ok_or_else(unknown)
+}
 
 pub(crate) fn unmarked(marked: &MarkedMetrics) -> Metrics {
     marked.iter().map(|(&metric, marked)| (metric, marked.map(|marked| marked.estimate))).collect()

@@ -38,6 +38,7 @@ mod solve;
 pub(crate) mod stage_names;
 mod states;
 mod sweep;
+pub(crate) mod tail;
 #[cfg(feature = "tuning")]
 pub(crate) mod tune;
 mod validate;
@@ -62,6 +63,7 @@ pub use linear::{LinearLoop, linear};
 #[doc(hidden)]
 pub use live::Live;
 pub(crate) use live_table::answer_table;
+pub(crate) use marks::parse_metric;
 pub use marks::{MarkedMetrics, Metrics};
 #[doc(hidden)]
 pub use measured::{MeasuredTable, NamedColumn};

@@ -107,8 +107,8 @@ pub struct Run {
     pub scenario: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Explanation>,
-    /// Everything that was measured.
-    #[serde(skip)]
+    /// Everything that was measured. The JSON has the tail of the response times from it.
+    #[serde(rename = "tail", serialize_with = "super::tail::serialize")]
     pub results: Results,
     #[serde(skip)]
     pub(crate) pictures: Pictures,
@@ -180,6 +180,7 @@ pub(crate) enum Span {
 
 /// Simulates a scenario on the current rayon pool.
 pub fn run(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -> Result<Run> {
+    let scenario = &scenario.measuring(options.precision.map(|precision| precision.metric))?;
     run_and_write(scenario, options, progress).and_then(|(run, written)| keeping(written, run.with_exact_value()))
 }
 
@@ -193,7 +194,7 @@ pub(super) fn run_and_write(
         return Err(Error::input(format_args!("splitting cannot estimate {} here: {obstacle}", precision.metric))
             .help(format_args!(
                 "{RARE} is for the long run of service_availability, cluster_availability, net_availability, \
-                 data_availability, data_loss or job_failures"
+                 data_availability, data_loss, job_failures or deadline_misses"
             )));
     }
     let experiment =
@@ -250,12 +251,12 @@ impl Run {
     pub(super) fn new(scenario: &Scenario, results: Results) -> Self {
         let (model, totals) = (scenario.model(), results.totals());
         let class = |(index, name): (usize, &str)| {
-            let metrics = Metric::all().filter(|metric| metric.is_per_class());
+            let metrics = Metric::of(model).filter(|metric| metric.is_per_class());
             let marked = metrics.map(|metric| (metric, results.class_marked(index, metric))).collect();
             Class { name: name.to_owned(), metrics: unmarked(&marked), marked }
         };
         let is_loss = |metric: &Metric| metric.is_share() || *metric == Metric::DataLoss;
-        let marked = Metric::all().map(|metric| (metric, results.marked(metric))).collect();
+        let marked = Metric::of(model).map(|metric| (metric, results.marked(metric))).collect();
         Self {
             header: Header::CURRENT,
             name: scenario.name().to_owned(),
@@ -286,9 +287,12 @@ impl Run {
             length: results.run_length(),
             metrics: unmarked(&marked),
             marked,
-            divergent: Metric::all().filter_map(|it| Some((it, results.divergence(it)?))).collect(),
-            estimators: Metric::all().map(|it| (it, results.method(it))).filter(|it| it.1 != Method::Plain).collect(),
-            unavailability: Metric::all()
+            divergent: Metric::of(model).filter_map(|it| Some((it, results.divergence(it)?))).collect(),
+            estimators: Metric::of(model)
+                .map(|it| (it, results.method(it)))
+                .filter(|it| it.1 != Method::Plain)
+                .collect(),
+            unavailability: Metric::of(model)
                 .filter(is_loss)
                 .filter_map(|it| Some((it, results.rare_estimate(it)?)))
                 .collect(),

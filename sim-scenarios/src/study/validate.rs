@@ -56,6 +56,8 @@ pub(super) fn one_of(
     options: &RunOptions,
     progress: &dyn Progress,
 ) -> Result<Validation> {
+    let predicted = own.iter().flat_map(|model| model.metrics.keys().copied());
+    let scenario = &scenario.measuring(predicted.chain(options.precision.map(|precision| precision.metric)))?;
     let effort = if points == 1 { Effort::Modest } else { Effort::Glance };
     let solve = || theory::solve_with(scenario.model(), effort, progress).0;
     let (run, solutions) =

@@ -130,6 +130,7 @@ impl Run {
             (Metric::ServiceAvailability, "the jobs that are rejected"),
             (Metric::ClusterAvailability, "the time with the cluster down"),
             (Metric::JobFailures, "the admitted jobs that fail"),
+            (Metric::DeadlineMisses, "the jobs that miss the deadline"),
             (Metric::DataAvailability, "the data that is unavailable"),
         ];
         losses.into_iter().filter_map(|(metric, what)| {

@@ -122,7 +122,7 @@ impl Solved {
                 rows.push([Some(name), Some(Cell::unit(unit))].into_iter().chain(cells));
             }
         };
-        for metric in Metric::all() {
+        for metric in BTreeSet::from_iter(models.iter().flat_map(|model| model.metrics.keys().copied())) {
             row(metric.to_string().into(), metric.unit(), &|model| model.metrics.get(&metric).copied());
             row(Cell::part("unavailability"), "", &|model| model.unavailability.get(&metric).copied());
             for class in models.iter().flat_map(|model| model.by_class.keys()).collect::<BTreeSet<_>>() {

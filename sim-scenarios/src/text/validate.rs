@@ -134,7 +134,7 @@ impl Validation {
         let mut document = Document::answering(self.findings().into_iter().chain([self.simulated_response()]));
         document.say_lines(self.run.summary());
         let verdict = format!("verdict at ±{}%", number(100.0 * self.tolerance));
-        let checks = Metric::all().flat_map(|metric| self.rows(metric));
+        let checks = Metric::of(self.run.results.model()).flat_map(|metric| self.rows(metric));
         document.show(Table::new(&["metric and model", "value", "", "error", &verdict], "lrlrl", checks));
         document.show(standings(self.models.iter().map(|it| (&*it.model, it.exact, &*it.broken_assumptions))));
         document.show(self.scores());

@@ -15,10 +15,23 @@ pub(crate) fn joined(items: impl IntoIterator<Item = String>) -> String {
     }
 }
 
+/// `1st`, `12th`, `99.9th`.
+fn ordinal(number: f64) -> String {
+    let ending = match number % 10.0 {
+        _ if (11.0..=13.0).contains(&number) => "th",
+        1.0 => "st",
+        2.0 => "nd",
+        3.0 => "rd",
+        _ => "th",
+    };
+    format!("{number}{ending}")
+}
+
 /// As a paper names it.
 pub(crate) fn name(metric: Metric) -> String {
     match (metric, metric.quantile()) {
-        (_, Some(share)) => format!("{}th percentile of response time", tidy(100.0 * share)),
+        (_, Some(share)) => format!("{} percentile of response time", ordinal(tidy(100.0 * share))),
+        (Metric::DeadlineMisses, _) => "jobs past the deadline".to_owned(),
         (Metric::NodeHours, _) => "node-hours".to_owned(),
         (Metric::SloViolationTime, _) => "time over the SLO".to_owned(),
         _ => metric.name().replace('_', " "),
@@ -31,7 +44,7 @@ pub(crate) fn the(metric: Metric) -> String {
         Metric::ResponseTime | Metric::WaitingTime | Metric::ClientResponseTime => "mean ",
         Metric::JobsInSystem | Metric::NodesUp => "mean number of ",
         Metric::NodeHours | Metric::Reconfigurations => "number of ",
-        Metric::JobFailures => "share of ",
+        Metric::JobFailures | Metric::DeadlineMisses => "share of ",
         _ => "",
     };
     format!("the {kind}{}", name(metric))

@@ -13,7 +13,7 @@ fn half_width(estimate: &Value) -> f64 {
 
 /// Within two half-widths of an interval that is unmarked, and within 30%.
 #[track_caller]
-fn assert_found(estimate: &Value, exact: f64) {
+pub(crate) fn assert_found(estimate: &Value, exact: f64) {
     let (mean, half_width) = (number(&estimate["mean"]), half_width(estimate));
     let is_near = (mean - exact).abs() <= 2.0 * half_width && half_width <= 0.3 * mean;
     assert!(is_near && estimate["doubtful"].is_null(), "{estimate} for {exact:e}");

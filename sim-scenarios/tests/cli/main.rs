@@ -42,6 +42,7 @@ mod spark_streams;
 mod spot;
 mod support;
 mod sweep;
+mod tails;
 mod traces;
 mod tune;
 #[cfg(unix)]

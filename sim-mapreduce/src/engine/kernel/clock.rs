@@ -135,12 +135,16 @@ impl Clock {
         length.sample_above(self.instant_end - from, stream).map_or(end, |length| from + length)
     }
 
+    /// The timers that are set, each with the time from which it counts and its own. Sparse ones that are due are left out.
+    pub(crate) fn pending(&self) -> impl Iterator<Item = (Timer, f64, f64)> {
+        let health = (0..self.health_timers.len()).filter_map(|node| self.health_timer(node));
+        health.chain(self.timers.pending().filter(|&(.., end)| !self.is_due(end)))
+    }
+
     /// Draws each timer again that ends something of a known `length`.
     pub(crate) fn fork<'a>(&mut self, stream: &mut Stream, length: impl Fn(Timer) -> Option<&'a Distribution>) {
         let redraw = |(timer, from, end)| Some((timer, from, self.redrawn(length(timer)?, from, end, stream)));
-        let health = (0..self.health_timers.len()).filter_map(|node| self.health_timer(node));
-        let sparse = self.timers.pending().filter(|&(.., end)| !self.is_due(end));
-        for (timer, from, end) in Vec::from_iter(health.chain(sparse).filter_map(redraw)) {
+        for (timer, from, end) in Vec::from_iter(self.pending().filter_map(redraw)) {
             self.between(from, end, timer);
         }
     }

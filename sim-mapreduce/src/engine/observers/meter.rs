@@ -150,6 +150,12 @@ impl Meter {
         self.responses.push((job.class, job.response));
     }
 
+    /// Counts a job that has just completed as past the deadline.
+    #[inline(always)]
+    pub(crate) fn count_late(&mut self, p: impl Profile, class: u32) {
+        self.count(p, class, |meter| meter.totals.late += 1);
+    }
+
     #[inline(always)]
     pub(crate) fn count_tasks(&mut self, tasks: u64) {
         self.tasks_admitted += tasks;

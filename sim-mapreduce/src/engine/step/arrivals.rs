@@ -133,7 +133,7 @@ impl Engine {
     pub(super) fn start_patience(&mut self, id: JobId) {
         if let Some(time) = self.source.patient_time(&self.jobs[id].origin) {
             self.clock.after(time, Timer::GiveUp(self.jobs.key(id)));
-            self.retries.set_used(id, 0);
+            self.retries.expose(id, self.clock.now());
         }
     }
 
@@ -141,14 +141,16 @@ impl Engine {
     #[inline(never)]
     pub(super) fn satisfy(&mut self, id: JobId, by: PatientUntil) {
         let patience = self.source.patience(self.jobs[id].origin.class);
-        if patience.is_some_and(|patience| by == PatientUntil::Finish || patience.until == by) {
+        if let Some(patience) = patience.filter(|patience| by == PatientUntil::Finish || patience.until == by) {
             self.clock.cancel(Timer::GiveUp(self.jobs.key(id)));
+            self.retries.end_exposure(id, self.clock.now(), patience, false);
         }
     }
 
     pub(super) fn give_up(&mut self, id: JobId) {
         let job = &self.jobs[id];
         let request = Request { class: job.origin.class, client: job.client, retries: self.retries.used(id) };
+        self.retries.end_exposure(id, self.clock.now(), self.source.patience(request.class).expect("it gave up"), true);
         self.drop_job(id);
         self.try_again(request);
     }

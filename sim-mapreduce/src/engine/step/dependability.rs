@@ -3,8 +3,18 @@
 use super::Engine;
 use crate::engine::fleet::NodeEvent;
 use crate::engine::ids::NodeState;
+use crate::engine::kernel::Timer;
 use crate::engine::observers::Cause;
 use crate::engine::profile::{Features as F, Profile};
+use crate::model::hazard;
+
+/// What can destroy replicas.
+#[derive(Clone, Copy)]
+pub(crate) enum Threat {
+    /// This node breaks down, and loses its disk.
+    Disk(usize),
+    Shock(usize),
+}
 
 impl Engine {
     pub(super) fn strike(&mut self, kind: usize) {
@@ -74,5 +84,38 @@ impl Engine {
     pub(crate) fn reserves(&self) -> [u32; 3] {
         let roster = self.fleet.roster();
         [roster.spares_left(), self.masters.as_ref().map_or(0, |masters| masters.up()), roster.has_master().into()]
+    }
+}
+
+/// Forced failures.
+impl Engine {
+    /// The most replicas that any block lacks on disk. Lost blocks are left out.
+    pub(crate) fn damage(&self) -> u32 {
+        self.blocks.as_ref().map_or(0, |blocks| blocks.settings().pieces() - blocks.fewest_replicas()[1])
+    }
+
+    /// All that could now add to the damage or lose a block, each with its rate.
+    pub(crate) fn threats(&self) -> Vec<(Threat, f64)> {
+        let threat = |(timer, from, _)| {
+            let (blocks, rate) = (self.blocks.as_ref()?, || Some(hazard(self.length(timer)?, self.time() - from)));
+            match timer {
+                Timer::Breakdown(node) if blocks.holds_weakest(node) => {
+                    Some((Threat::Disk(node), blocks.settings().disk_loss * rate()?))
+                }
+                Timer::Shock(kind) => Some((Threat::Shock(kind), rate()?)),
+                _ => None,
+            }
+        };
+        self.clock.pending().filter_map(threat).collect()
+    }
+
+    pub(crate) fn suffer(&mut self, threat: Threat) {
+        self.intervene(|engine| match threat {
+            Threat::Disk(node) => {
+                engine.blocks.iter_mut().for_each(|blocks| blocks.doom());
+                engine.break_down(node);
+            }
+            Threat::Shock(kind) => engine.strike(kind),
+        });
     }
 }

@@ -283,6 +283,9 @@ impl Engine {
         });
         self.remove_job(p, id);
         self.meter.count_completion(p, now, completion);
+        if p.has(F::DEADLINE) && self.model.tail.deadline.is_some_and(|it| now > sim_core::instant_end(arrival + it)) {
+            self.meter.count_late(p, completion.class);
+        }
         if let Some(sensors) = self.sensors.as_mut().filter(|_| p.has(F::SENSORS)) {
             sensors.note_completion(completion.class, now, completion.response);
         }

@@ -56,7 +56,7 @@ impl Engine {
     }
 
     /// The distribution of the time that a timer ends, if there is one.
-    fn length(&self, timer: Timer) -> Option<&Distribution> {
+    pub(super) fn length(&self, timer: Timer) -> Option<&Distribution> {
         let (model, breakdowns) = (&self.model, self.model.failures.breakdowns.as_ref());
         match timer {
             Timer::CleanupEnd(_) => Some(&model.hadoop.job_cleanup),

@@ -28,6 +28,7 @@ mod watchdog;
 
 use std::sync::Arc;
 
+pub(crate) use dependability::Threat;
 pub(crate) use stopping::Pause;
 use stopping::Stopping;
 use watchdog::Watchdog;

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::control::{Law, Observation};
 use crate::engine::ids::{NodeState, Task};
-use crate::engine::kernel::{Reader, Timer};
+use crate::engine::kernel::{Reader, Timer, earlier};
 use crate::engine::observers::{Cause, Checkpoint, Controls, Detail, Event, Inputs, Kind, Snapshot, TaskRun};
 use crate::engine::profile::{Features as F, Profile};
 use crate::engine::totals::{DataTotals, JobTotals, Totals};
@@ -199,6 +199,22 @@ impl Engine {
     #[inline]
     pub(crate) fn room(&self, most: u32) -> u32 {
         self.proxy.max_jobs().map_or(most, |limit| limit.min(most)).saturating_sub(self.jobs.count())
+    }
+
+    /// The jobs in the cluster, and when the oldest arrived, or infinity.
+    pub(crate) fn jobs_and_oldest(&self) -> (u32, f64) {
+        (self.jobs.count(), self.jobs.present().map(|id| self.jobs[id].arrival).fold(f64::INFINITY, earlier))
+    }
+
+    /// From here on, keeps what [`Self::take_give_ups`] returns.
+    pub(crate) fn weigh_give_ups(&mut self) {
+        self.retries.weigh_give_ups();
+    }
+
+    /// Of the jobs with a continuous patience that has ended since the last call: how many were expected to give up, and
+    /// how many did.
+    pub(crate) fn take_give_ups(&mut self) -> (f64, f64) {
+        self.retries.take_give_ups()
     }
 
     #[inline]

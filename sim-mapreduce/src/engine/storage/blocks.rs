@@ -30,6 +30,8 @@ pub(crate) struct Blocks {
     written: Vec<(u32, u32)>,
     /// For each number of replicas, the blocks that have so many on nodes that are up, and on disk.
     census: Vec<[u32; 2]>,
+    /// Whether the next breakdown is sure to destroy its disk.
+    is_doomed: bool,
 }
 
 #[derive(Clone, Default)]
@@ -79,6 +81,7 @@ impl Blocks {
             replicas: TimeIntegral::default(),
             counts: DataTotals::default(),
             written: Vec::new(),
+            is_doomed: false,
         })
     }
 
@@ -142,6 +145,20 @@ impl Blocks {
     pub(crate) fn fewest_replicas(&self) -> [u32; 2] {
         let whole = self.settings.pieces();
         [0, 1].map(|kind| (0..whole).find(|&count| self.census[count as usize][kind] > 0).unwrap_or(whole))
+    }
+
+    /// Whether a node holds one of the blocks that have the fewest replicas on disk.
+    pub(crate) fn holds_weakest(&self, node: usize) -> bool {
+        let fewest = self.fewest_replicas()[1] as u8;
+        self.disks[node]
+            .blocks
+            .iter()
+            .any(|&block| self.blocks[block as usize].counted.is_some_and(|it| it[1] == fewest))
+    }
+
+    /// Has the next breakdown destroy its disk.
+    pub(crate) fn doom(&mut self) {
+        self.is_doomed = true;
     }
 
     /// Moves a block to its present place in the census.
@@ -226,15 +243,17 @@ impl Blocks {
     /// Lets chance decide whether a node that just broke down keeps its disk. If not, returns how many replicas it
     /// had, and how many blocks are lost with them.
     pub(crate) fn risk_disk(&mut self, clock: &mut Clock, node: usize) -> Option<(u32, u32)> {
-        (self.disks[node].losses.random::<f64>() < self.settings.disk_loss).then(|| {
-            let lost_before = self.counts.lost_blocks;
-            let blocks = std::mem::take(&mut self.disks[node].blocks);
-            blocks.iter().for_each(|&block| self.blocks[block as usize].unreported += 1);
-            self.remove_replicas(clock, node, &blocks, false);
-            let (replicas, lost_blocks) = (blocks.len() as u32, (self.counts.lost_blocks - lost_before) as u32);
-            self.disks[node].destroyed = blocks;
-            (replicas, lost_blocks)
-        })
+        (std::mem::take(&mut self.is_doomed) || self.disks[node].losses.random::<f64>() < self.settings.disk_loss).then(
+            || {
+                let lost_before = self.counts.lost_blocks;
+                let blocks = std::mem::take(&mut self.disks[node].blocks);
+                blocks.iter().for_each(|&block| self.blocks[block as usize].unreported += 1);
+                self.remove_replicas(clock, node, &blocks, false);
+                let (replicas, lost_blocks) = (blocks.len() as u32, (self.counts.lost_blocks - lost_before) as u32);
+                self.disks[node].destroyed = blocks;
+                (replicas, lost_blocks)
+            },
+        )
     }
 
     fn remove_replicas(&mut self, clock: &mut Clock, node: usize, blocks: &BTreeSet<u32>, hands_over: bool) {

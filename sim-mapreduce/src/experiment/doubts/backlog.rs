@@ -29,10 +29,15 @@ impl Results {
         // Over a given stretch of time the counts hold, and only the times leave out the jobs that never ended.
         let is_endless = matches!(model.run.until, Until::Jobs(_)) || queue::is_long_run(model);
         let touched = Vec::from_iter(
-            Metric::all().filter(|&it| if is_endless { it.grows_with_backlog() } else { is_of_delay(it) }),
+            Metric::of(model).filter(|&it| if is_endless { it.grows_with_backlog() } else { is_of_delay(it) }),
         );
         let doubt = |cause: String, remedy: &str| {
-            Doubt::new(Kind::Backlog, touched.clone(), cause, Remedy::Change(remedy.to_owned()))
+            Doubt::new(
+                Kind::Backlog,
+                touched.iter().copied().chain([Metric::DeadlineMisses]),
+                cause,
+                Remedy::Change(remedy.to_owned()),
+            )
         };
         let endless =
             |doubt| Doubt { divergent: is_endless.then(|| (Divergence::NoSteadyState, touched.clone())), ..doubt };
@@ -82,7 +87,7 @@ impl Results {
         // A queue that nothing steers starts empty, and can only be filling.
         let kind =
             if self.model.control.is_none() && !queue::is_closed(&self.model) { Kind::Backlog } else { Kind::Other };
-        Some(Doubt::new(kind, Metric::all().filter(|&metric| is_of_queue(metric)), cause, remedy))
+        Some(Doubt::new(kind, Metric::of(&self.model).filter(|&metric| is_of_queue(metric)), cause, remedy))
     }
 
     /// The long run lies past the last step, and holds every part of a cycle.
@@ -96,7 +101,12 @@ impl Results {
             _ => return None,
         };
         let remedy = Remedy::Change(format!("to wait for it, use `run.until=Time({end})` with few replications"));
-        Some(Doubt::new(Kind::Other, Metric::all(), format!("{cause} takes more events than the budget has"), remedy))
+        Some(Doubt::new(
+            Kind::Other,
+            Metric::of(&self.model),
+            format!("{cause} takes more events than the budget has"),
+            remedy,
+        ))
     }
 
     /// Events within one instant are simultaneous, and an instant grows with the time on the clock.
@@ -125,7 +135,7 @@ impl Results {
             "the clock is too coarse for the work: by {end:.1e} s it cannot tell apart times {instant:.1e} s apart, \
              and a task takes {task:.1e} s"
         );
-        Some(Doubt::new(Kind::Other, Metric::all().filter(is_blurred), cause, Remedy::Change(remedy)))
+        Some(Doubt::new(Kind::Other, Metric::of(&self.model).filter(is_blurred), cause, Remedy::Change(remedy)))
     }
 }
 
@@ -147,7 +157,7 @@ impl Evidence<'_> {
                  replications never filled"
             );
             let remedy = Remedy::Change("lower `admission.max_jobs` or the slots, or run far longer".to_owned());
-            Doubt::new(Kind::LongJobs, Metric::all().filter(|&metric| is_of_queue(metric)), cause, remedy)
+            Doubt::new(Kind::LongJobs, Metric::of(&self.results.model).filter(|&metric| is_of_queue(metric)), cause, remedy)
         })
     }
 }

@@ -254,6 +254,7 @@ impl Evidence<'_> {
             ((above - value) / step).max(half_width / (1.0 - share))
         });
         let target = results.model.slo.and_then(|slo| slo.response_time).unwrap_or(f64::INFINITY);
+        let deadline = results.model.tail.deadline.unwrap_or(f64::INFINITY);
         let can_wait = unseen::jobs_can_wait(&results.model, &self.draws);
         let (spans, sensitivity) = (seconds / results.replication_seconds(), 1.0 / (1.0 - queue.load).max(0.1));
         move |episode| {
@@ -286,6 +287,9 @@ impl Evidence<'_> {
                     lost / arrived
                 }
                 (Metric::NetAvailability | Metric::JobFailures, _) => lost / arrived,
+                (Metric::DeadlineMisses, _) => {
+                    (touched * (1.0 - deadline / peak).max(0.0) + f64::from(episode.own > deadline)) / jobs
+                }
                 (Metric::NodesUp, _) => episode.down / seconds,
                 (Metric::NodeHours | Metric::Cost, _) => {
                     value * (episode.arrivals + episode.down / queue.nodes) / seconds
@@ -323,7 +327,7 @@ impl Evidence<'_> {
         };
         let doubt = |touched: &dyn Fn(Metric) -> bool, cause: String, remedy: &str| {
             let divergent = Some((Divergence::Infinite, Metric::all().filter(is_infinite).collect()));
-            let metrics = Metric::all().filter(|&metric| touched(metric));
+            let metrics = Metric::of(model).filter(|&metric| touched(metric));
             Some(Doubt { divergent, ..Doubt::new(Kind::LongJobs, metrics, cause, Remedy::Change(remedy.to_owned())) })
         };
         const TAME: &str = "go by a quantile, set `admission.max_jobs`, or use a lighter tail";

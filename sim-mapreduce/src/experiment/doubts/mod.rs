@@ -117,7 +117,9 @@ impl Doubt {
     /// Whether the truth lies above the estimate or below it, if that is known. An availability counts as its distance
     /// from 1.
     fn raises(&self, metric: Metric, is_closed: bool) -> Option<bool> {
-        let is_of_others = metric.quantile().is_some() || metric == Metric::WaitingTime || is_utilization(metric);
+        let is_of_others = metric.quantile().is_some()
+            || matches!(metric, Metric::WaitingTime | Metric::DeadlineMisses)
+            || is_utilization(metric);
         match (self.kind, metric) {
             (Kind::Events | Kind::Jobs, _) => Some(metric != Metric::NodesUp),
             (Kind::NewNodes | Kind::Other, _) | (_, Metric::NodeHours | Metric::Cost | Metric::Reconfigurations) => {
@@ -174,7 +176,13 @@ impl<'a> Evidence<'a> {
             Some((metric, Figure { value: estimate.mean, half_width: estimate.half_width()? }))
         };
         let (queue, draws) = (Queue::of(results)?, Draws::of(&results.model));
-        Some(Self { results, draws, queue, figures: Metric::all().filter_map(figure).collect(), narrowing })
+        Some(Self {
+            results,
+            draws,
+            queue,
+            figures: Metric::of(&results.model).filter_map(figure).collect(),
+            narrowing,
+        })
     }
 
     /// How many times too large a `bias` is for a metric's interval to absorb.
@@ -271,7 +279,7 @@ impl Results {
 
     /// Likewise for any quantile of response time. It shares the doubts of the nearest that is a metric.
     pub fn marked_quantile(&self, share: f64) -> Option<Marked> {
-        let quantiles = Metric::all().filter(|metric| metric.quantile().is_some_and(|own| own >= share));
+        let quantiles = Metric::of(&self.model).filter(|metric| metric.quantile().is_some_and(|own| own >= share));
         let metric = quantiles.min().unwrap_or(Metric::ResponseTimeP99);
         let estimate = self.response_quantile(share).filter(|_| self.divergence(metric).is_none())?;
         // Further out, it is also set by what is too rare to move that one, but moves the mean.

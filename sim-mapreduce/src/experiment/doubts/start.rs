@@ -133,7 +133,9 @@ impl Evidence<'_> {
         };
         let is_moved = !self.biased(Kind::Other, bias, String::new(), Remedy::Search).metrics.is_empty();
         let kind = if gap.mean > 0.0 { Kind::Backlog } else { Kind::Other };
-        is_moved.then(|| Doubt::new(kind, Metric::all().filter(|&metric| is_of_queue(metric)), cause, remedy))
+        is_moved.then(|| {
+            Doubt::new(kind, Metric::of(&self.results.model).filter(|&metric| is_of_queue(metric)), cause, remedy)
+        })
     }
 
     /// A sampled history of outages has left its start behind.

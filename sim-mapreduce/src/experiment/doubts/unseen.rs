@@ -97,6 +97,7 @@ impl Results {
                 let fails = nodes_fail || model.hadoop.attempt_failure > 0.0 || model.workload.has_patience();
                 if_so(rejects || fails, one_in(jobs.completed + jobs.failed))
             }
+            Metric::DeadlineMisses => if_so(times_can_vary(model, &draws, class), one_in(jobs.completed)),
             // One incident may touch all the data.
             Metric::DataAvailability => if_so(nodes_fail, outage.unwrap_or(f64::INFINITY)),
             Metric::DataLoss => {
@@ -183,10 +184,11 @@ impl Results {
         // Nothing counts the spot nodes that are taken away, but the time that they are gone shows.
         let failures: Count = |seen| seen.breakdowns + seen.rack_breakdowns;
         let breaks = [&model.failures.breakdowns, &model.failures.racks].into_iter().flatten().any(|it| it.is_random());
-        let events: [(Metric, &str, Count, u64); 8] = [
+        let events: [(Metric, &str, Count, u64); 9] = [
             (Metric::ServiceAvailability, "rejection", |seen| seen.jobs.rejected, ENOUGH_EVENTS),
             (Metric::JobFailures, "failed job", |seen| seen.jobs.failed, ENOUGH_EVENTS),
             (Metric::NetAvailability, "lost job", |seen| seen.jobs.failed + seen.jobs.rejected, ENOUGH_EVENTS),
+            (Metric::DeadlineMisses, "late job", |seen| seen.jobs.late, ENOUGH_EVENTS),
             (Metric::WaitingTime, "queue", |seen| u64::from(seen.jobs.waiting_seconds > 0.0), 1),
             (Metric::ClusterAvailability, "whole-cluster outage", |seen| seen.blackouts, ENOUGH_EVENTS),
             (Metric::DataAvailability, "data outage", |seen| seen.data.outages, ENOUGH_EVENTS),
@@ -206,7 +208,7 @@ impl Results {
         let costs_more = model.hadoop.node_expiry > 0.0 || model.hadoop.rerun_maps || model.storage.is_some();
         if let Some(doubt) = few_failures.as_ref().filter(|_| costs_more) {
             // What a failure costs in lost output, expiry and copying is beyond the formulas of `episodes`.
-            let metrics = Metric::all().filter(|&metric| is_of_queue(metric) || metric == Metric::Storage);
+            let metrics = Metric::of(model).filter(|&metric| is_of_queue(metric) || metric == Metric::Storage);
             doubts.push(Doubt::new(Kind::Outages, metrics, doubt.cause.clone(), doubt.remedy.clone()));
         }
         doubts.extend(few_failures.filter(|_| !size_is_random(model)));
@@ -226,8 +228,9 @@ impl Results {
                 let shortfall = ENOUGH_EVENTS as f64 * weight / (direct * jobs.completed as f64);
                 (jobs.completed > 0 && shortfall > 1.0 + 1e-9).then_some((metric, shortfall))
             };
-            let short =
-                Vec::from_iter(Metric::all().filter(|&it| is_of_delay(it) && it.is_per_class()).filter_map(shortfall));
+            let short = Vec::from_iter(
+                Metric::of(model).filter(|&it| is_of_delay(it) && it.is_per_class()).filter_map(shortfall),
+            );
             let remedy = Remedy::more(1.5 * short.iter().map(|short| short.1).reduce(f64::max)?);
             Some(Doubt { class, ..Doubt::new(Kind::Jobs, short.iter().map(|short| short.0), cause, remedy) })
         };
@@ -236,6 +239,7 @@ impl Results {
             let counts = [
                 (Metric::ServiceAvailability, jobs.rejected),
                 (Metric::JobFailures, jobs.failed),
+                (Metric::DeadlineMisses, jobs.late),
                 (Metric::NetAvailability, jobs.rejected + jobs.failed),
             ];
             let few = counts.into_iter().filter(|count| count.1 < ENOUGH_EVENTS);

@@ -64,7 +64,7 @@ fn flows(survey: &Survey, cells: &[Cell]) -> Vec<Vec<(usize, f64)>> {
         let share = visits.seconds / survey.layer_seconds[&from.layer].max(f64::MIN_POSITIVE);
         let nearest = |layer: Layer| {
             let in_layer = (0..cells.len()).filter(|&to| cells[to].layer == layer);
-            in_layer.min_by_key(|&to| cells[to].milestone.abs_diff(from.milestone))
+            in_layer.min_by_key(|&to| cells[to].milestone.abs_diff(from.milestone) + cells[to].age.abs_diff(from.age))
         };
         let pooled = failures.get(&from.layer).into_iter().flatten();
         let own = visits.exits.iter().filter(|(to, _)| !is_failure(from, to));

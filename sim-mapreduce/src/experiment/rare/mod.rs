@@ -5,8 +5,13 @@
 //! (cells)    (a pilot)  (a level for    (independent, and
 //!                        each cell)      grown in rounds)
 //! ```
+//!
+//! The loss of data has trees of its own, in [`forcing`].
 
+mod forcing;
 mod importance;
+mod lateness;
+mod ordinary;
 mod problem;
 mod restart;
 mod survey;
@@ -21,11 +26,10 @@ use sim_core::replicate;
 use sim_core::stats::{Estimate, Jackknife};
 use survey::Survey;
 
-use super::Progress;
 use super::runner::Stop;
+use super::{Progress, Results};
 use crate::Metric;
 use crate::cluster::Halt;
-use crate::model::Model;
 
 /// The independent trees, which give the interval.
 const TREES: u32 = 32;
@@ -59,8 +63,6 @@ pub(super) struct Goal<'a> {
     pub(super) budget: f64,
     /// It stops at a sound estimate as soon as the precision seems to need more than this many budgets.
     pub(super) hope: f64,
-    /// About how much of the metric comes from ordinary states, which no splitting makes more common.
-    pub(super) ordinary: f64,
 }
 
 /// A metric by splitting. An availability comes as its distance from 1.
@@ -85,6 +87,41 @@ impl Split {
     }
 }
 
+/// What a pilot found out about the trees to come.
+struct Pilot {
+    /// What it cost, in plain events.
+    work: f64,
+    /// The seconds in which a main path forgets its start.
+    warmup: f64,
+    /// For each second of a main path, the work, and the variance as a share of the squared mean. 0 if not known.
+    work_rate: f64,
+    variance_rate: f64,
+    /// The mean time between the rarest of the causes that the main paths have to meet by chance.
+    slowest_cause: f64,
+    /// Whether it saw all that it was after.
+    is_complete: bool,
+}
+
+/// A main path with its forks.
+trait Grow: Send {
+    /// What it has cost, in plain events.
+    fn work(&self) -> f64;
+
+    /// Takes it so many seconds further, and returns its weighted totals over them.
+    fn grow(&mut self, seconds: f64, terms: Terms) -> Result<Fractions, Cut>;
+}
+
+impl Grow for (Tree, &Importance) {
+    fn work(&self) -> f64 {
+        self.0.work()
+    }
+
+    fn grow(&mut self, seconds: f64, terms: Terms) -> Result<Fractions, Cut> {
+        let mut tally = Tally { importance: self.1, sums: Fractions::default() };
+        self.0.grow_to(self.0.time() + seconds, terms, &mut tally).map(|()| tally.sums)
+    }
+}
+
 /// The weighted totals of one tree.
 struct Tally<'a> {
     importance: &'a Importance,
@@ -105,17 +142,37 @@ impl Guide for Tally<'_> {
     }
 }
 
-/// Estimates the goal's metric, and those that come with it. Nothing if there is an [`obstacle`].
-pub(super) fn estimate(model: &Model, goal: Goal, progress: &dyn Progress) -> Result<Vec<(Metric, Split)>, Stop<Halt>> {
-    let Some(problem) = Problem::new(model, goal.metric) else { return Ok(Vec::new()) };
+/// Estimates the goal's metric, and those that come with it, after a plain run. Nothing if there is an [`obstacle`].
+pub(super) fn estimate(
+    plain: &Results,
+    goal: Goal,
+    progress: &dyn Progress,
+) -> Result<Vec<(Metric, Split)>, Stop<Halt>> {
+    let Some(problem) = Problem::new(&plain.model, goal.metric, &plain.sample.measured) else { return Ok(Vec::new()) };
     let terms = Terms { problem: &problem, progress, budget: goal.budget, forks: true };
+    let (of_pilot, ordinary) =
+        (Terms { budget: PILOT_SHARE * goal.budget, ..terms }, ordinary::losses(plain, goal.metric));
     let unseen = |doubt| vec![(goal.metric, Split { ratio: Jackknife::new(0.0, []), doubt: Some(doubt) })];
-    let splits = Survey::run(Terms { budget: PILOT_SHARE * goal.budget, ..terms }, TREES).and_then(|survey| {
+    let by_restart = |survey: Survey| {
         let Some(importance) = Importance::of(&survey) else {
             return Ok(unseen("splitting did not come upon the event within its budget"));
         };
-        Forest::new(terms, &survey, &importance, goal.ordinary).grow(goal)
-    });
+        let pilot = Pilot {
+            work: survey.work,
+            warmup: problem.memory() + survey.seconds / f64::from(TREES),
+            work_rate: importance.work_rate,
+            variance_rate: importance.variance_rate,
+            slowest_cause: problem.slowest_cause(),
+            is_complete: survey.is_complete,
+        };
+        let trees = (0..TREES).map(|number| (Tree::new(&problem, number), &importance)).collect();
+        Forest::new(terms, pilot, trees, ordinary).grow(goal)
+    };
+    let splits = match problem.can_be_forced() {
+        true => forcing::plant(of_pilot, TREES)
+            .and_then(|(pilot, trees)| Forest::new(terms, pilot, trees, ordinary).grow(goal)),
+        false => Survey::run(of_pilot, TREES).and_then(by_restart),
+    };
     match splits {
         Ok(splits) => Ok(splits),
         Err(Cut::OutOfBudget) => Ok(unseen("the budget of splitting was spent before it had measured anything")),
@@ -124,31 +181,22 @@ pub(super) fn estimate(model: &Model, goal: Goal, progress: &dyn Progress) -> Re
     }
 }
 
-struct Forest<'a> {
+struct Forest<'a, T> {
     terms: Terms<'a>,
-    survey: &'a Survey,
-    importance: &'a Importance,
-    trees: Vec<Mutex<Tree>>,
+    pilot: Pilot,
+    trees: Vec<Mutex<T>>,
     /// Of each tree, the totals of the rounds that all trees finished.
     sums: Vec<Fractions>,
     /// The time that each has measured in those rounds.
     seconds: f64,
-    /// As in the [`Goal`].
-    ordinary: f64,
+    /// As [`ordinary::losses`] gives them.
+    ordinary: (f64, &'static str),
 }
 
-impl<'a> Forest<'a> {
-    fn new(terms: Terms<'a>, survey: &'a Survey, importance: &'a Importance, ordinary: f64) -> Self {
-        let trees = (0..TREES).map(|number| Mutex::new(Tree::new(terms.problem, number))).collect();
-        Self {
-            terms,
-            survey,
-            importance,
-            trees,
-            sums: vec![Fractions::default(); TREES as usize],
-            seconds: 0.0,
-            ordinary,
-        }
+impl<'a, T: Grow> Forest<'a, T> {
+    fn new(terms: Terms<'a>, pilot: Pilot, trees: Vec<T>, ordinary: (f64, &'static str)) -> Self {
+        let (sums, trees) = (vec![Fractions::default(); trees.len()], trees.into_iter().map(Mutex::new).collect());
+        Self { terms, pilot, trees, sums, seconds: 0.0, ordinary }
     }
 
     fn work(&self) -> f64 {
@@ -156,7 +204,7 @@ impl<'a> Forest<'a> {
     }
 
     fn budget_left(&self) -> f64 {
-        self.terms.budget - self.survey.work - self.work()
+        self.terms.budget - self.pilot.work - self.work()
     }
 
     /// Takes every tree so many seconds further, and returns what each gained.
@@ -167,11 +215,9 @@ impl<'a> Forest<'a> {
         let grow = |number: u32| {
             let mut tree = self.trees[number as usize].lock().expect("no tree has panicked");
             let terms = Terms { budget: tree.work() + allowance, forks, ..self.terms };
-            let (mut tally, end) =
-                (Tally { importance: self.importance, sums: Fractions::default() }, tree.time() + seconds);
-            tree.grow_to(end, terms, &mut tally)?;
+            let sums = tree.grow(seconds, terms)?;
             self.terms.progress.advance(1.0);
-            Ok(tally.sums)
+            Ok(sums)
         };
         self.terms.progress.plan(TREES);
         let mut gains = Vec::new();
@@ -185,9 +231,9 @@ impl<'a> Forest<'a> {
     /// Warms the trees up, and grows them in rounds until the goal is met or the budget is spent.
     fn grow(mut self, goal: Goal) -> Result<Vec<(Metric, Split)>, Cut> {
         let (problem, trees) = (self.terms.problem, f64::from(TREES));
-        self.round(problem.memory() + self.survey.seconds / f64::from(TREES), false)?;
+        self.round(self.pilot.warmup, false)?;
         let (warmup_work, asked) = (self.work(), problem.metrics.iter().position(|&it| it == goal.metric).unwrap_or(0));
-        let mut seconds = (self.survey.work / 2.0).min(self.budget_left() / 4.0) / (trees * self.importance.work_rate);
+        let mut seconds = (self.pilot.work / 2.0).min(self.budget_left() / 4.0) / (trees * self.pilot.work_rate);
         if seconds <= 0.0 {
             return Err(Cut::OutOfBudget);
         }
@@ -221,8 +267,7 @@ impl<'a> Forest<'a> {
     }
 
     fn split(&self, number: usize) -> Split {
-        let unsurveyed =
-            (!self.survey.is_complete).then_some("the pilot of splitting saw too little within its budget");
+        let unsurveyed = (!self.pilot.is_complete).then_some("the pilot of splitting saw too little within its budget");
         Split { doubt: self.weakness(&self.ratio(number)).or(unsurveyed), ratio: self.ratio(number) }
     }
 
@@ -232,13 +277,13 @@ impl<'a> Forest<'a> {
         let scored = self.sums.iter().filter(|sums| sums[0].0 > 0.0).count();
         if 2 * scored < self.sums.len() || ratio.value() == 0.0 || error(ratio) > ROUGHEST {
             Some("too few paths of splitting reached the event within its budget")
-        } else if self.ordinary > ORDINARY_SHARE * ratio.value()
-            && self.ordinary * self.sums.iter().map(|sums| sums[0].1).sum::<f64>() < CAUSES
+        } else if self.ordinary.0 > ORDINARY_SHARE * ratio.value()
+            && self.ordinary.0 * self.sums.iter().map(|sums| sums[0].1).sum::<f64>() < CAUSES
         {
-            Some("jobs also give up when no queue is long, and splitting saw too few of those within its budget")
-        } else if seconds < CAUSES * self.terms.problem.slowest_cause() {
+            Some(self.ordinary.1)
+        } else if seconds < CAUSES * self.pilot.slowest_cause {
             Some("splitting saw too few breakdowns or switches of a level within its budget")
-        } else if TOO_GOOD * error(&self.ratio(0)) < (self.importance.variance_rate / seconds).sqrt() {
+        } else if TOO_GOOD * error(&self.ratio(0)) < (self.pilot.variance_rate / seconds).sqrt() {
             Some("splitting has not met all that its pilot did")
         } else {
             None

@@ -2,6 +2,7 @@
 
 use sim_core::{Distribution, Level};
 
+use super::lateness::Lateness;
 use crate::Metric;
 use crate::cluster::{Purpose, Totals};
 use crate::engine::Engine;
@@ -9,8 +10,8 @@ use crate::engine::observers::Moments;
 use crate::experiment::sample::fraction;
 use crate::experiment::strata::Source;
 use crate::experiment::{OfferedLoad, doubts};
-use crate::model::draws::Draws;
-use crate::model::{Breakdowns, Model, Run, Until, Workload};
+use crate::model::draws::{Draws, Role, Unit};
+use crate::model::{Breakdowns, Model, PatientUntil, Run, Until, Workload, is_continuous};
 
 /// The room in the proxy is marked at no more than so many milestones, with failing nodes and without.
 const MILESTONES: [u32; 2] = [64, 256];
@@ -35,6 +36,8 @@ pub(super) struct Layer {
 pub(super) struct Cell {
     /// The last milestone that the room in the proxy has touched. Unlike a range of values, that does not flicker.
     pub(super) milestone: u32,
+    /// Likewise for the age of the oldest job. Where that is watched, `milestone` is of the number of jobs.
+    pub(super) age: u32,
     pub(super) layer: Layer,
 }
 
@@ -48,6 +51,7 @@ pub(super) struct Problem {
     /// The jobs from one milestone to the next, if the queue matters.
     spacing: Option<u32>,
     most_jobs: u32,
+    lateness: Option<Lateness>,
     /// Having fewer nodes up than this tells no more.
     fewest_nodes: u32,
     watches_attempts: bool,
@@ -55,7 +59,7 @@ pub(super) struct Problem {
     /// The least time between two looks at the state.
     pub(super) stride: f64,
     /// About how many plain events take as long as one of these, and the look that follows it.
-    pub(super) event_cost: f64,
+    event_cost: f64,
 }
 
 fn is_of_data(metric: Metric) -> bool {
@@ -73,6 +77,7 @@ pub(in crate::experiment) fn obstacle(model: &Model, metric: Metric) -> Option<&
         Metric::JobFailures | Metric::NetAvailability => model.jobs_can_fail(),
         Metric::DataAvailability => nodes_fail && model.storage.is_some(),
         Metric::DataLoss => destroys.is_some(),
+        Metric::DeadlineMisses => model.tail.deadline.is_some() && model.has_jobs(),
         _ if DELAYS.contains(&metric) && nodes_fail && model.can_reject() => true,
         _ => return Some("it counts no rare event"),
     };
@@ -145,6 +150,7 @@ fn needs_jobs(model: &Model, metric: Metric) -> bool {
 fn simulated(model: &Model, metric: Metric) -> Option<Model> {
     let mut spec = model.to_spec();
     (spec.slo, spec.sensors) = (None, None);
+    spec.tail.deadline = spec.tail.deadline.filter(|_| metric == Metric::DeadlineMisses);
     spec.run = Run { seed: model.run.seed, ..Run::new(Until::Time(sim_core::MAX_TIME)) };
     if !needs_jobs(model, metric) {
         (spec.workload, spec.cluster.queues) = (Workload::none(), Vec::new());
@@ -155,9 +161,19 @@ fn simulated(model: &Model, metric: Metric) -> Option<Model> {
     Model::new(spec).ok()
 }
 
+/// The age at which a job counts toward `metric`, or is likely to, where that is what is rare.
+fn deadline(model: &Model, metric: Metric) -> Option<f64> {
+    let patience = model.workload.jobs.iter().flat_map(|class| &class.patience);
+    // Where patience varies much, young jobs give up too, and no age stands out.
+    let is_sharp = |time: &&Distribution| time.second_moment() < 1.1 * time.mean().powi(2);
+    let limits = patience.filter(|it| it.until == PatientUntil::Finish).map(|it| &it.time).filter(is_sharp);
+    let counts_them = metric == Metric::JobFailures || (metric == Metric::NetAvailability && !model.can_reject());
+    model.tail.deadline.or(limits.map(Distribution::mean).reduce(f64::min).filter(|_| counts_them))
+}
+
 impl Problem {
-    /// None if there is an [`obstacle`].
-    pub(super) fn new(given: &Model, metric: Metric) -> Option<Self> {
+    /// For a model of which a plain run has `seen` so much. None if there is an [`obstacle`].
+    pub(super) fn new(given: &Model, metric: Metric, seen: &Totals) -> Option<Self> {
         let model = simulated(given, metric).filter(|_| obstacle(given, metric).is_none())?;
         let metrics = if DELAYS.contains(&metric) { DELAYS.to_vec() } else { vec![metric] };
         let nodes_fail = breakdowns(&model).next().is_some();
@@ -166,12 +182,15 @@ impl Problem {
         // Jobs give up in a long queue, so that is watched even where no proxy bounds it.
         let limit = limit.or((counts_failures && model.workload.has_patience()).then_some(LONGEST_QUEUE));
         let spacing = limit.map(|limit| limit.div_ceil(MILESTONES[usize::from(!nodes_fail)]).max(1));
+        let lateness = deadline(&model, metric).map(|deadline| Lateness::new(deadline, seen));
+        let spacing = lateness.as_ref().map(|lateness| lateness.spacing).or(spacing);
         let storage = model.storage.as_ref().filter(|_| counts_failures || is_of_data(metric));
         let rate = OfferedLoad::of(&model).arrival_rate.filter(|&rate| rate > 0.0 && !counts_failures);
         Some(Self {
             metrics,
             spacing,
             most_jobs: limit.unwrap_or(0),
+            lateness,
             fewest_nodes: storage
                 .map_or(0, |storage| model.cluster.nodes.max().saturating_sub(storage.pieces() - storage.needed() + 2)),
             watches_attempts: counts_failures,
@@ -190,8 +209,11 @@ impl Problem {
     /// The main path with this number, at its start.
     pub(super) fn start(&self, path: u32) -> (Engine, Cell) {
         let run = Run { until: Until::Time(f64::MAX / 2.0), ..self.model.run };
-        let engine = Engine::new(&self.model, run, Purpose::Splitting, path);
-        let cell = self.locate(&engine, Cell::default());
+        let mut engine = Engine::new(&self.model, run, Purpose::Splitting, path);
+        if self.weighs_give_ups() {
+            engine.weigh_give_ups();
+        }
+        let cell = self.locate(&engine, Cell::default()).0;
         (engine, cell)
     }
 
@@ -200,9 +222,9 @@ impl Problem {
         Purpose::Forks.seed(self.model.run.seed, path)
     }
 
-    /// The cell of an engine that was last in `before`.
+    /// The cell of an engine that was last in `before`, and when it changes even if nothing happens.
     #[inline]
-    pub(super) fn locate(&self, engine: &Engine, before: Cell) -> Cell {
+    pub(super) fn locate(&self, engine: &Engine, before: Cell) -> (Cell, f64) {
         let milestone = self.spacing.map_or(0, |spacing| match engine.room(self.most_jobs) {
             room if spacing == 1 => room,
             room => before.milestone.clamp(room / spacing, room.div_ceil(spacing)),
@@ -213,12 +235,37 @@ impl Problem {
             replicas: if self.watches_replicas { engine.fewest_replicas() } else { [0; 2] },
             reserves: engine.reserves(),
         };
-        Cell { milestone, layer }
+        let Some(Lateness { ages, jobs, .. }) = &self.lateness else {
+            return (Cell { milestone, age: 0, layer }, f64::INFINITY);
+        };
+        let (count, oldest) = engine.jobs_and_oldest();
+        let age = ages.touched(before.age, (engine.time() - oldest).max(0.0));
+        let due = Some(oldest + ages.above(age)).filter(|due| due.is_finite());
+        let due = due.map_or(f64::INFINITY, |due| sim_core::instant_end(due.max(engine.time())));
+        (Cell { milestone: jobs.touched(before.milestone, count.into()), age, layer }, due)
+    }
+
+    /// Whether jobs that give up are counted by their hazard.
+    pub(super) fn weighs_give_ups(&self) -> bool {
+        self.watches_attempts
+            && self.model.workload.jobs.iter().flat_map(|it| &it.patience).any(|it| is_continuous(&it.time))
+    }
+
+    /// What it has cost to gain these totals, in plain events.
+    pub(super) fn work(&self, gained: &Totals) -> f64 {
+        // A node that goes down and comes back has each of its blocks reviewed twice.
+        let reviews = self.model.storage.as_ref().map_or(0.0, |it| 2.0 * f64::from(it.blocks) * f64::from(it.pieces()));
+        gained.events as f64 * self.event_cost
+            + gained.breakdowns as f64 * reviews / f64::from(self.model.cluster.nodes.max().max(1))
     }
 
     /// How many cells a layer can have.
     pub(super) fn milestones(&self) -> f64 {
-        self.spacing.map_or(1.0, |spacing| f64::from(self.most_jobs / spacing + 1))
+        if self.lateness.is_some() {
+            MILESTONES[1].into()
+        } else {
+            self.spacing.map_or(1.0, |spacing| f64::from(self.most_jobs / spacing + 1))
+        }
     }
 
     #[inline]
@@ -242,5 +289,45 @@ impl Problem {
     pub(super) fn memory(&self) -> f64 {
         let of_units = breakdowns(&self.model).map(|(it, units)| memory_of(&it, units));
         of_units.fold(5.0 * self.longest_tour(), f64::max)
+    }
+}
+
+/// What forced failures go by.
+impl Problem {
+    /// Whether it is about the loss of data, in a cluster whose failures all have a hazard.
+    pub(super) fn can_be_forced(&self) -> bool {
+        let draws = Draws::of(&self.model);
+        let mut uptimes = draws.fields.iter().filter(|it| matches!(it.role, Role::Uptime(Unit::Node | Unit::Shock)));
+        self.metrics == [Metric::DataLoss] && !self.model.has_jobs() && uptimes.all(|it| is_continuous(it.distribution))
+    }
+
+    pub(super) fn pieces(&self) -> u32 {
+        self.model.storage.as_ref().map_or(0, |storage| storage.pieces())
+    }
+
+    /// About how long one lost replica stays missing.
+    pub(super) fn copy_window(&self) -> f64 {
+        let copying = self.model.storage.as_ref().and_then(|storage| storage.re_replication.as_ref());
+        copying.map_or(0.0, |it| it.after + it.copy.mean()).max(sim_core::RESOLUTION)
+    }
+
+    /// The mean time between two breakdowns or shocks.
+    pub(super) fn breakdown_gap(&self) -> f64 {
+        1.0 / breakdowns(&self.model).map(|(it, units)| units / (it.uptime.mean() + it.repair.mean())).sum::<f64>()
+    }
+
+    /// Like [`Self::slowest_cause`], without the shocks and the failures of nodes, which are forced.
+    pub(super) fn slowest_breakdown(&self) -> f64 {
+        let (cluster, nodes) = (&self.model.cluster, f64::from(self.model.cluster.nodes.max()));
+        let racks =
+            self.model.failures.racks.iter().map(|it| (it.uptime.mean() + it.repair.mean()) / f64::from(cluster.racks));
+        let gaps = racks.chain(cluster.spot.iter().map(|it| (it.lifetime.mean() + it.gone.mean()) / nodes));
+        gaps.fold(self.breakdown_gap(), f64::max)
+    }
+
+    /// The time in which most disks have been lost a few times, so that the blocks lie as they do in the long run.
+    pub(super) fn turnover(&self) -> f64 {
+        let disk_loss = self.model.storage.as_ref().map_or(1.0, |storage| storage.disk_loss);
+        (3.0 / disk_loss).min(6.0) * f64::from(self.model.cluster.nodes.max()) * self.breakdown_gap()
     }
 }

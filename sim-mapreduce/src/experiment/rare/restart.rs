@@ -64,7 +64,7 @@ pub(super) struct Tree {
 struct Spent {
     seeds: Seed,
     forks: u64,
-    legs: u64,
+
     work: f64,
 }
 
@@ -79,10 +79,28 @@ pub(super) struct Terms<'a> {
     pub(super) forks: bool,
 }
 
+impl Terms<'_> {
+    /// Ends a tree that has cost so much `work`, if it has to end.
+    pub(super) fn check(&self, work: f64) -> Result<(), Cut> {
+        match () {
+            () if work > self.budget => Err(Cut::OutOfBudget),
+            () if self.progress.is_interrupted() => Err(Cut::Interrupted),
+            () => Ok(()),
+        }
+    }
+}
+
+/// Takes an engine through the events at `time`.
+#[inline]
+pub(super) fn advance(engine: &mut Engine, time: f64) -> Result<(), Cut> {
+    while engine.advance_toward(time).map_err(Cut::Halted)? != Pause::Arrived {}
+    Ok(())
+}
+
 impl Tree {
     pub(super) fn new(problem: &Problem, number: u32) -> Self {
         let (engine, cell) = problem.start(number);
-        let spent = Spent { seeds: problem.fork_seeds(number), forks: 0, legs: 0, work: 0.0 };
+        let spent = Spent { seeds: problem.fork_seeds(number), forks: 0, work: 0.0 };
         Self { main: Trial { engine, cell, level: 0 }, spent }
     }
 
@@ -150,28 +168,25 @@ impl<G: Guide> Walk<'_, G> {
 
     #[inline(never)]
     fn leg(&mut self, Trial { engine, cell, level }: &mut Trial, end: f64) -> Result<(), Cut> {
-        let Terms { problem, progress, budget, .. } = self.terms;
-        self.spent.legs += 1;
-        if self.spent.work > budget {
-            return Err(Cut::OutOfBudget);
-        }
-        if self.spent.legs.is_multiple_of(256) && progress.is_interrupted() {
-            return Err(Cut::Interrupted);
-        }
-        let (from, before) = (*cell, engine.totals());
+        self.terms.check(self.spent.work)?;
+        let (problem, from, before) = (self.terms.problem, *cell, engine.totals());
+        let mut due = problem.locate(engine, from).1;
         for _ in 0..LOOKS_PER_LEG {
-            let stop = engine.next_event_time().max(engine.time() + problem.stride).min(end);
-            while engine.advance_toward(stop).map_err(Cut::Halted)? != Pause::Arrived {}
-            *cell = problem.locate(engine, from);
+            let stop = engine.next_event_time().max(engine.time() + problem.stride).min(due).min(end);
+            advance(engine, stop)?;
+            (*cell, due) = problem.locate(engine, from);
             if *cell != from || stop >= end {
                 break;
             }
         }
         engine.take_responses().for_each(drop);
         let gained = engine.totals() - before;
-        let work = 1.0 + gained.events as f64 * problem.event_cost;
+        let (work, mut gains) = (1.0 + problem.work(&gained), problem.fractions(&gained));
+        // A job that gives up counts as the chance that it would, which is there in every job that waits.
+        let (expected, counted) = engine.take_give_ups();
+        gains[0].0 = (gains[0].0 - counted) + expected;
         self.spent.work += work;
-        let (weight, gains, fork_cost) = (0.5_f64.powi(*level as i32), problem.fractions(&gained), engine.fork_cost());
+        let (weight, fork_cost) = (0.5_f64.powi(*level as i32), engine.fork_cost());
         self.guide.count(&Leg { from, to: *cell, weight, seconds: gained.seconds, gains, work, fork_cost });
         Ok(())
     }

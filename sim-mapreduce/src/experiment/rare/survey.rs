@@ -54,6 +54,10 @@ pub(super) struct Survey {
     pub(super) score: f64,
     /// The time in cells after they were first seen to score.
     scoring_seconds: f64,
+    /// The gain in the bottom of the guiding metric.
+    base: f64,
+    /// The least room in the proxy that it has met.
+    least_room: u32,
     /// The sum of the squares of what each step of the main path scored, with its retrials.
     squares: f64,
     /// The largest [`Self::presence`]. Importance counts from there, or retrials would never end.
@@ -70,16 +74,21 @@ pub(super) struct Survey {
 impl Survey {
     pub(super) fn run(terms: Terms, path: u32) -> Result<Self, Cut> {
         let (mut survey, mut tree) = (Self::new(terms.problem, terms.budget), Tree::new(terms.problem, path));
-        let least_seconds = CAUSES * terms.problem.slowest_cause();
+        let (least_seconds, mut least_work) =
+            (CAUSES * terms.problem.slowest_cause(), LEAST_WORK.clamp(LEAST_SHARE * terms.budget, terms.budget / 4.0));
         while !survey.is_complete {
-            let before = survey.score;
+            let (before, least_room) = (survey.score, survey.least_room);
             match tree.step(f64::INFINITY, terms, &mut survey) {
                 Err(Cut::OutOfBudget) => break,
                 other => other?,
             }
             survey.squares += (survey.score - before).powi(2);
+            // Where every wait scores, a steady score does not show that the longest queues have been found.
+            if survey.least_room < least_room && terms.problem.weighs_give_ups() {
+                least_work = least_work.max(1.5 * tree.work());
+            }
             survey.is_complete = tree.time() >= least_seconds
-                && tree.work() >= LEAST_WORK.clamp(LEAST_SHARE * terms.budget, terms.budget / 4.0)
+                && tree.work() >= least_work
                 && survey.score.powi(2) > SIGHTINGS * survey.squares;
         }
         survey.work = tree.work();
@@ -93,6 +102,8 @@ impl Survey {
             seconds: 0.0,
             score: 0.0,
             scoring_seconds: 0.0,
+            base: 0.0,
+            least_room: u32::MAX,
             squares: 0.0,
             most_present: 0.0,
             milestones: problem.milestones(),
@@ -114,7 +125,11 @@ impl Guide for Survey {
         let visits = self.cells.get(&cell).filter(|visits| visits.seconds > 0.0)?;
         let least = match self.is_of_delays {
             true => RAREST_FOR_DELAYS * self.seconds,
-            false => (RAREST * self.seconds).max(RAREST_BESIDE_THE_EVENT * self.scoring_seconds),
+            false => {
+                // A cell can add no more to a share than its own share of the time.
+                let event = self.scoring_seconds.min(self.seconds * self.score / self.base);
+                (RAREST * self.seconds).max(RAREST_BESIDE_THE_EVENT * event)
+            }
         };
         // A cell that has had its share gets trials ever more seldom.
         let excess = (visits.work / self.most_for_a_cell - 1.0).max(0.0);
@@ -124,7 +139,8 @@ impl Guide for Survey {
     fn count(&mut self, &Leg { from, to, weight, seconds, gains, work, fork_cost }: &Leg) {
         self.seconds += weight * seconds;
         let score = gains[0].0;
-        self.score += weight * score;
+        (self.score, self.base) = (self.score + weight * score, self.base + weight * gains[0].1);
+        self.least_room = self.least_room.min(to.milestone);
         if self.cells.len() >= MOST_CELLS && !self.cells.contains_key(&from) {
             return;
         }

@@ -195,7 +195,7 @@ pub(crate) fn job_time(system: &System) -> Attempt {
     add_job_figures(system, nodes.hardware, [map_rate, reduce_rate], &mut solution);
     let mean = 1.0 / map_rate + 1.0 / reduce_rate;
     solution.set(Metric::ResponseTime, jobs.setup() + mean);
-    solution.set_quantiles(jobs.setup(), mean, |time| hypoexponential(map_rate, reduce_rate, time));
+    solution.set_quantiles(system.tail, jobs.setup(), mean, |time| hypoexponential(map_rate, reduce_rate, time));
     Some(Ok(solution))
 }
 

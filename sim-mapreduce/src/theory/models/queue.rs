@@ -11,7 +11,7 @@ use crate::theory::occupancy::{NEGLIGIBLE, Occupancy};
 use crate::theory::solution::{Attempt, Solution, State, States};
 use crate::theory::system::{Inflow, System};
 
-/// The quantiles of a finite queue take thirty steps for each slot, and are left out beyond this many.
+/// The quantiles of a finite queue take fifty steps for each slot, and are left out beyond this many.
 const QUANTILE_SLOTS: u32 = 100_000;
 
 struct Queue<'a> {
@@ -85,21 +85,30 @@ impl<'a> Queue<'a> {
         }
         if !shares_cores && jobs.keep_their_order() {
             match hardly_waits {
-                true => self.set_quantiles_of_work(solution),
-                false if is_memoryless => self.set_quantiles_with_waits(&occupancy, delayed, solution),
+                _ if is_memoryless && delayed > 0.0 && (!hardly_waits || occupancy.decay > 0.0) => {
+                    self.set_quantiles_with_waits(&occupancy, delayed, solution)
+                }
+                true => self.set_quantiles_of_work(delayed, solution),
                 false => {}
             }
         }
         Ok(occupancy)
     }
 
-    fn set_quantiles_of_work(&self, solution: &mut Solution) {
+    /// It leaves out the share `delayed` of the jobs that wait, and so the part of the tail that they could move.
+    fn set_quantiles_of_work(&self, delayed: f64, solution: &mut Solution) {
         let (jobs, work) = (&self.system.jobs, self.system.jobs.work().mean);
         // A quantile may fall in a gap between the values of these two, where it has no one value.
         if let Some(shape) =
             jobs.shape().filter(|shape| !matches!(shape.family(), Family::Empirical(_) | Family::Mix(_)))
         {
-            solution.set_quantiles(jobs.setup(), work, |time| shape.survival(time / work * shape.mean()));
+            solution
+                .set_quantiles(self.system.tail, jobs.setup(), work, |time| shape.survival(time / work * shape.mean()));
+            solution.metrics.retain(|&metric, &mut value| {
+                let beyond =
+                    metric.quantile().map(|share| 1.0 - share).or((metric == Metric::DeadlineMisses).then_some(value));
+                beyond.is_none_or(|share| delayed <= 1e-6 * share)
+            });
         }
     }
 
@@ -109,7 +118,7 @@ impl<'a> Queue<'a> {
         let mean = occupancy.beyond(0) / occupancy.throughput;
         if occupancy.decay > 0.0 {
             let wait_rate = busy_rate * (1.0 - occupancy.decay);
-            solution.set_quantiles(self.delay, mean, |time| {
+            solution.set_quantiles(self.system.tail, self.delay, mean, |time| {
                 (1.0 - delayed) * (-own_rate * time).exp() + delayed * hypoexponential(wait_rate, own_rate, time)
             });
         } else if servers <= QUANTILE_SLOTS {
@@ -117,13 +126,17 @@ impl<'a> Queue<'a> {
             // job ends with probability 1/c. `unfinished[k]` is the share of jobs that outlast k ticks.
             let queued = occupancy.shares[servers as usize + 1..].iter();
             let mut starts = queued.map(|share| share * busy_rate / occupancy.throughput);
-            let (mut running, mut unfinished) = (1.0 - delayed, vec![1.0]);
-            while starts.len() > 0 || running > 1e-13 {
+            let (mut running, mut unfinished) = (1.0 - delayed, Vec::new());
+            while starts.len() > 0 || running > 1e-20 {
                 let ending = running / f64::from(servers);
-                unfinished.push(unfinished[unfinished.len() - 1] - ending);
+                unfinished.push(ending);
                 running += starts.next().unwrap_or(0.0) - ending;
             }
-            solution.set_quantiles(self.delay, mean, |time| poisson_mixture(busy_rate * time, &unfinished));
+            // Summed from the far end, so that the smallest shares keep their digits.
+            (1..unfinished.len()).rev().for_each(|tick| unfinished[tick - 1] += unfinished[tick]);
+            solution.set_quantiles(self.system.tail, self.delay, mean, |time| {
+                poisson_mixture(busy_rate * time, &unfinished)
+            });
         }
     }
 }

@@ -73,7 +73,7 @@ pub(crate) fn gim1(system: &System) -> Attempt {
         let stay = work / finds_idle;
         solution.set_flow(rate, jobs.setup() + stay);
         solution.set(Metric::WaitingTime, jobs.setup() + finds_busy * stay);
-        solution.set_quantiles(jobs.setup(), stay, |time| (-time / stay).exp());
+        solution.set_quantiles(system.tail, jobs.setup(), stay, |time| (-time / stay).exp());
         system.set_utilizations_at_full_speed(solution, rate, 1.0);
         Ok(())
     })

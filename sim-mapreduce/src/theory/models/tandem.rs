@@ -89,7 +89,9 @@ fn open(system: &System, rate: f64, map: &Stage, reduce: &Stage, solution: &mut 
     solution.set(Metric::WaitingTime, setup + map_wait);
     // Where no job can overtake another, its two stays are independent and exponential (Reich, 1957).
     if [map, reduce].iter().all(|stage| stage.servers == 1 && stage.is_exponential) && jobs.keep_their_order() {
-        solution.set_quantiles(setup, in_map + in_reduce, |time| hypoexponential(1.0 / in_map, 1.0 / in_reduce, time));
+        solution.set_quantiles(system.tail, setup, in_map + in_reduce, |time| {
+            hypoexponential(1.0 / in_map, 1.0 / in_reduce, time)
+        });
     }
     Ok(rate)
 }

@@ -94,6 +94,10 @@ impl Reference<'_> {
             _ if !metric.applies_to(self.model) => return None,
             Metric::Cost => (areas.cost / 3600.0, f64::from(self.warm)),
             Metric::JobFailures => (failed, failed + count),
+            Metric::DeadlineMisses => {
+                let deadline = self.model.tail.deadline?;
+                (responses.iter().filter(|&&time| time > deadline + sim_core::RESOLUTION).count() as f64, count)
+            }
             Metric::NetAvailability => {
                 ((submitted().filter(|job| !job.rejected).count() as f64 - failed).max(0.0), submitted().count() as f64)
             }

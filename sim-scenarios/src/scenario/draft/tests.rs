@@ -66,6 +66,7 @@ fn every_kind_of_value_reads_back() {
         "hadoop=Yarn(max_attempts: Off, speculation: (after: 7), stragglers: (share: 0.1, slowdown: 3))",
         "hadoop=(speculation: On)",
         "cluster.min_up=3",
+        "run=(percentiles: [90, 99.99], deadline: \"2min\")",
         "failures=(uptime: 1e4, repair: 9, spares: 2, shocks: [(every: Exp(mean: 1e5), nodes: 2)])",
         "failures=(master: (uptime: 1e4, repair: 9, standbys: 1, failover: Exp(mean: 2), coverage: 0.95))",
         "storage=(blocks: 9, code: (data: 2, parity: 1))",

@@ -127,6 +127,7 @@ pub(crate) fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Pr
         return Err(Error::input("a control law sizes this cluster")
             .help(format_args!("use {SET} control=None for a fixed size, or sweep `control.max_nodes`")));
     }
+    let scenario = &scenario.measuring(options.targets.iter().map(|target| target.metric))?;
     let mut search = Search { scenario, options, progress, trials: Vec::new() };
     let answer = search.beyond_reach().map_or_else(|| search.run(), |why| Ok(Answer::Impossible(why)))?;
     let Search { mut trials, .. } = search;

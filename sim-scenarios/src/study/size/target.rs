@@ -7,6 +7,7 @@ use sim_mapreduce::experiment::{Marked, Results};
 
 use crate::input::units::{parse_rate, parse_time};
 use crate::output::format::tidy;
+use crate::study::parse_metric;
 use crate::{Error, Result, Scenario};
 
 /// A bound on a metric, written `response_time_p95<=2` or `cluster_availability>=99.99%`.
@@ -96,11 +97,9 @@ impl FromStr for Target {
             .ok_or_else(|| Error::input(format_args!("`{text}` is not a target")).help(FORM))?;
         let (name, bound) = (name.trim(), bound.trim_start_matches('=').trim());
         // Targets are few, and are copied freely, so a class's name is kept for good.
-        let (class, name) =
-            name.rsplit_once('.').map_or((None, name), |(class, name)| (Some(&*class.to_owned().leak()), name));
-        let unknown =
-            || Error::input(format_args!("unknown metric `{name}`")).suggest(name, Metric::all().map(Metric::name));
-        let metric = Metric::from_name(name).ok_or_else(unknown)?;
+        let dot = name.match_indices('.').map(|dot| dot.0).rfind(|&dot| !name[dot + 1..].starts_with(char::is_numeric));
+        let class = dot.map(|dot| &*name[..dot].to_owned().leak());
+        let metric = parse_metric(&name[dot.map_or(0, |dot| dot + 1)..])?;
         if class.is_some() && !metric.is_per_class() {
             return Err(Error::input(format_args!("{metric} is of the whole cluster")).help("leave the class out"));
         }

@@ -5,7 +5,7 @@ mod point;
 mod predictions;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -86,7 +86,7 @@ impl SweepOptions {
         (self.mode, self.is_check, self.points) = (Mode::Both, true, plans.len().max(1));
         let own = || plans.iter().flat_map(|plan| &plan.own);
         if own().next().is_some() {
-            self.shown = Metric::all().filter(|metric| own().any(|own| own.metrics.contains_key(metric))).collect();
+            self.shown = Vec::from_iter(BTreeSet::from_iter(own().flat_map(|own| own.metrics.keys().copied())));
         }
     }
 }
@@ -231,7 +231,7 @@ impl Sweep {
         let files = Mutex::new(&mut self.files);
         for batch in plans.chunks(rayon::current_num_threads().div_ceil(per_point)) {
             let attempt = |plan: &Plan| {
-                let scenario = base.with(&plan.settings)?;
+                let scenario = base.with(&plan.settings)?.measuring(options.shown.iter().copied())?;
                 files.lock().expect("adding does not panic").extend(scenario.named_files().clone());
                 let key = checkpoint.as_ref().map_or(Ok(String::new()), |_| key(&scenario, plan, options))?;
                 Ok(match checkpoint.as_ref().and_then(|checkpoint| checkpoint.get(&key)) {

@@ -32,7 +32,10 @@ fn column(title: &str) -> Option<Column<'_>> {
         path.contains('.') && path.starts_with(char::is_alphabetic) && !path.contains([' ', ',', ';', '\t', '|']);
     let others = [("model", Column::Model), ("exact", Column::Exact), ("class", Column::Class)];
     let mut named = Metric::all().map(|metric| (metric.name(), Column::Metric(metric, unit))).chain(others);
-    named.find(|named| is_among(title, &[named.0])).map(|named| named.1).or(is_path.then_some(Column::Path(path, unit)))
+    let further = Metric::from_name(&name.trim().replace([' ', '-'], "_")).map(|metric| Column::Metric(metric, unit));
+    further
+        .or(named.find(|named| is_among(title, &[named.0])).map(|named| named.1))
+        .or(is_path.then_some(Column::Path(path, unit)))
 }
 
 /// Reads the points in the file at `path`, each with its predictions. Rows with the same settings

@@ -36,7 +36,7 @@ pub(super) struct Measure {
 
 impl Measure {
     pub(super) fn of(results: &Results, model: &Model) -> Self {
-        let mut metrics: Metrics = Metric::all().map(|metric| (metric, results.estimate(metric))).collect();
+        let mut metrics: Metrics = Metric::of(model).map(|metric| (metric, results.estimate(metric))).collect();
         let (all, measured) = (results.totals().jobs, results.measured());
         // Where no job may be rejected, the warm-up is no place to do it either.
         if all.rejected > 0 && measured.jobs.rejected == 0 && model.slo.and_then(|slo| slo.availability).is_none() {
@@ -45,7 +45,7 @@ impl Measure {
         }
         let of_class = |(number, name): (usize, &str)| {
             let estimates =
-                Metric::all().filter_map(|metric| Some((metric, Some(results.class_estimate(number, metric)?))));
+                Metric::of(model).filter_map(|metric| Some((metric, Some(results.class_estimate(number, metric)?))));
             (name.to_owned(), estimates.collect())
         };
         let classes = model.workload.class_names().into_iter().enumerate().map(of_class).collect();

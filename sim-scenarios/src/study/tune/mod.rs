@@ -162,8 +162,10 @@ fn texts<S: serde::Serializer>(scenarios: &[Scenario], serializer: S) -> Result<
 
 /// Tunes the law that `scenarios` share, on the current rayon pool.
 pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progress) -> Result<Tuning> {
-    let [scenarios, held_out] =
-        [scenarios, &options.held_out].map(|all| all.iter().map(Scenario::remembering).collect::<Vec<_>>());
+    let judged = || options.targets.iter().map(|target| target.metric).chain(options.cost);
+    let prepared =
+        |all: &[Scenario]| all.iter().map(|it| it.remembering().measuring(judged())).collect::<Result<Vec<_>>>();
+    let [scenarios, held_out] = [prepared(scenarios)?, prepared(&options.held_out)?];
     let scenarios = &scenarios[..];
     let first = scenarios.first().ok_or_else(|| Error::input("there is nothing to tune").help("name a scenario"))?;
     let all: Vec<_> = scenarios.iter().chain(&held_out).collect();

@@ -148,12 +148,21 @@ fn a_square_that_never_varies_is_no_control_variate() {
 
 #[test]
 fn splitting_does_not_leave_out_the_jobs_that_give_up_without_a_queue() {
-    let job = "workload.jobs=[(map:(tasks:1,work:Exp(mean:0.4)),setup:Exp(mean:0.3),patience:Erlang(k:3,mean:60))]";
-    let line = format!(
-        "run mm1 --set workload.arrivals.rate=0.06 --set {job} --set cluster.nodes=2 --set admission.max_jobs=4 \
-         --set run.until=Jobs(1000) --rare net_availability --precision 20% --max-replications 16"
-    );
-    let lost = &Desk::new().json(&line)["unavailability"]["net_availability"];
+    let (desk, rare) = (Desk::new(), "--rare net_availability --precision 20% --max-replications 16");
+    let with = |patience: &str| {
+        let job = format!("workload.jobs=[(map:(tasks:1,work:Exp(mean:0.4)),setup:Exp(mean:0.3),patience:{patience})]");
+        format!(
+            "mm1 --set workload.arrivals.rate=0.06 --set {job} --set cluster.nodes=2 --set admission.max_jobs=4 \
+             --set run.until=Jobs(1000)"
+        )
+    };
+    let lost = |line: &str| desk.json(&format!("run {line} {rare}"))["unavailability"]["net_availability"].clone();
+    let smooth = with("Erlang(k:3,mean:60)");
+    let exact = &desk.json(&format!("solve {smooth}"))["models"][0];
+    assert_eq!(exact["exact"], true);
+    crate::estimators::assert_found(&lost(&smooth), number(&exact["unavailability"]["net_availability"]));
+    // One job in a million has next to no patience, which no hazard shows.
+    let lost = lost(&with("Mix([(1,0.001),(1e6,60)])"));
     assert!(lost["doubtful"] == true && lost["high"].is_null(), "{lost}");
 }
 

@@ -1,0 +1,29 @@
+//! The response time at a ladder of percentiles, which the report draws and the JSON lists.
+
+use serde::{Serialize, Serializer};
+use sim_mapreduce::experiment::{Marked, Results};
+
+/// A percentile is given only if at least this many jobs lie beyond it, or it is no higher than the 99th.
+const JOBS_BEYOND: f64 = 100.0;
+
+/// The time within which a share of the jobs finishes.
+#[derive(Serialize)]
+pub(crate) struct TailPoint {
+    pub(crate) percentile: f64,
+    #[serde(flatten)]
+    pub(crate) time: Marked,
+}
+
+/// Ten points for each further nine, up to the 99.999th percentile.
+pub(crate) fn tail(results: &Results) -> impl Iterator<Item = TailPoint> {
+    let last = (results.measured().jobs.completed as f64 / JOBS_BEYOND).clamp(100.0, 1e5);
+    let one_in = (1..).map(|step| 10_f64.powf(f64::from(step) / 10.0)).take_while(move |&jobs| jobs <= 1.001 * last);
+    let percentiles = one_in.map(|jobs| (1e9 - 1e9 / jobs).round() / 1e7);
+    percentiles
+        .filter_map(|percentile| Some(TailPoint { percentile, time: results.marked_quantile(percentile / 100.0)? }))
+}
+
+/// It is worked out only here, since the points of a sweep and the trials of a search never need it.
+pub(super) fn serialize<S: Serializer>(results: &Results, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(tail(results))
+}
