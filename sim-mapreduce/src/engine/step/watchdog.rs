@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::control::ControlError;
-use crate::engine::kernel::Setting;
+use crate::engine::kernel::{Setting, Timer};
 use crate::model::{Recovery, Until, limits};
 
 /// A run is given up after this many events without a finished task.
@@ -171,8 +171,11 @@ impl Engine {
     fn dead_end(&self) -> Option<HaltCause> {
         let (empty, wants_jobs) = (self.jobs.count() == 0, matches!(self.stopping.until, Until::Jobs(_)));
         let settled = |setting| self.next_step(setting).is_infinite();
-        let lacks_nodes =
-            (wants_jobs || !empty) && self.fleet.roster().size() == 0 && self.workers.running_tasks() == 0;
+        // Jobs that give up leave without a node.
+        let impatient = || self.clock.pending().filter(|timer| matches!(timer.0, Timer::GiveUp(_))).count();
+        let lacks_nodes = self.fleet.roster().size() == 0
+            && self.workers.running_tasks() == 0
+            && (wants_jobs || impatient() < self.jobs.count() as usize);
         let is_closed = wants_jobs && empty && self.proxy.max_jobs() == Some(0);
         let (events, failed) = self.watchdog.at_completion;
         let all_fail =
