@@ -84,7 +84,11 @@ pub(crate) fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: 
 fn index() -> String {
     let rows = STUDIES.iter().map(|(name, _, question)| format!("| [{name}]({name}/README.md) | {question} |\n"));
     let rows: String = rows.collect();
-    format!("# Results\n\nMade by `mrsim reproduce`.\n\n| Study | Question |\n|---|---|\n{rows}")
+    format!(
+        "# Results\n\nThe studies in the table are made by `mrsim reproduce`. One more has a command of its own, since it \
+         runs real Spark:\n[spark-loop](spark-loop/README.md) asks whether a tuned policy saves what was promised.\n\n\
+         | Study | Question |\n|---|---|\n{rows}"
+    )
 }
 
 impl Outcome for Reproduced {}
