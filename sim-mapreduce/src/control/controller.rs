@@ -99,6 +99,10 @@ pub struct Setup {
     #[doc(hidden)]
     #[serde(skip)]
     pub start_time: f64,
+    /// The seconds that a node takes to go once it has drained.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub release: f64,
 }
 
 impl Setup {
@@ -118,6 +122,7 @@ impl Setup {
             parameters: BTreeMap::new(),
             min_schedule: None,
             start_time: 0.0,
+            release: 0.0,
         }
     }
 

@@ -166,6 +166,7 @@ impl Spec {
             parameters: self.control.as_ref().map(|control| control.parameters.clone()).unwrap_or_default(),
             min_schedule: self.control.as_ref().and_then(|control| control.min_schedule.clone()),
             start_time: 0.0,
+            release: self.cluster.release,
         }
     }
 

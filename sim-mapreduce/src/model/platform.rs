@@ -60,7 +60,8 @@ pub enum Victim {
     Emptiest,
     /// The newest, whatever it runs, as a ReplicaSet ranks its pods.
     Blind,
-    /// Only one that has no task and no output that holds it: see [`Departure::expiry`].
+    /// Only one that has no task and no output that holds it: see [`Departure::expiry`]. If there is one, it goes
+    /// before a node that is booting.
     Idle,
 }
 

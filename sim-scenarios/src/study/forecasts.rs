@@ -36,7 +36,7 @@ fn doubts(application: &Application, forecast: &Forecast) -> impl Iterator<Item 
         (forecast.has_policy && (cost.abs() > LARGEST_MISS || job_time.abs() > 2.0 * LARGEST_MISS)).then(|| {
             format!(
                 "under its own policy the simulation is off by {} in cost and {} in mean job time, so the ranges are \
-                 wider; the cluster may have been short of room, or tasks may have waited for locality",
+                 wider; the room in the cluster may have changed, or tasks may have waited for locality",
                 percent(cost),
                 percent(job_time)
             )

@@ -130,6 +130,18 @@ fn shared_policies_are_predicted_from_one_of_them() {
 }
 
 #[test]
+#[ignore = "needs ../shared/traces"]
+fn shared_logs_of_other_platforms_cost_what_they_did() {
+    for run in index().iter().filter(|run| run.query.is_empty()) {
+        let forecast = &mrsim("replay", &[&run.path])["applications"][0];
+        let [cost, job_time] = ["executor_seconds", "mean_job_time"]
+            .map(|key| number(&forecast["simulated"][key]) / number(&forecast["recorded"][key]) - 1.0);
+        println!("{}: {cost:+.3} in cost, {job_time:+.3} in mean job time", run.path.display());
+        assert!(cost.abs() <= 0.1 && job_time.abs() <= 0.12);
+    }
+}
+
+#[test]
 #[ignore = "needs the logs of .ci/spark_logs.py"]
 fn pyspark_s_logs_are_read_in_every_codec() {
     let folder = PathBuf::from(std::env::var_os("PYSPARK_LOGS").expect("run .ci/spark"));

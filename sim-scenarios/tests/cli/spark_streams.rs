@@ -2,6 +2,7 @@
 //! out by hand, or are what real Spark did in the logs of `tests/spark`.
 
 use serde_json::{Value, json};
+use sim_core::{Distribution, Seed};
 
 use crate::spark::{assert_times, last, on, replay};
 use crate::spark_logs::{Log, report};
@@ -85,6 +86,23 @@ fn clients_that_submit_in_turn_are_no_arrivals() {
 }
 
 #[test]
+fn independent_jobs_are_hardly_ever_chained_by_chance() {
+    // One job in a hundred comes very soon after an end, so four in five such logs have one that does.
+    let (gaps, mut stream) = (Distribution::exponential(2.5).unwrap(), Seed::new(1).stream());
+    let mut has_a_chain = |_: &u32| {
+        let (mut log, mut submit) = (on(&[0.0; 12]), 0.0);
+        for id in 0..150 {
+            submit += gaps.sample(&mut stream);
+            log.simple_job(id, submit, None, &[2.0 + gaps.sample(&mut stream)]);
+        }
+        let text = Desk::new().write("log", log.end(submit + 60.0).text()).run("import log --out app.ron").stdout;
+        !text.contains("They keep their arrival times")
+    };
+    // It is taken for a chain in about one log in forty, and so in three of twelve with a chance of 0.3%.
+    assert!((0..12).filter(&mut has_a_chain).count() <= 2);
+}
+
+#[test]
 fn a_notebook_that_mostly_stands_idle_is_a_stream() {
     let mut log = on(&[0.0]);
     (0..).zip([5.0, 100.0, 170.0, 400.0]).for_each(|(id, submit)| _ = log.simple_job(id, submit, None, &[4.0; 4]));
@@ -143,6 +161,78 @@ fn a_log_is_replayed_under_its_policy_and_under_others() {
     }
     let mut log = elastic();
     assert_near(&cost(log.set("spark.shuffle.service.enabled", "true"), &law(5, 1000)), 228.0, 0.5);
+}
+
+/// Executors of one slot that come at these times, with no `Request Time`, under these settings of dynamic allocation.
+fn dynamic(arrivals: &[f64], settings: &[(&str, &str)]) -> Log {
+    let mut log = on(arrivals);
+    for (key, value) in [("enabled", "true")].iter().chain(settings) {
+        log.set(&format!("spark.dynamicAllocation.{key}"), value);
+    }
+    log
+}
+
+#[track_caller]
+fn assert_simulated(log: &Log, cost: f64, job_time: f64) {
+    let result = replay(log, "");
+    for figures in ["recorded", "simulated"].map(|key| &result["applications"][0][key]) {
+        assert_near(&figures["executor_seconds"], cost, 0.5);
+        assert_near(&figures["mean_job_time"], job_time, 0.2);
+    }
+    assert_eq!(result["warnings"], json!([]));
+}
+
+#[test]
+fn executors_that_came_unasked_are_there_from_the_start() {
+    let mut log = dynamic(&[5.0; 6], &[]);
+    let end = log.simple_job(0, 3.0, None, &[2.0]);
+    let end = log.simple_job(1, end + 3.0, None, &[10.0; 6]);
+    assert_simulated(log.end(end), 6.0 * 15.0, (4.0 + 10.0) / 2.0);
+}
+
+#[test]
+fn an_executor_that_was_granted_comes_though_it_is_no_longer_needed() {
+    // It is asked for at 11 s, when a task has waited for a second, and that task starts at 12 s.
+    let mut log = dynamic(&[0.0], &[("minExecutors", "1"), ("executorIdleTimeout", "20s")]);
+    log.simple_job(0, 10.0, None, &[2.0, 2.0]);
+    log.executors(&[19.0]);
+    // The first has then been idle for longer, so it is the one to go.
+    log.event("ExecutorRemoved", json!({"Timestamp": log.moment(37.0), "Executor ID": "0"}));
+    assert_simulated(log.end(100.0), 37.0 + 81.0, 4.0);
+}
+
+#[test]
+fn a_cluster_has_no_more_room_than_it_gave_to_a_long_backlog() {
+    for start in ["1", "30"] {
+        let arrivals = if start == "1" { [2.0, 12.0] } else { [2.0, 2.0] };
+        let mut log = dynamic(&arrivals, &[("initialExecutors", start), ("maxExecutors", "50")]);
+        let end = log.simple_job(0, 2.0, None, &[10.0; 21]);
+        assert_simulated(log.end(end), 2.0 * end - arrivals[0] - arrivals[1], 110.0);
+    }
+}
+
+#[test]
+fn executors_that_are_still_leaving_speed_the_next_requests() {
+    let desk = Desk::new();
+    desk.write(
+        "a.ron",
+        "(workload: (arrivals: Listed([(at: 25, map: [10, 10, 10, 10])])), cluster: (nodes: 3, boot: 2), \
+         control: (law: DynamicAllocation(executorIdleTimeout: 20), min_nodes: 0, max_nodes: 9))",
+    );
+    // Three are given up at 20 s. Spark adds 1 to those that it counts at 26 s, 2 at 27 s, and the last at 28 s.
+    for (release, right) in [(0, 15.0), (10, 13.0)] {
+        let run = desk.json(&format!("run a.ron --set cluster.release={release}"));
+        assert_near(&run["metrics"]["response_time"]["mean"], right, 0.15);
+    }
+}
+
+#[test]
+fn executors_are_paid_for_while_they_load_their_plugins() {
+    let mut log = on(&[2.0; 2]);
+    log.set("spark.plugins", "gpu").job(0, 3.0, None, &[(0, 0)]);
+    log.task(0, 0, "Success", (0, 12.0, 20.0)).task(0, 1, "Success", (1, 12.0, 20.0)).stage_end(0, &[], 3.0, 20.0);
+    assert_simulated(log.job_end(0, 20.0).end(20.0), 36.0, 17.0);
+    assert_near(&replay(&log, "--set cluster.nodes=1")["applications"][0]["predicted"]["executor_seconds"], 26.0, 1e-9);
 }
 
 #[test]

@@ -56,6 +56,7 @@ impl DynamicAllocation {
             is_short: false,
             next_expiry: f64::INFINITY,
             idle_since: VecDeque::new(),
+            leaving_until: VecDeque::new(),
         })
     }
 }
@@ -74,6 +75,8 @@ pub(super) struct Allocator {
     idle_since: VecDeque<f64>,
     /// When the next of those expires.
     next_expiry: f64,
+    /// When each node that was given up will be gone. Until then Spark counts it among those that it has.
+    leaving_until: VecDeque<f64>,
 }
 
 impl Allocator {
@@ -82,11 +85,12 @@ impl Allocator {
         // A glance covers no span, and comes within one round of any change.
         let (law, time, period) = (&self.law, seen.time, seen.period.duration.max(self.setup.period));
         let interval = law.sustained_scheduler_backlog_timeout.unwrap_or(law.scheduler_backlog_timeout);
+        let counted = up.saturating_add(self.leaving_until.len() as u32);
         // The backlog began at some time in the last period.
         let due = self.next_request.get_or_insert(time - period / 2.0 + law.scheduler_backlog_timeout);
         while time >= *due - ROUND * 1e-3 {
             let before = self.target;
-            self.target = before.max(up).saturating_add(self.to_add).min(needed);
+            self.target = before.max(counted).saturating_add(self.to_add).min(needed);
             self.to_add = if self.target - before == self.to_add { self.to_add.saturating_mul(2) } else { 1 };
             if self.target == before {
                 break;
@@ -115,6 +119,7 @@ impl Controller for Allocator {
         if needed < self.target {
             (self.target, self.to_add) = (needed, 1);
         }
+        while self.leaving_until.pop_front_if(|until| *until <= seen.time).is_some() {}
         match seen.waiting_tasks {
             0 => (self.next_request, self.to_add) = (None, 1),
             _ => self.request(seen, up, needed),
@@ -124,7 +129,10 @@ impl Controller for Allocator {
 
         let removed = seen.expired_nodes.unwrap_or_else(|| self.expired(seen, up)).min(up.saturating_sub(self.target));
         self.idle_since.drain(..self.idle_since.len().min(removed as usize));
-        Ok(Action::resize(self.target.max(up - removed)))
+        let leaving = self.leaving_until.len().saturating_add(removed as usize).min(self.setup.max_nodes as usize);
+        self.leaving_until.resize(leaving, seen.time + self.setup.release);
+        // A lower target calls off only what the cluster has not granted, and a node that boots has been granted.
+        Ok(Action::resize(self.target.max((up - removed).saturating_add(seen.nodes_booting))))
     }
 
     fn next_deadline(&self) -> f64 {

@@ -198,7 +198,14 @@ impl Engine {
 
     fn remove_node(&mut self) {
         let roster = self.fleet.roster();
-        if let Some(node) = roster.highest(NodeState::Booting).or(roster.highest(NodeState::Down)) {
+        let (booting, down) = (roster.highest(NodeState::Booting), roster.highest(NodeState::Down));
+        let has_expired = || self.idle_times.first().is_some_and(|it| self.clock.is_due(self.idle_times.expiry(it)));
+        let unused = match self.fleet.departure().victim {
+            // An executor that has been granted comes, while one that has timed out goes.
+            Victim::Idle => down.or(booting.filter(|_| !has_expired())),
+            Victim::Emptiest | Victim::Blind => booting.or(down),
+        };
+        if let Some(node) = unused {
             return self.move_node(node, NodeEvent::Leave);
         }
         let victim = match self.fleet.departure().victim {

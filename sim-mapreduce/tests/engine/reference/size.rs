@@ -22,11 +22,16 @@ impl Reference<'_> {
     }
 
     fn shrink(&mut self) {
-        let unused = self.nodes_that_are(Booting).next_back().or(self.nodes_that_are(Down).next_back());
+        let (departure, loads, up) = (self.model.departure(), self.loads(), || self.nodes_that_are(Up));
+        let [booting, down] = [Booting, Down].map(|state| self.nodes_that_are(state).next_back());
+        let unused = match departure.victim {
+            Victim::Idle if up().any(|it| loads[it] == 0 && self.is_due(self.expiry(it))) => down,
+            Victim::Idle => down.or(booting),
+            _ => booting.or(down),
+        };
         if let Some(node) = unused {
             return self.remove(node, Exit::Released);
         }
-        let (departure, loads, up) = (self.model.departure(), self.loads(), || self.nodes_that_are(Up));
         let emptiest = up().min_by_key(|&node| (loads[node], Reverse(node)));
         let victim = match departure.victim {
             Victim::Emptiest => emptiest,

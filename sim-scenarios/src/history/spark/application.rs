@@ -135,7 +135,7 @@ impl Application {
         let (vertices, kind) = (&graph.vertices, graph.requests.kind);
         let last_work = vertices.iter().map(|vertex| vertex.end).fold(start, i64::max);
         let mut executors = Executors::of(log, &slots, start, last_work);
-        let policy = Policy::of(log, executors.first_arrival());
+        let policy = Policy::of(log, &executors);
         if policy.is_on {
             executors.start_with(policy.initial(None, None), policy.usual_boot());
         }

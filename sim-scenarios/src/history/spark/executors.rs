@@ -7,7 +7,7 @@ use crate::history::grouped;
 use crate::history::job::{Span, peak, seconds};
 
 /// An executor that comes this much later than the first came for another reason than the application's start.
-const START_UP: f64 = 60.0;
+pub(super) const START_UP: f64 = 60.0;
 
 /// The number of executors from each time on, in seconds since the application's start. The first time is 0.
 pub(crate) type Timeline = Vec<(f64, u32)>;
@@ -22,6 +22,8 @@ pub(crate) struct Executors {
     pub(super) present: Timeline,
     /// When those of the start arrived, in order. There is at least one.
     arrivals: Vec<f64>,
+    /// The mean seconds for which the first ones were paid for while they loaded plugins, before that arrival.
+    pub(super) loading: f64,
     /// Whether the application asked for one number of them and kept it.
     pub(super) is_static: bool,
 }
@@ -139,7 +141,9 @@ impl Executors {
         arrivals.retain(|&time| time <= first + START_UP);
         arrivals.resize(arrivals.len().max(1), first);
         let is_static = !log.settings.is_dynamic && recorded.is_sorted_by_key(|step| step.1);
-        Self { slots: usual, recorded, present: added, arrivals, is_static }
+        let first_ones = added[added.partition_point(|step| step.0 <= first) - 1].1.max(1);
+        let loading = area(&added, 0.0, first) / f64::from(first_ones);
+        Self { slots: usual, recorded, present: added, arrivals, loading, is_static }
     }
 
     /// Under dynamic allocation only the `initial` ones come with the start. If there were none, they would have come

@@ -4,12 +4,13 @@
 //! ```text
 //! Log ─┬─▶ requests ─▶ graph ─▶ listing ─┐
 //!      ├─▶ work ─────────────────────────┼─▶ Application ─┬─▶ passage ─▶ predictor ─▶ Forecast
-//!      └─▶ executors, policy ────────────┘                └─▶ a scenario
+//!      └─▶ executors, grants, policy ────┘                └─▶ a scenario
 //! ```
 
 mod application;
 mod executors;
 mod forecast;
+mod grants;
 mod graph;
 mod listing;
 pub(super) mod log;

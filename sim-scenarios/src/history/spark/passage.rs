@@ -113,6 +113,9 @@ pub(super) fn simulate(
     })?;
     let time = origin + finishes.into_iter().fold(0.0, f64::max);
     spans.last_mut().filter(|last| last.1.is_nan()).into_iter().for_each(|driver| *driver = (time, time));
+    // The first executors came earlier than they could work, if they had plugins to load.
+    let loaded = changes.iter_mut().filter(|change| change.0 == first_executor && change.1 > 0);
+    loaded.for_each(|change| change.0 -= application.executors.loading);
     let executors = head_count(changes);
     let job_times = application.jobs.iter().map(|job| job.time(&spans, first_executor)).collect();
     Ok(Passage { time, figures: Figures::new(&executors, time, job_times), spans, executors })

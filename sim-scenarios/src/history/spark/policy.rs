@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sim_core::{Distribution, Family, Level};
-use sim_mapreduce::control::{DynamicAllocation, Law};
+use sim_mapreduce::control::{DynamicAllocation, Law, Setup};
 use sim_mapreduce::model::{Control, Platform};
 
+use super::executors::Executors;
+use super::grants::Grants;
 use super::log::Log;
 use crate::history::job::seconds;
 use crate::history::{fixed, median, quantile};
@@ -25,8 +27,9 @@ pub(crate) struct Policy {
     pub(crate) is_on: bool,
     law: DynamicAllocation,
     least: u32,
+    /// None if it had no limit, or one that its cluster had no room for.
     most: Option<u32>,
-    /// The executors that it asked for at its start, if more than the least.
+    /// The executors that it had at its start, if more than the least.
     initial: Option<u32>,
     has_shuffle_service: bool,
     /// Seconds from asking for an executor to having it, in order.
@@ -35,43 +38,14 @@ pub(crate) struct Policy {
     pub(crate) release: Option<f64>,
 }
 
-/// From each request to its executor's arrival. An older log has no requests, so one is taken to be made when a
-/// stage's tasks had waited for the `backlog`, and to be answered by the next arrival.
-fn boots(log: &Log, backlog: f64) -> Vec<f64> {
-    let added = || log.executors.iter().filter(|change| change.is_added);
-    let stated: Vec<_> = added().filter_map(|change| Some(seconds(change.time - change.request?))).collect();
-    if !stated.is_empty() || !log.settings.is_dynamic {
-        return stated;
-    }
-    let due = log.stages.values().filter_map(|stage| {
-        let due = seconds(stage.submit?) + backlog;
-        stage.attempts.iter().any(|attempt| seconds(attempt.launch) > due).then_some(due)
-    });
-    let (mut due, mut arrivals): (Vec<_>, Vec<_>) = (due.collect(), added().map(|it| seconds(it.time)).collect());
-    due.sort_by(f64::total_cmp);
-    arrivals.sort_by(f64::total_cmp);
-    let answered = |pair: &[f64]| {
-        let request = *due.get(due.partition_point(|&time| time <= pair[0]))?;
-        (request < pair[1]).then(|| pair[1] - request)
-    };
-    arrivals.windows(2).filter_map(answered).collect()
-}
-
 impl Policy {
-    /// `first_arrival` stands for the boot in a log that shows no other.
-    pub(super) fn of(log: &Log, first_arrival: f64) -> Self {
+    pub(super) fn of(log: &Log, executors: &Executors) -> Self {
         let given = allocation(&log.allocation).ok();
         let is_enabled = |text: &String| text.eq_ignore_ascii_case("true");
         let is_on = given.is_some() && log.allocation.get("spark.dynamicAllocation.enabled").is_some_and(is_enabled);
         let given = given.unwrap_or_else(|| allocation(&BTreeMap::new()).expect("the defaults are valid"));
         let Law::DynamicAllocation(law) = given.law else { unreachable!("Spark has no other law") };
         let least = given.min_nodes;
-        let mut boots: Vec<_> =
-            boots(log, law.scheduler_backlog_timeout).into_iter().filter(|&boot| boot >= 0.0).collect();
-        boots.resize(boots.len().max(1), first_arrival);
-        let kept = boots.len().min(MOST_BOOTS);
-        boots.sort_by(f64::total_cmp);
-        let boots = (0..kept).map(|rank| boots[(2 * rank + 1) * boots.len() / (2 * kept)]);
         let mut policy = Self {
             is_on,
             law,
@@ -79,11 +53,44 @@ impl Policy {
             most: given.max_nodes.filter(|most| is_on && (1..=MOST_EXECUTORS).contains(most)),
             initial: given.nodes.filter(|&initial| is_on && initial > least),
             has_shuffle_service: given.shuffle_service,
-            boots: boots.map(|boot| (1000.0 * boot).round() / 1000.0).collect(),
+            boots: Vec::new(),
             release: None,
         };
         policy.release = policy.measured_release(log).or(log.settings.is_standalone.then_some(STANDALONE_RELEASE));
+        let added = log.executors.iter().filter(|change| change.is_added);
+        let stated = added.filter_map(|change| Some(seconds(change.time - change.request?)));
+        let mut boots: Vec<_> = stated.filter(|&boot| boot >= 0.0).collect();
+        if log.settings.is_dynamic {
+            let matched = policy.follow_grants(log, executors);
+            boots = if boots.is_empty() { matched } else { boots };
+        }
+        boots.resize(boots.len().max(1), executors.first_arrival());
+        boots.sort_by(f64::total_cmp);
+        let kept = boots.len().min(MOST_BOOTS);
+        let boots = (0..kept).map(|rank| boots[(2 * rank + 1) * boots.len() / (2 * kept)]);
+        policy.boots = boots.map(|boot| (1000.0 * boot).round() / 1000.0).collect();
         policy
+    }
+
+    /// Takes in what the cluster gave unasked and what it refused, and returns the boots of the rest.
+    fn follow_grants(&mut self, log: &Log, executors: &Executors) -> Vec<f64> {
+        let peak = executors.peak();
+        let grants = |policy: &Self| {
+            let initial = policy.initial(None, None);
+            let mut setup = Setup::new(initial, policy.most.unwrap_or(peak.max(initial)));
+            (setup.min_nodes, setup.slots) = (policy.least.min(setup.max_nodes), executors.slots);
+            Grants::of(log, &policy.law, &setup, policy.release.unwrap_or(0.0), peak)
+        };
+        let mut found = grants(self);
+        if let Some(count) = found.preallocated.filter(|_| self.is_on) {
+            self.initial = Some(count);
+            found = grants(self);
+        }
+        let longest = found.boots.iter().copied().fold(executors.first_arrival(), f64::max);
+        if found.starved > longest || self.initial(None, None) > peak {
+            self.most = None;
+        }
+        found.boots
     }
 
     /// No event says when an executor was given up, but that follows from its last task and its timeout.
@@ -130,8 +137,7 @@ impl Policy {
 
     /// Gives `draft` the law. With no limit of its own, it gets the `peak` that the cluster was seen to grant.
     pub(super) fn give_law(&self, draft: &mut Draft, peak: u32) {
-        let initial = self.initial(None, None);
-        let most = self.most.unwrap_or(peak.max(initial));
+        let (initial, most) = (self.initial(None, None), self.most.unwrap_or(peak));
         let mut control = Control::new(Law::DynamicAllocation(self.law.clone()), most);
         control.min_nodes = self.least.min(most);
         (draft.spec.control, draft.spec.cluster.nodes) = (Some(control), Level::fixed(initial.min(most)));

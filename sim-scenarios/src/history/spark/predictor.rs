@@ -168,8 +168,10 @@ impl<'a> Predictor<'a> {
         passages.truncate(1);
         let Passage { time: own_time, figures, .. } = passages[0];
         let [low, high] = [time / f64::exp(width), time * f64::exp(width)];
+        let executors = &self.runs[0].application.executors;
+        let loading = executors.loading * f64::from(nodes.at(executors.first_arrival()));
         let at = |time: f64| Figures {
-            executor_seconds: if time > 0.0 { nodes.mean(time) * time } else { 0.0 },
+            executor_seconds: if time > 0.0 { loading + nodes.mean(time) * time } else { 0.0 },
             ..Figures::from_fn(|place| figures.values()[place] * time / own_time.max(f64::MIN_POSITIVE))
         };
         let figures = Ranged { low: at(low), usual: at(time), high: at(high) };

@@ -16,7 +16,7 @@ pub(super) const PROMPT: i64 = 1000;
 const PAUSE: i64 = 10_000;
 /// The times after an end within which a submission is suspected of having waited for it.
 const WINDOWS: [i64; 4] = [50, 250, 1000, 4000];
-/// A single submission waited for an end if chance would put it so near with less than this probability.
+/// What has less than this probability is taken to be no chance.
 const COINCIDENCE: f64 = 0.01;
 /// The rate of ends is taken over so many of the latest.
 const RECENT: usize = 10;
@@ -87,6 +87,15 @@ impl Ends {
         self.0.split_at(self.0.partition_point(|&end| end < (time, request)))
     }
 
+    /// The mean time between the ends before `time` or between those after, whichever is less, since a burst may have
+    /// just begun. The first request came at `start`.
+    fn spacing(&self, request: usize, time: i64, start: i64) -> f64 {
+        let (earlier, later) = self.around(request, time);
+        let since = earlier.len().checked_sub(RECENT + 1).map_or(start, |place| earlier[place].0);
+        let ahead = later.get(RECENT - 1).map_or(f64::INFINITY, |end| (end.0 - time) as f64 / RECENT as f64);
+        ahead.min((time - since) as f64 / earlier.len().clamp(1, RECENT) as f64)
+    }
+
     /// The longest window in which submissions follow ends more often than by chance, or 0.
     ///
     /// Independent arrivals are as likely to come just before another request's end as just after, so this is a sign
@@ -110,16 +119,39 @@ impl Ends {
     }
 }
 
+/// Each of `chances` is that of an independent request coming as soon after an end as one did. Gives the largest of
+/// those that are too small, and too many, to be chance. It is 0 if there are none.
+///
+/// That any k of n requests each meet a chance of p has a probability of at most (np)^k / k!, by the union bound.
+fn coincidence(chances: impl Iterator<Item = f64>) -> f64 {
+    let mut chances: Vec<_> = chances.collect();
+    chances.sort_by(f64::total_cmp);
+    let (count, mut log_factorial, mut largest) = (chances.len() as f64, 0.0, 0.0);
+    for (rank, chance) in (1..).map(f64::from).zip(chances).take_while(|&(_, chance)| chance <= COINCIDENCE) {
+        log_factorial += rank.ln();
+        if rank * (count * chance).ln() - log_factorial < COINCIDENCE.ln() {
+            largest = chance;
+        }
+    }
+    largest
+}
+
 /// Lets each request wait for the one that ended just before it, unless that may be chance.
 fn link_by_times(requests: &mut [Request<'_>], ends: &Ends) {
     let (window, start, mut taken) = (ends.window(requests), requests[0].span.submit, HashSet::new());
+    let chance = |number: usize, submit: i64, end: i64| match submit - end {
+        // A log's times are whole milliseconds.
+        gap @ ..=PROMPT => (gap + 1) as f64 / ends.spacing(number, submit, start),
+        _ => 1.0,
+    };
+    let nearest = requests.iter().enumerate().filter_map(|(number, Request { span, .. })| {
+        Some(chance(number, span.submit, ends.around(number, span.submit).0.last()?.0))
+    });
+    let coincidence = coincidence(nearest);
     for (number, request) in requests.iter_mut().enumerate() {
         let submit = request.span.submit;
-        let earlier = ends.around(number, submit).0;
-        let since = earlier.len().checked_sub(RECENT + 1).map_or(start, |place| earlier[place].0);
-        let spacing = (submit - since) as f64 / earlier.len().clamp(1, RECENT) as f64;
-        let reach = window.max(((COINCIDENCE * spacing) as i64).min(PROMPT));
-        let mut near = earlier.iter().rev().take(RECENT).take_while(|end| submit - end.0 <= reach).map(|end| end.1);
+        let is_near = |end: &&End| submit - end.0 < window || chance(number, submit, end.0) <= coincidence;
+        let mut near = ends.around(number, submit).0.iter().rev().take(RECENT).take_while(is_near).map(|end| end.1);
         // Of several clients that each submit in turn, every one follows its own.
         request.after = near.clone().find(|other| !taken.contains(other)).or(near.next());
         request.keeps_time = request.after.is_none();
