@@ -57,9 +57,16 @@ impl Seed {
     #[inline]
     #[must_use]
     pub fn child(self, number: u64) -> Self {
-        // An odd stride other than the generator's own keeps children off their parent's stream.
+        Self(self.substream(number).next_u64())
+    }
+
+    /// A stream in the place of the child with this number. It costs no scrambling, and has no children.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn substream(self, number: u64) -> Stream {
+        // An odd stride other than the generator's own keeps these off their parent's stream.
         const STRIDE: u64 = 0xd134_2543_de82_ef95;
-        Self(Self(self.0.wrapping_add(number.wrapping_add(1).wrapping_mul(STRIDE))).stream().next_u64())
+        Stream(self.0.wrapping_add(number.wrapping_add(1).wrapping_mul(STRIDE)))
     }
 
     /// The stream at this place, from its start.
@@ -85,18 +92,21 @@ mod tests {
 
     #[test]
     fn neighbouring_streams_are_jointly_uniform() {
-        type Pair = fn(u64) -> (Seed, Seed);
-        let neighbours: [Pair; 4] = [
-            |n| (Seed::new(2 * n), Seed::new(2 * n + 1)),
-            |n| (Seed::new(1).child(2 * n), Seed::new(1).child(2 * n + 1)),
-            |n| (Seed::new(1).child(n), Seed::new(1).child(n).child(0)),
-            |n| (Seed::new(1).child(n).child(n + 1), Seed::new(1).child(n + 1).child(n)),
+        type Pair = fn(u64) -> [Stream; 2];
+        let neighbours: [Pair; 7] = [
+            |n| [Seed::new(2 * n), Seed::new(2 * n + 1)].map(Seed::stream),
+            |n| [Seed::new(1).child(2 * n), Seed::new(1).child(2 * n + 1)].map(Seed::stream),
+            |n| [Seed::new(1).child(n), Seed::new(1).child(n).child(0)].map(Seed::stream),
+            |n| [Seed::new(1).child(n).child(n + 1), Seed::new(1).child(n + 1).child(n)].map(Seed::stream),
+            |n| [2 * n, 2 * n + 1].map(|number| Seed::new(1).substream(number)),
+            |n| [11 << 32, 13 << 32].map(|number| Seed::new(1).child(n).substream(number)),
+            |n| [2 * n, 2 * n + 1].map(|number| Seed::new(1).child(number).substream(11 << 32)),
         ];
         for pair in neighbours {
             let mut cells = [0.0_f64; 100];
             for n in 0..100_000 {
-                let digit = |seed: Seed| (seed.stream().random::<f64>() * 10.0) as usize;
-                cells[10 * digit(pair(n).0) + digit(pair(n).1)] += 1.0;
+                let [first, second] = pair(n).map(|mut stream| (stream.random::<f64>() * 10.0) as usize);
+                cells[10 * first + second] += 1.0;
             }
             let chi_square: f64 = cells.iter().map(|seen| (seen - 1000.0).powi(2) / 1000.0).sum();
             // The central 99.9% of chi-square with 99 degrees of freedom.

@@ -87,7 +87,7 @@ pub(crate) struct TaskStreams(u64);
 impl TaskStreams {
     #[inline(always)]
     pub(crate) fn of(self, job: Seed, task: u32) -> Stream {
-        job.child(self.0 + u64::from(task)).stream()
+        job.substream(self.0 + u64::from(task))
     }
 }
 
@@ -126,7 +126,7 @@ impl Owner {
 impl Draw {
     #[inline]
     pub(crate) fn stream(self, owner: Seed) -> Stream {
-        self.seed(owner, 0).stream()
+        owner.substream((self as u64) << 32)
     }
 
     #[inline]
