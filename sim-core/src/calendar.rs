@@ -20,6 +20,8 @@ pub struct Calendar {
     /// The root again, where reading it needs no check of bounds.
     next_time: f64,
     next_source: u32,
+    /// `next_time` or a hair less, as bits. It is known sooner.
+    next_key: u64,
 }
 
 /// The work on the path from a leaf to the root. Told the size of the tree, the compiler unrolls it.
@@ -63,7 +65,7 @@ impl Calendar {
             ..=SMALL => (vec![NEVER; 3 * leaves], Vec::new()),
             _ => (vec![NEVER; 2 * leaves], std::iter::repeat_n(0, leaves).chain(0..leaves as u32).collect()),
         };
-        Self { leaves, entries, sources, matches, next_time: f64::INFINITY, next_source: 0 }
+        Self { leaves, entries, sources, matches, next_time: f64::INFINITY, next_source: 0, next_key: NEVER }
     }
 
     /// Makes room for sources `0..sources`, keeping what is pending.
@@ -86,6 +88,21 @@ impl Calendar {
     #[inline]
     pub fn next_time(&self) -> f64 {
         self.next_time
+    }
+
+    /// Whether the earliest pending time is at most `time`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn is_next_by(&self, time: f64) -> bool {
+        // The answer is hard to guess, and a wrong guess costs less the sooner it is found out.
+        if self.next_key > time.to_bits() {
+            return false;
+        }
+        if self.next_time > time {
+            std::hint::cold_path();
+            return false;
+        }
+        true
     }
 
     /// The source of the earliest pending time. Meaningless if nothing is pending.
@@ -138,7 +155,8 @@ impl Calendar {
             (at, key) = (at / 2, select_unpredictable(rival < key, rival, key));
         }
         let winner = key as usize % LEAVES;
-        (self.next_time, self.next_source) = (f64::from_bits(times[winner]), winner as u32);
+        (self.next_key, self.next_source) = (key & !(LEAVES as u64 - 1), winner as u32);
+        self.next_time = f64::from_bits(times[winner]);
     }
 
     fn clear_in_large(&mut self, source: usize) {
@@ -164,7 +182,7 @@ impl Calendar {
             while at > 1 {
                 play(times, sources, &mut at, &mut time, &mut source);
             }
-            (self.next_time, self.next_source) = (f64::from_bits(time), source);
+            (self.next_key, self.next_time, self.next_source) = (time, f64::from_bits(time), source);
         }
     }
 
@@ -200,6 +218,8 @@ mod tests {
                 let earliest = |skip| (0..times.len()).filter(|&s| s != skip).map(|s| times[s]).fold(f64::INFINITY, f64::min);
                 prop_assert_eq!(calendar.next_time(), earliest(usize::MAX));
                 prop_assert_eq!(calendar.next_time_without(source).min(99.0), earliest(source).min(99.0));
+                prop_assert!(calendar.is_next_by(calendar.next_time()));
+                prop_assert!(calendar.next_time() == 0.0 || !calendar.is_next_by(calendar.next_time().next_down()));
                 prop_assert_eq!(calendar.time_of(source), times[source]);
                 prop_assert_eq!(calendar.time_of(calendar.next_source()), calendar.next_time());
             }

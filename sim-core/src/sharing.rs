@@ -107,8 +107,8 @@ impl SharedProcessor {
     #[doc(hidden)]
     #[inline(always)]
     pub fn start_marked(&mut self, now: f64, speeds: &Speeds, label: u64, work: f64) -> f64 {
-        // An idle processor winds its clock back, which keeps the marks small and so precise.
-        let served = self.served_at(now, speeds) * f64::from(self.tasks.min(1) as i32);
+        // An idle processor winds its clock back, which keeps the marks small and so precise. A `min` is no branch.
+        let served = lesser(self.served_at(now, speeds), f64::from(self.tasks as i32) * f64::MAX);
         let (mark, lane) = (served + work, self.free_lanes.trailing_zeros() as usize);
         (self.served, self.since, self.least_mark) = (served, now, lesser(mark, self.least_mark));
         if lane < LANES {

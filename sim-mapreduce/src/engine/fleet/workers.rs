@@ -39,26 +39,28 @@ struct Node {
 /// 1 if a node has a core that none of the tasks on its processor uses. A comparison would be compiled to a branch.
 #[inline(always)]
 fn spare_core(processor: &SharedProcessor, cores: u32) -> f64 {
-    [0.0, 1.0][(processor.tasks().wrapping_sub(cores) >> 31) as usize]
+    static FACTORS: [f64; 2] = [0.0, 1.0];
+    FACTORS[(processor.tasks().wrapping_sub(cores) >> 31) as usize]
 }
 
 /// The busy slots and the busy cores, and the areas under them. As a pair they take one vector operation.
 #[derive(Clone, Default)]
 struct Busy {
     counts: [f64; 2],
-    areas: [f64; 2],
-    since: f64,
+    /// The sum of the times when each was freed, less those when it was taken.
+    spans: [f64; 2],
 }
 
 impl Busy {
     #[inline(always)]
     fn add(&mut self, now: f64, change: [f64; 2]) {
-        *self = Self { counts: from_fn(|kind| self.counts[kind] + change[kind]), areas: self.until(now), since: now };
+        self.counts = from_fn(|kind| self.counts[kind] + change[kind]);
+        self.spans = from_fn(|kind| self.spans[kind] - change[kind] * now);
     }
 
     #[inline(always)]
     fn until(&self, now: f64) -> [f64; 2] {
-        from_fn(|kind| self.areas[kind] + self.counts[kind] * (now - self.since))
+        from_fn(|kind| self.spans[kind] + self.counts[kind] * now)
     }
 }
 
@@ -105,6 +107,11 @@ impl Workers {
     #[inline(always)]
     pub(crate) fn next_finish(&self) -> f64 {
         self.finishes.next_time()
+    }
+
+    #[inline(always)]
+    pub(crate) fn finishes_by(&self, time: f64) -> bool {
+        self.finishes.is_next_by(time)
     }
 
     #[inline(always)]

@@ -1,7 +1,5 @@
 //! Counts what happens to jobs and tasks.
 
-use sim_core::stats::TimeIntegral;
-
 use crate::engine::profile::{Features as F, Profile};
 use crate::engine::totals::{AttemptTotals, JobTotals, Totals};
 use crate::model::Phase;
@@ -20,12 +18,14 @@ pub(crate) struct Completion {
 #[derive(Clone, Default)]
 struct JobMeter {
     totals: JobTotals,
-    in_cluster: TimeIntegral,
+    /// The sum of the times when jobs left, less those when they were admitted.
+    spans: f64,
 }
 
 impl JobMeter {
     fn read(&self, now: f64) -> JobTotals {
-        JobTotals { job_seconds: self.in_cluster.until(now), ..self.totals }
+        let JobTotals { arrived, rejected, completed, failed, .. } = self.totals;
+        JobTotals { job_seconds: self.spans + (arrived - rejected - completed - failed) as f64 * now, ..self.totals }
     }
 }
 
@@ -119,7 +119,7 @@ impl Meter {
         self.count(p, class, |meter| {
             meter.totals.arrived += 1;
             match is_admitted {
-                true => meter.in_cluster.add(now, 1.0),
+                true => meter.spans -= now,
                 false => meter.totals.rejected += 1,
             }
         });
@@ -130,13 +130,13 @@ impl Meter {
         self.tasks_admitted -= undone;
         self.count(p, class, |meter| {
             meter.totals.failed += 1;
-            meter.in_cluster.add(now, -1.0);
+            meter.spans += now;
         });
     }
 
     #[inline(always)]
     pub(crate) fn count_completion(&mut self, p: impl Profile, now: f64, job: Completion) {
-        self.count(p, job.class, |JobMeter { totals, in_cluster }| {
+        self.count(p, job.class, |JobMeter { totals, spans }| {
             totals.completed += 1;
             totals.response_seconds += job.response;
             totals.waiting_seconds += job.wait;
@@ -145,7 +145,7 @@ impl Meter {
             if p.has(F::CLIENTS) {
                 totals.client_seconds += job.client_time;
             }
-            in_cluster.add(now, -1.0);
+            *spans += now;
         });
         self.responses.push((job.class, job.response));
     }
