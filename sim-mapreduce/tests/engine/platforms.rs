@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use sim_core::Level;
+use sim_mapreduce::Metric;
 use sim_mapreduce::cluster::{EventKind, Simulation};
 use sim_mapreduce::model::{Arrivals, Platform, Slots, Spec, Spot, Storage, TaskList, Until};
 
-use crate::specs::{assert_close, events, fixed, listed, model, poisson, queue, responses, steps, until};
+use crate::specs::{assert_close, events, fixed, listed, model, poisson, queue, responses, results, steps, until};
 
 /// Two nodes do a map each from 0 to 10, and node 0 then reduces until 110. At `shrinks`, one of them is to leave.
 fn shrinking(platform: Platform, shrinks: f64) -> Spec {
@@ -79,6 +80,13 @@ fn spark_spreads_tasks_evenly_over_idle_executors() {
     }
     // Each count is binomial, with a standard deviation of 27.
     assert!(starts.iter().all(|count| (count - 1000).abs() < 110), "{starts:?}");
+}
+
+#[test]
+fn a_pod_that_is_leaving_is_up_beside_its_successor() {
+    let mut spec = until(listed(&[(0.0, &[100.0, 100.0])], 2), Until::Time(30.0));
+    (spec.cluster.platform, spec.cluster.nodes) = (Some(Platform::Kubernetes), steps(&[(0.0, 2), (5.0, 1), (6.0, 2)]));
+    assert_close(results(&spec).estimate(Metric::NodesUp).unwrap().mean, (2.0 * 6.0 + 3.0 * 24.0) / 30.0);
 }
 
 #[test]

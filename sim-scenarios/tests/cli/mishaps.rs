@@ -100,6 +100,19 @@ fn a_closed_pipe_costs_no_file() {
 }
 
 #[cfg(unix)]
+#[test]
+fn a_run_that_is_stuck_writing_to_a_full_pipe_obeys_a_signal() {
+    let (mut reader, pipe) = std::io::pipe().unwrap();
+    let line = "run mm1 --set run.until=Jobs(1e9) --jobs-csv /dev/stdout";
+    let desk = Desk::new();
+    let mut child = desk.command(line).stdout(pipe).stderr(Stdio::null()).spawn().unwrap();
+    std::io::Read::read_exact(&mut reader, &mut [0]).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+}
+
+#[cfg(unix)]
 mod without_room {
     use super::*;
     use crate::support::Done;
