@@ -85,6 +85,11 @@ const DEADLINE = 1 << 44;
 }
 
 pub(crate) trait Profile: Copy {
+    /// The profile under which the phases of attempts and whole passes are compiled, which for most is [`Features`].
+    type Phases: Profile;
+
+    fn phases(self) -> Self::Phases;
+
     /// Whether any of these features is on.
     fn has(self, features: Features) -> bool;
 
@@ -93,6 +98,13 @@ pub(crate) trait Profile: Copy {
 }
 
 impl Profile for Features {
+    type Phases = Self;
+
+    #[inline(always)]
+    fn phases(self) -> Self {
+        self
+    }
+
     #[inline(always)]
     fn has(self, features: Features) -> bool {
         self.intersects(features)
@@ -117,6 +129,13 @@ impl<const MUST: u64, const MAY: u64> Compiled<MUST, MAY> {
 }
 
 impl<const MUST: u64, const MAY: u64> Profile for Compiled<MUST, MAY> {
+    type Phases = Features;
+
+    #[inline(always)]
+    fn phases(self) -> Features {
+        self.0
+    }
+
     #[inline(always)]
     fn has(self, features: Features) -> bool {
         features.bits() & MUST != 0 || self.0.bits() & (features.bits() & MAY) != 0
@@ -139,6 +158,7 @@ const PLAIN: u64 = BATCH
     | PARALLEL
     | bits!(CLASSES | LISTED | CLIENTS | SIZES | DELAYS | OPEN_COUNTS | BRANCHES | CHAINS | PATIENCE | DRAINS)
     | bits!(SPEEDS | FIXED_KEYS | TASK_KEYS | SHIFTS | SENSORS | DEADLINE);
+const HADOOP: u64 = bits!(OUTPUTS | PAUSES | MISHAPS | SPECULATION | BLOCKS);
 
 /// One task at a time on nodes of one slot, as in Ke's model and the classic queues.
 pub(crate) type Serial = Compiled<0, SERIAL>;
@@ -150,6 +170,36 @@ pub(crate) type Batch = Compiled<PARALLEL, BATCH>;
 pub(crate) type Plain = Compiled<0, PLAIN>;
 /// Attempts have records, and work for as long as they have a slot.
 pub(crate) type Recorded = Compiled<{ bits!(RECORDS | COUNTS) }, { PLAIN | bits!(FIRST_WAVE | OUTPUTS | COLD_START) }>;
+
+/// Hadoop's mechanisms, on nodes that tasks share.
+#[derive(Clone, Copy)]
+pub(crate) struct Phased(Compiled<{ PARALLEL | bits!(PHASES | RECORDS | SHIFTS) }, { PLAIN | HADOOP }>);
+
+impl Phased {
+    #[inline(always)]
+    pub(crate) fn of(features: Features) -> Option<Self> {
+        Compiled::of(features).map(Self)
+    }
+}
+
+impl Profile for Phased {
+    type Phases = Self;
+
+    #[inline(always)]
+    fn phases(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn has(self, features: Features) -> bool {
+        self.0.has(features)
+    }
+
+    #[inline(always)]
+    fn at_run_time(self) -> Features {
+        self.0.at_run_time()
+    }
+}
 
 impl Features {
     pub(crate) fn of(model: &Model, plan: &Plan, until: Until) -> Self {

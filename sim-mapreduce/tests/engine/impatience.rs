@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sim_core::Level;
 use sim_mapreduce::Metric;
 use sim_mapreduce::cluster::EventKind;
-use sim_mapreduce::model::{Arrivals, Patience, PatientUntil, Recovery, Scheduler, Spec, Until};
+use sim_mapreduce::model::*;
 
 use crate::specs::*;
 
@@ -64,6 +64,42 @@ fn the_least_work_left_goes_first() {
     let mut spec = listed(&[(0.0, &[10.0]), (4.0, &[8.0]), (5.0, &[1.0])], 1);
     spec.cluster.scheduler = Scheduler::ShortestRemaining;
     assert_eq!(responses(events(&spec)), [1.0, 11.0, 15.0]);
+}
+
+#[test]
+fn a_cold_start_is_no_part_of_the_work_left() {
+    // The first job warms its node until 5, and is not suspended for one of 11 s, as it would be with 14 s left.
+    let mut spec = listed(&[(0.0, &[10.0]), (1.0, &[11.0])], 1);
+    (spec.cluster.scheduler, spec.cluster.cold_start) = (Scheduler::ShortestRemaining, 5.0);
+    assert_eq!(responses(events(&spec)), [15.0, 25.0]);
+}
+
+#[test]
+fn a_task_that_is_interrupted_in_a_cold_start_keeps_its_earlier_work() {
+    // It does 8 s of its 10 by 13. From 14 it warms up for a second, and from 16 for five.
+    let mut spec = listed(&[(0.0, &[10.0])], 1);
+    (spec.failures.recovery, spec.cluster.cold_start) = (Recovery::Resume, 5.0);
+    spec.failures.outages = [13.0, 15.0].map(|at| Outage::new(0, at, 1.0)).into();
+    assert_eq!(responses(events(&spec)), [23.0]);
+}
+
+#[test]
+fn the_least_work_left_gets_each_kind_of_slot() {
+    // At 10 the reduce slot comes free, and a job arrives that would take the third's map slot if that had not worked.
+    // The second job has 30 s left by then, and the third 41.
+    let job = |at, maps: &[f64], reduces: &[f64]| {
+        let mut stages = [maps, reduces].map(|work| ListedStage::new("maps", TaskList::Each(work.into())));
+        (stages[1].name, stages[1].slot) = ("beside".to_owned(), Phase::Reduce);
+        ListedJob::with_stages(at, stages.into_iter().filter(|stage| stage.work.count() > 0).collect())
+    };
+    let jobs =
+        [job(0.0, &[], &[10.0]), job(0.0, &[20.0; 2], &[10.0]), job(0.0, &[20.0; 2], &[11.0]), job(10.0, &[45.0], &[])];
+    let mut spec = listed(&[(0.0, &[1.0])], 1);
+    spec.workload.arrivals = Arrivals::Listed(Arc::new(JobList::new(vec!["job".to_owned()], jobs.into())));
+    (spec.cluster.cores, spec.cluster.slots) = (4, Slots::Split { map: 3, reduce: 1 });
+    spec.cluster.scheduler = Scheduler::ShortestRemaining;
+    assert_eq!(responses(events(&spec)), [10.0, 20.0, 40.0, 55.0]);
+    assert!(events(&spec).iter().all(|event| !matches!(event.kind, EventKind::TaskKilled { .. })));
 }
 
 #[test]

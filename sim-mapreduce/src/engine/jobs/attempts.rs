@@ -45,8 +45,9 @@ pub(crate) struct Attempt {
     pub(crate) is_early: bool,
     /// When its launch begins.
     pub(crate) launch: f64,
-    /// The task's whole work.
+    /// The task's whole work, and what of it comes first for a first wave or a cold start.
     pub(crate) work: f64,
+    warming: f64,
     /// The work done before it began, and in all. During a stretch, that is by the end of it.
     pub(crate) inherited: f64,
     pub(crate) done: f64,
@@ -63,7 +64,7 @@ pub(crate) struct Attempt {
 impl Attempt {
     /// One that begins to launch `now` with so much of its `work` done, and will not fail.
     #[inline(always)]
-    pub(crate) fn new(now: f64, task: Task, node: usize, [work, done]: [f64; 2], slowdown: f64) -> Self {
+    pub(crate) fn new(now: f64, task: Task, node: usize, [work, warming, done]: [f64; 3], slowdown: f64) -> Self {
         Self {
             id: AttemptId(0),
             task,
@@ -72,6 +73,7 @@ impl Attempt {
             is_early: false,
             launch: now,
             work,
+            warming,
             inherited: done,
             done,
             slowdown,
@@ -79,6 +81,12 @@ impl Attempt {
             fails_at: f64::INFINITY,
             twin: None,
         }
+    }
+
+    /// What it would leave to the next attempt, having `done` so much. Warming up is of no use to that one.
+    #[inline]
+    pub(crate) fn left(&self, done: f64) -> f64 {
+        earlier(self.work - done, self.work - self.warming - self.inherited)
     }
 
     /// How much of its task it has done, if its node's virtual clock reads `served`.

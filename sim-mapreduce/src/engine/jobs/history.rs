@@ -38,9 +38,10 @@ impl History {
         self.pasts.is_empty()
     }
 
+    /// The past of a task of `job`.
     #[inline(always)]
-    pub(crate) fn of(&self, task: Task) -> Option<&Past> {
-        if self.is_empty() { None } else { self.look_up(task) }
+    pub(crate) fn of(&self, job: JobId, task: Task) -> Option<&Past> {
+        self.latest.get(job.0 as usize)?.and_then(|_| self.look_up(task))
     }
 
     #[inline(never)]

@@ -124,7 +124,14 @@ impl Clock {
     #[inline]
     pub(crate) fn next_tick(&self, period: f64, offset: f64) -> f64 {
         let (now, width) = (self.now, self.instant_end - self.now);
-        if period <= width { now } else { ((((now - width) / period - offset).ceil() + offset) * period).max(now) }
+        if period <= width {
+            return now;
+        }
+        // `ceil` would be a call. These are fewer than 2^52, since a period is longer than an instant.
+        let periods = (now - width) / period - offset;
+        let whole = periods as i64;
+        let tick = ((whole + i64::from((whole as f64) < periods)) as f64 + offset) * period;
+        if tick > now { tick } else { now }
     }
 
     /// A new end for something of this `length` that began at `from`, given that it is not over. One that is due stays.

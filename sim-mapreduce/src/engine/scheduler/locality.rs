@@ -4,6 +4,7 @@
 //! nodes, so that a slot that comes free finds its maps without a search.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use sim_core::BitSet;
 
@@ -22,6 +23,8 @@ pub(crate) struct Locality {
     parked: BTreeSet<(usize, StageId)>,
     /// The nodes with a free map slot, rack by rack.
     free: BitSet,
+    /// Where each node is in that order.
+    places: Vec<u32>,
     /// Those of them at which maps may be parked.
     offers: BitSet,
     /// Counts the times that nodes may have joined `offers`.
@@ -34,10 +37,11 @@ pub(crate) struct Locality {
 #[derive(Clone, Default)]
 struct Input {
     first_block: u32,
-    /// Its parked maps, and where.
-    parked: BTreeMap<u32, Box<[u32]>>,
-    /// The same, as a node and a map.
-    by_node: BTreeSet<(usize, u32)>,
+    /// Its parked maps, each with the stretch of `holders` that says where.
+    parked: BTreeMap<u32, Range<u32>>,
+    holders: Vec<u32>,
+    /// The same, each as a [`berth`].
+    by_node: BTreeSet<u64>,
     /// In this round, none is parked at an offer below this node.
     searched: (u64, usize),
     wait: Wait,
@@ -62,7 +66,7 @@ fn least_loaded(workers: &Workers, nodes: impl Iterator<Item = usize>) -> Option
 fn first_in_both<T: Copy + Ord>(
     mut from: T,
     one: impl Fn(T) -> Option<T>,
-    other: impl Fn(T) -> Option<T>,
+    mut other: impl FnMut(T) -> Option<T>,
 ) -> Option<T> {
     loop {
         let member = one(from)?;
@@ -73,18 +77,23 @@ fn first_in_both<T: Copy + Ord>(
     }
 }
 
+/// A node and a map that is parked there, in a form that is quick to compare.
+fn berth(node: usize, map: u32) -> u64 {
+    (node as u64) << 32 | u64::from(map)
+}
+
 impl Input {
     /// The first node from `node` on with a parked map, and the first map there.
     fn parked_from(&self, node: usize) -> Option<(usize, u32)> {
-        self.by_node.range((node, 0)..).next().copied()
+        self.by_node.range(berth(node, 0)..).next().map(|&berth| ((berth >> 32) as usize, berth as u32))
     }
 }
 
 impl Locality {
     pub(crate) fn new(racks: u32) -> Self {
-        let (inputs, parked, delayed) = Default::default();
+        let (inputs, parked, places, delayed) = Default::default();
         let (free, offers) = (BitSet::new(0), BitSet::new(0));
-        Self { racks: racks as usize, rack_size: 0, inputs, parked, free, offers, round: 0, delayed }
+        Self { racks: racks as usize, rack_size: 0, inputs, parked, free, places, offers, round: 0, delayed }
     }
 
     /// Makes room for as many nodes as `workers` has room for.
@@ -93,6 +102,8 @@ impl Locality {
         if nodes > self.racks * self.rack_size {
             self.rack_size = nodes.div_ceil(self.racks);
             [self.free, self.offers] = [(); 2].map(|()| BitSet::new(self.racks * self.rack_size));
+            let place = |node: usize| (node % self.racks * self.rack_size + node / self.racks) as u32;
+            self.places = (0..self.racks * self.rack_size).map(place).collect();
             (0..nodes).for_each(|node| self.follow_node(workers, node));
         }
     }
@@ -104,7 +115,10 @@ impl Locality {
     /// Begins a stage, which is one of `room`.
     pub(crate) fn open(&mut self, stage: StageId, room: usize, first_block: u32) {
         self.inputs.resize_with(room, Input::default);
-        *self.input(stage) = Input { first_block, ..Input::default() };
+        // It was closed with no map parked, and keeps its memory.
+        let input = self.input(stage);
+        (input.first_block, input.searched, input.wait, input.is_delayed) =
+            (first_block, (0, 0), Wait::NotBegun, false);
     }
 
     pub(crate) fn close(&mut self, clock: &mut Clock, stage: StageId) {
@@ -140,10 +154,10 @@ impl Locality {
     }
 
     /// Takes note of any change to a node's slots.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn follow_node(&mut self, workers: &Workers, node: usize) {
-        let (is_free, (number, racks)) = (workers.has_map_slot(node), (node as u32, self.racks as u32));
-        self.free.assign((number % racks) as usize * self.rack_size + (number / racks) as usize, is_free);
+        let is_free = workers.has_map_slot(node);
+        self.free.assign(self.places[node] as usize, is_free);
         self.offers.assign(node, is_free);
     }
 
@@ -188,10 +202,11 @@ impl Locality {
     #[inline]
     pub(crate) fn offer_for(&mut self, stage: StageId) -> Option<(Task, usize)> {
         let input = Some(&mut self.inputs[stage.0 as usize]).filter(|input| !input.parked.is_empty())?;
-        let from = if input.searched.0 == self.round { input.searched.1 } else { 0 };
-        let node = first_in_both(from, |it| self.offers.first_from(it), |it| Some(input.parked_from(it)?.0));
+        let (from, mut number) = (if input.searched.0 == self.round { input.searched.1 } else { 0 }, 0);
+        let parked_from = |node| input.parked_from(node).inspect(|found| number = found.1).map(|found| found.0);
+        let node = first_in_both(from, |node| self.offers.first_from(node), parked_from);
         input.searched = (self.round, node.unwrap_or(usize::MAX));
-        input.parked_from(node?).map(|(node, number)| (Task { stage, number }, node))
+        Some((Task { stage, number }, node?))
     }
 
     /// A node with a free slot beside a map's block. If there is none, the map is parked.
@@ -204,8 +219,11 @@ impl Locality {
             if blocks.settings().locality_wait > 0.0 {
                 self.parked.extend(nodes.clone().map(|node| (node, map.stage)));
             }
-            self.input(map.stage).by_node.extend(nodes.map(|node| (node, map.number)));
-            self.input(map.stage).parked.insert(map.number, holders.into());
+            let input = self.input(map.stage);
+            input.by_node.extend(nodes.map(|node| berth(node, map.number)));
+            let start = input.holders.len() as u32;
+            input.holders.extend_from_slice(holders);
+            input.parked.insert(map.number, start..input.holders.len() as u32);
         }
         node
     }
@@ -246,11 +264,15 @@ impl Locality {
 
     fn unpark(&mut self, Task { stage, number }: Task) {
         let input = &mut self.inputs[stage.0 as usize];
-        for node in input.parked.remove(&number).into_iter().flatten().map(|node| node as usize) {
-            input.by_node.remove(&(node, number));
+        let Some(stretch) = input.parked.remove(&number) else { return };
+        for node in stretch.map(|place| input.holders[place as usize] as usize) {
+            input.by_node.remove(&berth(node, number));
             if !self.parked.is_empty() && input.parked_from(node).is_none_or(|next| next.0 != node) {
                 self.parked.remove(&(node, stage));
             }
+        }
+        if input.parked.is_empty() {
+            input.holders.clear();
         }
     }
 

@@ -139,7 +139,7 @@ impl ReadyQueues {
     /// Takes out the newcomer, if it is still the only stage that waits. Otherwise it joins its queue.
     #[inline(always)]
     pub(crate) fn take_newcomer(&mut self, p: impl Profile, jobs: &Jobs) -> Option<StageId> {
-        let newcomer = Some(self.newcomer).filter(|&stage| stage != NOBODY)?;
+        let newcomer = Some(self.newcomer).filter(|&stage| !p.has(F::TURNS) && stage != NOBODY)?;
         self.newcomer = NOBODY;
         if self.members(p) > 0 {
             std::hint::cold_path();

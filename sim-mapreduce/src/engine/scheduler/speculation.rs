@@ -43,10 +43,14 @@ struct Race {
     finished_seconds: f64,
     /// The attempts without a twin, by their estimated end. An estimate that no longer holds is dropped when it is met.
     candidates: BinaryHeap<(u64, AttemptId)>,
+    /// Those that have yet to join them, and their latest end. Most are out of date before any could matter.
+    entrants: Vec<(u64, AttemptId)>,
+    latest_entrant: u64,
     copies: u32,
     /// The nodes on which an attempt got a copy.
     slow_nodes: BTreeSet<usize>,
     is_asleep: bool,
+    wakes_at: f64,
     aside: Option<Aside>,
 }
 
@@ -64,6 +68,30 @@ pub(crate) struct Speculator {
 
 fn still_holds(&(end, id): &(u64, AttemptId), paces: &[Pace], attempts: &Attempts) -> bool {
     paces[id.place() as usize].end == Some(end) && attempts.get(id).is_some()
+}
+
+impl Race {
+    /// From the `next` on, the first estimate of an attempt that has worked `since` a time that is not replaced before
+    /// the speculator wakes.
+    #[inline(always)]
+    fn first_to_count(&self, mut next: f64, since: f64) -> f64 {
+        while next + (next - since) < self.wakes_at && next > since {
+            next += next - since;
+        }
+        next
+    }
+
+    #[cold]
+    fn drop_stale(&mut self, paces: &[Pace], attempts: &Attempts) {
+        self.candidates.retain(|candidate| still_holds(candidate, paces, attempts));
+        self.admit_entrants(paces, attempts);
+    }
+
+    #[inline(never)]
+    fn admit_entrants(&mut self, paces: &[Pace], attempts: &Attempts) {
+        self.candidates.extend(self.entrants.drain(..).filter(|entrant| still_holds(entrant, paces, attempts)));
+        self.latest_entrant = 0;
+    }
 }
 
 impl Speculator {
@@ -87,9 +115,10 @@ impl Speculator {
     /// Begins the race of a stage, which is one of `room`.
     pub(crate) fn open(&mut self, stage: StageId, room: usize) {
         self.races.resize_with(room, Race::default);
-        let mut candidates = std::mem::take(&mut self.race(stage).candidates);
+        let Race { mut candidates, mut entrants, .. } = std::mem::take(self.race(stage));
         candidates.clear();
-        *self.race(stage) = Race { candidates, ..Race::default() };
+        entrants.clear();
+        *self.race(stage) = Race { candidates, entrants, ..Race::default() };
     }
 
     pub(crate) fn close(&mut self, clock: &mut Clock, stage: StageId) {
@@ -103,9 +132,10 @@ impl Speculator {
         self.race(stage).is_asleep = false;
     }
 
-    #[inline]
+    #[inline(always)]
     fn recall(&mut self, stage: StageId) {
-        if let Some(aside) = self.race(stage).aside.take() {
+        if let Some(aside) = self.race(stage).aside {
+            self.race(stage).aside = None;
             self.aside.remove(&aside);
         }
     }
@@ -128,7 +158,8 @@ impl Speculator {
     #[inline]
     pub(crate) fn start_timing(&mut self, now: f64, attempt: &Attempt) {
         self.pace(attempt.id).timed_from = (now, attempt.done);
-        self.estimates.set(attempt.id.place() as usize, now + self.after);
+        let next = self.races[attempt.task.stage.0 as usize].first_to_count(now + self.after, now);
+        self.estimates.set(attempt.id.place() as usize, next);
     }
 
     #[inline]
@@ -146,7 +177,7 @@ impl Speculator {
     }
 
     /// Extrapolates the progress of the attempt whose estimate is due first, and returns its stage.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn estimate(&mut self, clock: &Clock, view: View) -> StageId {
         let (now, place) = (view.now, self.estimates.next_source());
         let (attempt, (since, done_before)) = (view.attempts.at(place), self.paces[place].timed_from);
@@ -155,25 +186,30 @@ impl Speculator {
         let left = if progress > 0.0 { (now - since) * (attempt.work - done) / progress } else { f64::INFINITY };
         self.paces[place].end = attempt.twin.is_none().then(|| (now + left).to_bits());
         if let Some(end) = self.paces[place].end {
-            let candidates = &mut self.races[stage.0 as usize].candidates;
-            if candidates.len() > 8 * view.attempts.of(stage).attempts as usize + 256 {
-                candidates.retain(|candidate| still_holds(candidate, &self.paces, view.attempts));
+            let race = &mut self.races[stage.0 as usize];
+            if race.candidates.len() + race.entrants.len() > 8 * view.attempts.of(stage).attempts as usize + 256 {
+                race.drop_stale(&self.paces, view.attempts);
             }
-            candidates.push((end, attempt.id));
+            race.entrants.push((end, attempt.id));
+            race.latest_entrant = race.latest_entrant.max(end);
         }
         let next = now + (now - since);
-        self.estimates.set(place, if clock.is_due(next) { f64::INFINITY } else { next });
+        let race = &self.races[stage.0 as usize];
+        self.estimates.set(place, if clock.is_due(next) { f64::INFINITY } else { race.first_to_count(next, since) });
         stage
     }
 
     /// The attempt that a copy started now would beat by the most, if its stage may have one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slowest(&mut self, clock: &Clock, view: View, stage: StageId) -> Option<AttemptId> {
         let (race, tasks) = (&mut self.races[stage.0 as usize], view.jobs[stage].tasks);
         (!race.is_asleep && race.finished as f64 >= (SAMPLE_SHARE * f64::from(tasks)).max(1.0)).then_some(())?;
         let most = || (tasks / TASKS_PER_COPY).max(view.attempts.of(stage).attempts / ATTEMPTS_PER_COPY);
         (race.copies < COPIES || race.copies < most()).then_some(())?;
         let fresh_end = clock.instant_end() + race.finished_seconds / race.finished as f64;
+        if f64::from_bits(race.latest_entrant) > fresh_end {
+            race.admit_entrants(&self.paces, view.attempts);
+        }
         loop {
             let candidate = race.candidates.peek().filter(|(end, _)| f64::from_bits(*end) > fresh_end)?;
             if still_holds(candidate, &self.paces, view.attempts) {
@@ -184,7 +220,7 @@ impl Speculator {
     }
 
     /// What a stage wants that has its input and no waiting task.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn want(&mut self, clock: &Clock, view: View, stage: StageId) -> Want {
         self.recall(stage);
         if self.slowest(clock, view, stage).is_some() { Want::Copy } else { Want::Nothing }
@@ -207,7 +243,7 @@ impl Speculator {
             return None;
         };
         race.slow_nodes.insert(beside);
-        (race.copies, race.is_asleep) = (race.copies + 1, true);
+        (race.copies, race.is_asleep, race.wakes_at) = (race.copies + 1, true, clock.now() + SLEEP);
         clock.after(SLEEP, Timer::SpeculatorWakes(stage));
         self.pace(slow.id).end = None;
         Some(node)

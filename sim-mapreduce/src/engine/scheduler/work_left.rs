@@ -104,7 +104,7 @@ impl WorkLeft {
         if !was_exact {
             let attempts = job.stages().flat_map(|stage| view.attempts.in_stage(stage));
             let originals = attempts.filter(|attempt| attempt.twin.is_none_or(|twin| attempt.id < twin));
-            account.left = account.waiting + originals.map(|it| it.work - view.work_done(it)).sum::<f64>();
+            account.left = account.waiting + originals.map(|it| it.left(view.work_done(it))).sum::<f64>();
             (account.time, account.most_running, account.has_jumped) = (view.now, job.running, false);
             queues.set_key(view.jobs, id, Discipline::work_key(account.left));
             holders.rerank(id, queues.rank(view.jobs, id));
@@ -124,18 +124,23 @@ impl WorkLeft {
             self.jobs[id.0 as usize].is_listed = is_queued && is_running;
             is_queued && is_running
         });
-        // Once one of them is reckoned, the first is too. Any that was passed over ranks behind what was first then.
+        // Any that is passed over ranks behind what was first then, or is first itself and is reckoned with the next.
         for &id in &unsettled {
-            for pool in queues.pools_of(id) {
-                let first = queues.first_job(pool);
-                if id != first && self.least_key(view, id) <= queues.key(first) {
-                    [id, first].into_iter().for_each(|job| _ = self.reckon(view, queues, holders, job));
-                }
+            let may_pass = |first: JobId| id != first && self.least_key(view, id) <= queues.key(first);
+            if queues.pools_of(id).any(|pool| may_pass(queues.first_job(pool))) {
+                self.reckon_firsts(view, queues, holders);
+                self.reckon(view, queues, holders, id);
             }
         }
         if both_pools && Pool::ALL.iter().all(|&pool| queues.has_waiting(pool)) {
-            Pool::ALL.into_iter().for_each(|pool| _ = self.reckon(view, queues, holders, queues.first_job(pool)));
+            self.reckon_firsts(view, queues, holders);
         }
         self.unsettled = unsettled;
+    }
+
+    /// Both are looked up beforehand, since a job that is reckoned for one queue may come first in the other.
+    fn reckon_firsts(&mut self, view: View, queues: &mut ReadyQueues, holders: &mut Holders) {
+        let firsts = Pool::ALL.map(|pool| queues.has_waiting(pool).then(|| queues.first_job(pool)));
+        firsts.into_iter().flatten().for_each(|first| _ = self.reckon(view, queues, holders, first));
     }
 }

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::engine::fleet::Load;
 use crate::engine::ids::{AttemptId, Pool, StageId, Task, Work};
-use crate::engine::jobs::{Attempt, Doing};
+use crate::engine::jobs::{Attempt, Doing, Past};
 use crate::engine::observers::{Detail, EventKind, TaskRun};
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::PatientUntil;
@@ -52,7 +52,7 @@ impl Engine {
     pub(super) fn start_next(&mut self, p: impl Profile, id: StageId, node: usize) -> bool {
         if self.jobs[id].again > 0 {
             let task = self.take_task(id);
-            self.start_taken(task, node, false);
+            self.start_taken(p.phases(), task, node, false);
             return p.has(F::MANY_TASKS) && self.jobs[id].waiting > 0;
         }
         let are_more = p.has(F::MANY_TASKS) && self.jobs[id].waiting > 1;
@@ -77,20 +77,25 @@ impl Engine {
 
     /// Starts a task that was taken, or a copy of a running one, whatever its past. Returns its label.
     #[inline(never)]
-    pub(super) fn start_taken(&mut self, task: Task, node: usize, is_copy: bool) -> u64 {
+    pub(super) fn start_taken(&mut self, p: impl Profile, task: Task, node: usize, is_copy: bool) -> u64 {
         let mut start = Start { task, node, work: self.work_of(task).total, done: 0.0, repeats: 0, is_copy };
-        if is_copy || self.history.of(task).is_some() {
+        if is_copy || self.past_of(task).is_some() {
             let past = self.history.entry(self.jobs[task.stage].job, task);
             past.repeats = past.repeats.wrapping_add(1).max(1);
             (start.repeats, start.done) = (past.repeats, past.left.map_or(0.0, |left| (start.work - left).max(0.0)));
         }
-        self.start_attempt(self.features, start)
+        self.start_attempt(p, start)
+    }
+
+    #[inline(always)]
+    pub(super) fn past_of(&self, task: Task) -> Option<&Past> {
+        self.history.of(self.jobs[task.stage].job, task)
     }
 
     /// The work of a task, whatever its past.
     pub(super) fn work_of(&self, task: Task) -> Work {
         let (job, recipe) = (&self.jobs.job_of(task.stage).origin, self.jobs[task.stage].recipe);
-        let kept = self.history.of(task).and_then(|past| past.work);
+        let kept = self.past_of(task).and_then(|past| past.work);
         kept.unwrap_or_else(|| self.source.work(self.features, job, recipe, task.number))
     }
 
@@ -128,9 +133,9 @@ impl Engine {
             self.workers.start(p, now, node, task.label(), (work - done) * slowdown);
             return task.label();
         }
-        let id = self.attempts.insert(Attempt::new(now, task, node, [work, done], slowdown));
+        let id = self.attempts.insert(Attempt::new(now, task, node, [work, work - start.work, done], slowdown));
         if p.has(F::PHASES) {
-            self.launch(id, repeats)
+            self.launch(p.phases(), id, repeats)
         } else {
             self.start_stretch(p, id, Doing::Working, work)
         }
@@ -140,7 +145,6 @@ impl Engine {
         if p.has(F::WORK_KEYS) {
             let waiting = if is_copy { 0.0 } else { start.work - done };
             self.work_left.note_start(&self.jobs, job, waiting, 1.0 / self.attempts[id].slowdown);
-            (work > start.work).then(|| self.work_left.note_jump(job));
         }
         id.0
     }
@@ -184,7 +188,7 @@ impl Engine {
         let (node, label) = self.workers.finish(p, self.clock.now());
         if p.has(F::PHASES) {
             self.workers.reschedule(p, node);
-            self.leave_cores(AttemptId(label));
+            self.leave_cores(p.phases(), AttemptId(label));
             return false;
         }
         let task = if p.has(F::RECORDS) { self.attempts[AttemptId(label)].task } else { Task::from_label(label) };
@@ -221,7 +225,7 @@ impl Engine {
             self.idle_times.note_cache(node);
         }
         // A map that runs again is no progress, and must not look like any to the watchdog.
-        if p.has(F::OUTPUTS) && self.history.of(task).is_some_and(|past| past.has_finished) {
+        if p.has(F::OUTPUTS) && self.past_of(task).is_some_and(|past| past.has_finished) {
             self.meter.count_attempt(|attempts| &mut attempts.reruns);
             self.meter.count_event();
         } else {
@@ -238,7 +242,7 @@ impl Engine {
             self.give_back(p, node, pool);
         }
         if p.has(F::PHASES) {
-            self.review(stage);
+            self.review_finish(p, stage);
         }
         if ends_stage {
             self.end_stage(p, stage);

@@ -75,7 +75,7 @@ impl Engine {
                 let reduces = ramps_up.then(|| self.slow_start.reduces_to_ramp_up(view!(self), &self.queues, first));
                 let stage = reduces.flatten().unwrap_or(first);
                 let are_more = if p.has(F::BLOCKS) && self.jobs[stage].is_maps {
-                    self.start_map(stage)
+                    self.start_map(p.phases(), stage)
                 } else {
                     let node = self.placement.choose(p, pool).expect("a slot is free");
                     self.take_slot(p, node, pool);
@@ -122,10 +122,10 @@ impl Engine {
 
     /// Starts a map, beside its block if it can, or has its stage pass up the free slots. Says whether maps are left
     /// that were never tried.
-    fn start_map(&mut self, id: StageId) -> bool {
+    fn start_map(&mut self, p: impl Profile, id: StageId) -> bool {
         if let Some((map, node)) = self.place_map(id) {
-            self.take_slot(self.features, node, Pool::Main);
-            self.start_taken(map, node, false);
+            self.take_slot(p, node, Pool::Main);
+            self.start_taken(p, map, node, false);
         }
         self.jobs[id].has_untaken()
     }
@@ -147,10 +147,15 @@ impl Engine {
     /// Brings the queues up to date after any change to a stage, where stages take turns.
     #[inline(never)]
     pub(super) fn review(&mut self, id: StageId) {
-        let p = self.features;
-        self.review_want(id);
+        self.review_finish(self.features, id);
+    }
+
+    /// The same in line, for the end of a task.
+    #[inline(always)]
+    pub(super) fn review_finish(&mut self, p: impl Profile, id: StageId) {
+        self.review_want(p, id);
         if let Some(reduces) = self.jobs.reduces_of(id).filter(|_| p.has(F::PHASES)) {
-            self.review_want(reduces);
+            self.review_want(p, reduces);
             self.slow_start.review(p, view!(self), id, reduces);
         }
     }
@@ -163,8 +168,8 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn review_want(&mut self, id: StageId) {
-        let (p, stage) = (self.features, &self.jobs[id]);
+    fn review_want(&mut self, p: impl Profile, id: StageId) {
+        let stage = &self.jobs[id];
         if p.has(F::WORK_KEYS) {
             self.work_left.list(stage.job);
         }
@@ -180,12 +185,12 @@ impl Engine {
     }
 
     /// Extrapolates the progress of the attempt whose estimate is due first.
-    #[inline(never)]
-    pub(super) fn estimate_end(&mut self) {
+    #[inline(always)]
+    pub(super) fn estimate_end(&mut self, p: impl Profile) {
         let stage = self.speculator.estimate(&self.clock, view!(self));
         self.meter.count_event();
         if self.jobs[stage].waiting == 0 {
-            self.review_want(stage);
+            self.review_want(p, stage);
         }
     }
 
@@ -198,7 +203,7 @@ impl Engine {
         };
         self.explain(|engine| Cause::Speculation { run: engine.task_run(slow.task, slow.node) });
         self.take_slot(self.features, node, pool);
-        let copy = self.start_taken(slow.task, node, true);
+        let copy = self.start_taken(self.features, slow.task, node, true);
         self.attempts.pair(id, AttemptId(copy));
         self.meter.count_attempt(|attempts| &mut attempts.copies);
         self.review(stage);
@@ -241,7 +246,7 @@ impl Engine {
         self.explain(|engine| Cause::Preempted { run: engine.task_run(task, node) });
         self.kill(id);
         if twin.is_none() {
-            self.suspend(task, self.attempts[id].work - self.attempts[id].done);
+            self.suspend(task, self.attempts[id].left(self.attempts[id].done));
         }
         self.review(task.stage);
         true

@@ -198,7 +198,7 @@ impl Engine {
             self.queues.rerank(p, F::STAGE_KEYS, &self.jobs, self.jobs[id].job);
         }
         if p.has(F::PHASES) {
-            self.release_early_reduces(id);
+            self.release_early_reduces(p.phases(), id);
         }
         if is_first_time { self.start_delay(p, id) } else { self.review_after_loss(id) }
     }

@@ -96,7 +96,7 @@ impl Engine {
     fn redraw_work(&mut self, stream: &mut Stream) {
         let (p, now) = (self.features, self.clock.now());
         for task in Vec::from_iter(self.history.waiting_again()) {
-            if let Some(left) = self.history.of(task).and_then(|past| past.left) {
+            if let Some(left) = self.past_of(task).and_then(|past| past.left) {
                 let left = self.redraw_task(task, left, stream);
                 self.history.entry(self.jobs[task.stage].job, task).left = Some(left);
             }

@@ -5,7 +5,7 @@ use crate::engine::fleet::NodeEvent;
 use crate::engine::ids::JobKey;
 use crate::engine::kernel::{BlockTimer, Setting, Timer, earlier};
 use crate::engine::observers::{Cause, Detail};
-use crate::engine::profile::{Batch, Controlled, Features as F, Plain, Profile, Recorded, Serial};
+use crate::engine::profile::{Batch, Controlled, Features as F, Phased, Plain, Profile, Recorded, Serial};
 
 impl Engine {
     /// When something is next due, or infinity.
@@ -34,7 +34,7 @@ impl Engine {
     /// Handles a bounded number of the instants up to `stop`. Returns true if none is left.
     pub(super) fn run_slice(&mut self, stop: f64) -> bool {
         if self.stopping.resume() {
-            self.pass_after_timers();
+            self.pass_after_timers(self.features);
         }
         let (features, last) = (self.features, if stop.is_finite() { sim_core::instant_end(stop) } else { f64::MAX });
         let all_done = (Serial::of(features).map(|p| self.run_passes(p, last)))
@@ -42,6 +42,7 @@ impl Engine {
             .or_else(|| Batch::of(features).map(|p| self.run_passes(p, last)))
             .or_else(|| Plain::of(features).map(|p| self.run_passes(p, last)))
             .or_else(|| Recorded::of(features).map(|p| self.run_passes(p, last)))
+            .or_else(|| Phased::of(features).map(|p| self.run_passes(p, last)))
             .unwrap_or_else(|| self.run_passes(features, last));
         self.assert_invariants();
         all_done
@@ -53,8 +54,7 @@ impl Engine {
         while self.stopping.take_pass() {
             let (finish, arrival, timer) = (self.workers.next_finish(), self.next_arrival(p), self.next_timer(p));
             let other = earlier(arrival, timer);
-            // What comes next is hard to guess, and a wrong guess costs less the sooner it is found out.
-            let is_settled = if finish <= other {
+            let is_settled = if self.workers.finishes_by(other) {
                 if !self.reach(finish, last) {
                     return true;
                 }
@@ -71,7 +71,7 @@ impl Engine {
                 self.take_arrivals(p);
                 true
             };
-            if is_settled { self.fill_slots(p) } else { self.pass() }
+            if is_settled { self.fill_slots(p) } else { self.pass(p.phases()) }
         }
         false
     }
@@ -90,18 +90,18 @@ impl Engine {
 
     /// One pass over an instant: finishes, ends of pauses, timers, arrivals, estimates, and then filling slots.
     #[inline(never)]
-    fn pass(&mut self) {
+    fn pass(&mut self, p: impl Profile) {
         while self.clock.is_due(self.workers.next_finish()) && !self.stopping.is_stopped() {
             self.end_one_of_many_stretches();
         }
         if self.clock.is_due(self.attempts.next_pause_end()) && !self.stopping.is_stopped() {
-            self.end_pauses();
+            self.end_pauses(p);
         }
         if self.clock.is_due(self.clock.next_timer()) {
             self.fire_timers();
         }
         if !self.stopping.is_stopped() {
-            self.pass_after_timers();
+            self.pass_after_timers(p);
         }
     }
 
@@ -112,15 +112,15 @@ impl Engine {
 
     /// A reading is the last of the timers, so a pass that stopped for one goes on here.
     #[inline(always)]
-    fn pass_after_timers(&mut self) {
-        self.end_if_drained(self.features);
-        if self.clock.is_due(self.next_arrival(self.features)) {
+    fn pass_after_timers(&mut self, p: impl Profile) {
+        self.end_if_drained(p);
+        if self.clock.is_due(self.next_arrival(p)) {
             self.take_arrivals_after_anything();
         }
         while self.clock.is_due(self.speculator.next_estimate()) {
-            self.estimate_end();
+            self.estimate_end(p);
         }
-        self.fill_slots_after_anything();
+        if p.has(F::PHASES) { self.fill_slots(p) } else { self.fill_slots_after_anything() }
     }
 
     #[inline(never)]

@@ -12,8 +12,8 @@ const GOLDEN_RATIO: f64 = 0.618_033_988_749_894_9;
 impl Engine {
     /// The node's first heartbeat in this instant or after it. One with nothing to say is no event.
     #[inline(always)]
-    fn next_heartbeat(&self, node: usize) -> f64 {
-        if !self.features.has(F::PAUSES) {
+    fn next_heartbeat(&self, p: impl Profile, node: usize) -> f64 {
+        if !p.has(F::PAUSES) {
             return self.clock.now();
         }
         let multiple = node as f64 * GOLDEN_RATIO;
@@ -25,8 +25,8 @@ impl Engine {
 
     /// Begins the launch of an attempt that comes after so many `repeats`.
     #[inline(never)]
-    pub(super) fn launch(&mut self, id: AttemptId, repeats: u32) {
-        let (p, Attempt { task, node, work, done, .. }) = (self.features, self.attempts[id]);
+    pub(super) fn launch(&mut self, p: impl Profile, id: AttemptId, repeats: u32) {
+        let Attempt { task, node, work, done, .. } = self.attempts[id];
         if p.has(F::SPECULATION) {
             self.speculator.note_start(self.clock.now(), id);
         }
@@ -41,36 +41,36 @@ impl Engine {
                 self.attempts.revise(id, work, (done + share * (work - done)).min(work));
                 self.explain(|engine| Cause::Doomed { run: engine.task_run(task, node), share });
             }
-            let heartbeat = self.next_heartbeat(node);
+            let heartbeat = self.next_heartbeat(p, node);
             if !self.clock.is_due(heartbeat + luck.launch) {
-                self.note_if_early(id);
+                self.note_if_early(p, id);
                 self.attempts.put_off(id, heartbeat);
                 return self.attempts.pause(id, heartbeat + luck.launch);
             }
         }
-        self.read_input(id);
+        self.read_input(p, id);
     }
 
-    #[inline(never)]
-    pub(super) fn end_pauses(&mut self) {
+    #[inline(always)]
+    pub(super) fn end_pauses(&mut self, p: impl Profile) {
         self.attempts.gather_due(&self.clock);
         while !self.stopping.is_stopped()
             && let Some(id) = self.attempts.next_due()
         {
             self.meter.count_event();
             match self.attempts[id].doing {
-                Doing::Launching => self.read_input(id),
-                Doing::Blocked => self.report(id),
+                Doing::Launching => self.read_input(p, id),
+                Doing::Blocked => self.report(p, id),
                 doing => {
                     debug_assert_eq!(doing, Doing::Reporting);
-                    self.conclude(id);
+                    self.conclude(p, id);
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn read_input(&mut self, id: AttemptId) {
+    fn read_input(&mut self, p: impl Profile, id: AttemptId) {
         let Attempt { task, node, work, done, .. } = self.attempts[id];
         if let Some(blocks) = self.blocks.as_mut().filter(|_| self.jobs[task.stage].is_maps) {
             let Some(factor) = blocks.read(self.locality.block(blocks, task), node as u32) else {
@@ -84,13 +84,13 @@ impl Engine {
                 self.explain(|engine| Cause::RemoteRead { run: engine.task_run(task, node), factor });
             }
         }
-        self.proceed(id, false);
+        self.proceed(p, id, false);
     }
 
     /// Sets an attempt to whatever work it can do.
-    fn proceed(&mut self, id: AttemptId, has_shuffled: bool) {
-        let p = self.features;
-        let (doing, goal) = if self.note_if_early(id) {
+    #[inline(always)]
+    fn proceed(&mut self, p: impl Profile, id: AttemptId, has_shuffled: bool) {
+        let (doing, goal) = if self.note_if_early(p, id) {
             let goal = if has_shuffled { 0.0 } else { self.early_work(id) };
             if self.attempts[id].done >= goal {
                 return self.attempts.set_doing(id, Doing::Waiting);
@@ -103,6 +103,11 @@ impl Engine {
         self.start_stretch(p, id, doing, goal);
     }
 
+    #[inline(never)]
+    fn proceed_after_shuffle(&mut self, p: impl Profile, id: AttemptId) {
+        self.proceed(p, id, true);
+    }
+
     /// How much of its work a reduce can do before its maps are done.
     pub(super) fn early_work(&self, id: AttemptId) -> f64 {
         let task = self.attempts[id].task;
@@ -112,56 +117,57 @@ impl Engine {
 
     /// Says whether an attempt is a reduce whose maps are not done, and counts it if so.
     #[inline(always)]
-    fn note_if_early(&mut self, id: AttemptId) -> bool {
+    fn note_if_early(&mut self, p: impl Profile, id: AttemptId) -> bool {
         let reduces = self.attempts[id].task.stage;
         let Some(maps) = self.jobs.maps_of(reduces).filter(|_| self.jobs[reduces].inputs_left > 0) else {
             return false;
         };
         self.attempts.set_early(id, true);
-        self.slow_start.review(self.features, view!(self), maps, reduces);
+        self.slow_start.review(p, view!(self), maps, reduces);
         true
     }
 
     /// The maps of these reduces are done.
     #[inline(never)]
-    pub(super) fn release_early_reduces(&mut self, reduces: StageId) {
+    pub(super) fn release_early_reduces(&mut self, p: impl Profile, reduces: StageId) {
         if self.attempts.of(reduces).early == 0 {
             return;
         }
-        let early = self.attempts.in_stage(reduces).filter(|attempt| attempt.is_early);
-        for id in Vec::from_iter(early.map(|attempt| attempt.id)) {
+        let mut early = Vec::with_capacity(self.attempts.of(reduces).early as usize);
+        early.extend(self.attempts.in_stage(reduces).filter(|attempt| attempt.is_early).map(|attempt| attempt.id));
+        for id in early {
             self.attempts.set_early(id, false);
-            self.features.has(F::SPECULATION).then(|| self.speculator.note_release(self.clock.now(), id));
+            p.has(F::SPECULATION).then(|| self.speculator.note_release(self.clock.now(), id));
             if self.attempts[id].doing == Doing::Waiting {
-                self.proceed(id, true);
+                self.proceed_after_shuffle(p, id);
             }
         }
     }
 
     /// An attempt's stretch has come to its end.
-    #[inline(never)]
-    pub(super) fn leave_cores(&mut self, id: AttemptId) {
+    #[inline(always)]
+    pub(super) fn leave_cores(&mut self, p: impl Profile, id: AttemptId) {
         let Attempt { task, node, doing, done, fails_at, .. } = self.attempts[id];
         self.attempts.end_stretch(id, done);
-        self.note_task(self.features, task, node, |run| EventKind::TaskIdle { run });
+        self.note_task(p, task, node, |run| EventKind::TaskIdle { run });
         if doing == Doing::Shuffling && done < fails_at {
             self.meter.count_event();
-            return self.proceed(id, true);
+            return self.proceed_after_shuffle(p, id);
         }
-        self.report(id);
+        self.report(p, id);
     }
 
     #[inline(always)]
-    fn report(&mut self, id: AttemptId) {
-        let heartbeat = self.next_heartbeat(self.attempts[id].node);
+    fn report(&mut self, p: impl Profile, id: AttemptId) {
+        let heartbeat = self.next_heartbeat(p, self.attempts[id].node);
         self.attempts.set_doing(id, Doing::Reporting);
-        if self.clock.is_due(heartbeat) { self.conclude(id) } else { self.attempts.pause(id, heartbeat) }
+        if self.clock.is_due(heartbeat) { self.conclude(p, id) } else { self.attempts.pause(id, heartbeat) }
     }
 
     /// The master hears that an attempt is over.
     #[inline(never)]
-    fn conclude(&mut self, id: AttemptId) {
-        let (p, Attempt { task, node, fails_at, .. }) = (self.features, self.attempts[id]);
+    fn conclude(&mut self, p: impl Profile, id: AttemptId) {
+        let Attempt { task, node, fails_at, .. } = self.attempts[id];
         if fails_at.is_finite() {
             return self.fail_attempt(id);
         }

@@ -225,7 +225,7 @@ impl Engine {
     /// The most failed attempts of any task that is not done.
     pub(crate) fn most_failures(&self) -> u32 {
         let tasks = self.attempts.all().map(|attempt| attempt.task).chain(self.history.waiting_again());
-        tasks.filter_map(|task| Some(self.history.of(task)?.failures)).max().unwrap_or(0)
+        tasks.filter_map(|task| Some(self.past_of(task)?.failures)).max().unwrap_or(0)
     }
 
     /// The fewest replicas that any block has on nodes that are up, and on disk.

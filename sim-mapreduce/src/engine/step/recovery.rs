@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::engine::ids::{StageId, Task};
-use crate::engine::jobs::{Attempt, Doing, Past};
+use crate::engine::jobs::{Doing, Past};
 use crate::engine::observers::EventKind;
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::Recovery;
@@ -69,9 +69,9 @@ impl Engine {
 
     /// The master learns what a node lost, if anything, and has it run again.
     pub(super) fn give_up_node(&mut self, node: usize) {
-        while let Some(Attempt { id, task, work, done, twin, .. }) = { self.attempts.on_node(node).next().copied() } {
-            debug_assert_eq!(self.attempts[id].doing, Doing::Lost);
-            self.recover(task, id.0, twin.is_none().then_some(work - done));
+        while let Some(lost) = { self.attempts.on_node(node).next().copied() } {
+            debug_assert_eq!(lost.doing, Doing::Lost);
+            self.recover(lost.task, lost.id.0, lost.twin.is_none().then(|| lost.left(lost.done)));
         }
         if self.features.has(F::OUTPUTS) {
             self.outputs.take_lost(node).into_iter().for_each(|task| self.retry(task, false));
@@ -124,9 +124,8 @@ impl Engine {
         self.history.put_back(job, task, left);
         self.jobs.put_back(p, task.stage);
         if p.has(F::WORK_KEYS) {
-            let whole = self.work_of(task).total;
-            self.work_left.note_wait(job, left.map_or(whole, |left| left.min(whole)));
-            left.is_none_or(|left| left > whole).then(|| self.work_left.note_jump(job));
+            self.work_left.note_wait(job, left.unwrap_or_else(|| self.work_of(task).total));
+            left.is_none().then(|| self.work_left.note_jump(job));
         }
         if !p.has(F::TURNS) && self.jobs[task.stage].waiting == 1 {
             self.queues.join(p, &self.jobs, task.stage);

@@ -245,10 +245,16 @@ impl Reference<'_> {
         self.remove_attempts(|other| other.number == attempt.number);
     }
 
-    /// [`Self::drop_attempt`], keeping what it has done. What it did of a first wave's extra work is of no use to the next.
+    /// [`Self::drop_attempt`], keeping what it has done.
     pub(super) fn suspend(&mut self, attempt: &Attempt) {
         let whole = self.stage(attempt.stage).tasks[attempt.task].work;
-        self.drop_attempt(attempt, (whole - (attempt.work - attempt.done)).max(0.0));
+        self.drop_attempt(attempt, whole - self.left_of(attempt));
+    }
+
+    /// What is left of an attempt's task. The extra work of a first wave or a cold start comes first, and is no part of it.
+    pub(super) fn left_of(&self, attempt: &Attempt) -> f64 {
+        let task = &self.stage(attempt.stage).tasks[attempt.task];
+        (attempt.work - attempt.done).min(task.work - task.kept)
     }
 
     pub(super) fn remove_attempts(&mut self, which: impl Fn(&Attempt) -> bool) {

@@ -10,7 +10,7 @@ impl Reference<'_> {
         let waiting = self.jobs[job].stages.iter().flat_map(|stage| stage.waiting().map(|task| &stage.tasks[task]));
         let attempts = self.attempts.iter().filter(|attempt| attempt.stage.0 == job);
         let originals = attempts.filter(|attempt| self.twin(attempt).is_none_or(|twin| attempt.number < twin));
-        waiting.map(|task| task.work - task.kept).chain(originals.map(|it| it.work - it.done)).fold(0.0, |a, b| a + b)
+        waiting.map(|task| task.work - task.kept).chain(originals.map(|it| self.left_of(it))).fold(0.0, |a, b| a + b)
     }
 
     /// Suspends the youngest task of the job that ranks last, for the first that waits. Says whether it did.
