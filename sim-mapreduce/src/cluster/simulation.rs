@@ -178,6 +178,12 @@ impl Simulation {
         self.tell_the_law();
     }
 
+    /// Whether a master is active.
+    #[doc(hidden)]
+    pub fn has_master(&self) -> bool {
+        self.engine.has_master()
+    }
+
     /// The cluster as it is now.
     pub fn snapshot(&self) -> Snapshot {
         self.engine.snapshot()

@@ -103,7 +103,7 @@ impl OfferedLoad {
         let Failures { breakdowns, recovery, racks, .. } = &model.failures;
         let loses_work = (breakdowns.is_some() && *recovery != Recovery::Resume)
             || racks.is_some()
-            || model.failures.dependencies().next().is_some();
+            || model.dependencies().next().is_some();
         let is_plain =
             model.hadoop_settings().next().is_none() && model.control.is_none() && model.cluster.spot.is_none();
         // Otherwise a node can have a slot free, or a core idle, while work waits.
@@ -185,17 +185,22 @@ fn node_seconds(model: &Model, demand: &Demand) -> (f64, &'static str) {
         .fold(whole, |most, next| if next.0 > most.0 { next } else { most })
 }
 
-/// The mean of the machine-repair chain, which is exact for exponential times or ample crews.
+/// The mean of the machine-repair chain, which is exact for exponential times or ample crews. Each kind of node is
+/// given all the crews and spares, which can only raise it.
 fn nodes_up(model: &Model, nodes: f64) -> f64 {
     let Some(breakdowns) = model.failures.breakdowns.as_ref().filter(|_| nodes > 0.0) else { return nodes };
-    let (size, ratio) = (nodes.ceil() as u32, breakdowns.repair.mean() / breakdowns.uptime.mean());
-    // `top` is the share of the state with `down` nodes broken, among the states up to it. Spares stand in for the first.
-    let (mut top, mut mean_down, spares) = (1.0, 0.0, model.failures.spares);
-    for down in 1..=size + spares {
-        let crews = breakdowns.crews.map_or(down, |crews| crews.min(down));
-        let weight = top * f64::from(size.min(size + spares - down + 1)) * ratio / f64::from(crews);
-        top = weight / (1.0 + weight);
-        mean_down += top * (f64::from(down.saturating_sub(spares)) - mean_down);
-    }
-    nodes * (1.0 - mean_down / f64::from(size))
+    let (all, spares) = (nodes.ceil() as u32, model.failures.spares);
+    let mean_down = |size: u32, ratio: f64| {
+        // `top` is the share of the state with `down` nodes broken, among the states up to it. Spares stand in for the first.
+        let (mut top, mut mean_down) = (1.0, 0.0);
+        for down in 1..=size + spares {
+            let crews = breakdowns.crews.map_or(down, |crews| crews.min(down));
+            let weight = top * f64::from(size.min(size + spares - down + 1)) * ratio / f64::from(crews);
+            top = weight / (1.0 + weight);
+            mean_down += top * (f64::from(down.saturating_sub(spares)) - mean_down);
+        }
+        mean_down
+    };
+    let down: f64 = model.node_kinds().map(|it| mean_down(it.among(all), it.repair.mean() / it.uptime.mean())).sum();
+    nodes * (1.0 - down / f64::from(all))
 }

@@ -34,7 +34,7 @@ pub struct Cluster {
     pub drain_timeout: Option<f64>,
     /// The time that a node takes to go once it has drained. It is paid for.
     pub release: f64,
-    /// The speeds of the nodes from number 0 on. Nodes beyond the groups have speed 1.
+    /// The kinds of the nodes from number 0 on. Nodes beyond the groups have speed 1, and the usual breakdowns.
     pub groups: Vec<NodeGroup>,
     /// Node `n` is on rack `n % racks`.
     pub racks: u32,
@@ -67,20 +67,24 @@ impl Spot {
     }
 }
 
-/// Consecutive nodes of one speed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Consecutive nodes of one kind.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct NodeGroup {
     /// How many.
     pub nodes: u32,
     /// The seconds of work that one of their cores does in a second.
     pub speed: f64,
+    /// Their uptime, if it is not that of [`Failures::breakdowns`].
+    pub uptime: Option<Distribution>,
+    /// Likewise their repair. All nodes share the crews.
+    pub repair: Option<Distribution>,
 }
 
 impl NodeGroup {
     /// So many nodes of this speed.
     pub fn new(nodes: u32, speed: f64) -> Self {
-        Self { nodes, speed }
+        Self { nodes, speed, uptime: None, repair: None }
     }
 }
 

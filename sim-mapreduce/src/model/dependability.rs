@@ -1,9 +1,11 @@
-//! Common causes of failure, the master, and how long a cluster without jobs is watched.
+//! Common causes of failure, the master, kinds of node, and how long a cluster without jobs is watched.
+
+use std::ops::Range;
 
 use sim_core::{Distribution, Family, MAX_TIME, RESOLUTION};
 
 use super::draws::{Draws, Role, Unit};
-use super::{Failures, Spec, Until, Warmup, limits};
+use super::{NodeGroup, Spec, Until, Warmup, limits};
 use crate::check::{Checked, require, within};
 
 /// A cause that fails several nodes at once. Each is then repaired like any other.
@@ -46,15 +48,71 @@ impl Master {
     }
 }
 
-impl Failures {
-    /// The settings in use that go beyond nodes and racks which fail alone, by their paths.
+/// Consecutive nodes that break down alike.
+pub(crate) struct NodeKind<'a> {
+    /// Its place in `cluster.groups`. None for the nodes beyond them.
+    pub(crate) group: Option<usize>,
+    pub(crate) numbers: Range<u32>,
+    pub(crate) uptime: &'a Distribution,
+    pub(crate) repair: &'a Distribution,
+}
+
+impl Spec {
+    /// The settings in use that go beyond equal nodes and racks which fail alone, by their paths.
     pub(crate) fn dependencies(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let (failures, groups) = (&self.failures, || self.cluster.groups.iter());
         let settings = [
-            ("failures.spares", self.spares > 0),
-            ("failures.shocks", !self.shocks.is_empty()),
-            ("failures.master", self.master.is_some()),
+            ("failures.spares", failures.spares > 0),
+            ("failures.shocks", !failures.shocks.is_empty()),
+            ("failures.master", failures.master.is_some()),
+            ("cluster.groups.uptime", groups().any(|group| group.uptime.is_some())),
+            ("cluster.groups.repair", groups().any(|group| group.repair.is_some())),
         ];
         settings.into_iter().filter_map(|(path, is_on)| is_on.then_some(path))
+    }
+
+    /// Whether some group has an uptime or a repair of its own.
+    #[doc(hidden)]
+    pub fn groups_fail_apart(&self) -> bool {
+        self.cluster.groups.iter().any(|group| group.uptime.is_some() || group.repair.is_some())
+    }
+
+    /// The kinds that cover every number from 0 on, in order. There are none if nodes do not break down.
+    pub(crate) fn node_kinds(&self) -> impl Iterator<Item = NodeKind<'_>> {
+        let groups = if self.groups_fail_apart() { &self.cluster.groups[..] } else { &[] };
+        (0..=groups.len()).scan(0, move |first: &mut u32, number| {
+            let (usual, group) = (self.failures.breakdowns.as_ref()?, groups.get(number));
+            let end = group.map_or(u32::MAX, |group| first.saturating_add(group.nodes));
+            Some(NodeKind {
+                group: group.map(|_| number),
+                numbers: std::mem::replace(first, end)..end,
+                uptime: group.and_then(|group| group.uptime.as_ref()).unwrap_or(&usual.uptime),
+                repair: group.and_then(|group| group.repair.as_ref()).unwrap_or(&usual.repair),
+            })
+        })
+    }
+
+    /// None if nodes do not break down.
+    #[inline]
+    pub(crate) fn node_kind(&self, node: usize) -> Option<NodeKind<'_>> {
+        self.node_kinds().find(|kind| node < kind.numbers.end as usize)
+    }
+}
+
+impl NodeKind<'_> {
+    /// How many of the first so many `nodes` are of it.
+    pub(crate) fn among(&self, nodes: u32) -> u32 {
+        self.numbers.end.min(nodes).saturating_sub(self.numbers.start)
+    }
+
+    /// The path of the setting that gives its uptime, and likewise its repair.
+    pub(crate) fn paths(&self, spec: &Spec) -> [String; 2] {
+        let group = self.group.map(|number| (number, &spec.cluster.groups[number]));
+        let path = |field: &str, is_own: fn(&NodeGroup) -> bool| match group.filter(|group| is_own(group.1)) {
+            Some((number, _)) => format!("cluster.groups[{number}].{field}"),
+            None => format!("failures.{field}"),
+        };
+        [path("uptime", |group| group.uptime.is_some()), path("repair", |group| group.repair.is_some())]
     }
 }
 
@@ -85,6 +143,14 @@ pub(super) fn check(spec: &Spec) -> Checked {
         require(shock.every.mean() > RESOLUTION, path("every"), "time would stand still", "use a time above 0")?;
         let help = "add `uptime` and `repair`; a very long uptime leaves only the shocks";
         require(failures.breakdowns.is_some(), "failures.shocks", "nothing says how nodes are repaired", help)?;
+    }
+    for (index, group) in spec.cluster.groups.iter().enumerate() {
+        let (path, help) = (format!("cluster.groups[{index}]"), "add `failures: (uptime: …, repair: …)`");
+        let is_plain = group.uptime.is_none() && group.repair.is_none();
+        let reason = "a group's uptime and repair take the place of the usual ones, and there are none";
+        require(is_plain || failures.breakdowns.is_some(), &path, reason, help)?;
+        let lasts = group.uptime.as_ref().is_none_or(|uptime| uptime.mean() > RESOLUTION);
+        require(lasts, format_args!("{path}.uptime"), "these nodes would never be up", "use an uptime above 0")?;
     }
     if let Some(master) = &failures.master {
         let help = "use an uptime above 0; for a master that never fails, leave `master` out";
@@ -142,6 +208,7 @@ pub(super) fn time_the_run(spec: &mut Spec) {
             Unit::Node | Unit::Rack | Unit::Spot => nodes,
             Unit::Master => spec.failures.master.as_ref().map_or(1.0, |it| 1.0 + f64::from(it.standbys)),
             Unit::Shock => 1.0,
+            Unit::Group(number) => spec.cluster.groups[number].nodes.into(),
         };
         (rate, longest) = (rate + units / cycle.max(RESOLUTION), longest.max(cycle));
     }

@@ -14,6 +14,8 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unit {
     Node,
+    /// A node of the group with this number, where groups fail apart.
+    Group(usize),
     Rack,
     Spot,
     Master,
@@ -139,6 +141,11 @@ impl<'a> Draws<'a> {
         draws.cluster(cluster, least < most || failures.spares > 0);
         draws.add_lottery(Lottery::Placement, spec.departure().placement == Placement::Random && most > 1);
         draws.failures(failures);
+        for kind in spec.node_kinds().filter(|kind| kind.among(most.saturating_add(failures.spares)) > 0) {
+            let Some(unit) = kind.group.map(Unit::Group) else { continue };
+            draws.add("cluster.groups.uptime", Role::Uptime(unit), kind.uptime);
+            draws.add("cluster.groups.repair", Role::Downtime(unit), kind.repair);
+        }
         draws.hadoop(hadoop);
         storage.iter().for_each(|storage| draws.storage(storage));
         max_jobs.iter().chain(control.iter().flat_map(|it| &it.min_schedule)).for_each(|level| draws.level(level));

@@ -104,14 +104,15 @@ pub fn solve_with(model: &Model, effort: Effort, progress: &dyn Progress) -> (So
     let mut solutions = solve_by_hand(model);
     let is_asked = effort == Effort::Utmost || model.run.max_states.is_some();
     let Some(is_faithful) = chain::is_faithful(model, is_asked) else { return (solutions, None) };
-    let of_jobs = || solutions.models.iter().filter(|model| model.metrics.contains_key(&Metric::ResponseTime));
+    let chief = if model.has_jobs() { Metric::ResponseTime } else { Metric::NodesUp };
+    let of_jobs = || solutions.models.iter().filter(|model| model.metrics.contains_key(&chief));
     let is_known =
         of_jobs().any(|known| known.broken_assumptions.iter().all(|broken| Some(&**broken) == transience(model)));
-    let is_needed = is_asked || is_faithful && !is_known;
+    let is_needed = is_asked || is_faithful && !is_known && (model.has_jobs() || of_jobs().next().is_some());
     let limit = match effort {
         _ if is_needed => effort.limit(model),
-        Effort::Thorough => Effort::Modest.limit(model),
-        Effort::Modest if !is_known => effort.limit(model),
+        Effort::Thorough if model.has_jobs() => Effort::Modest.limit(model),
+        Effort::Modest if !is_known && model.has_jobs() => effort.limit(model),
         _ => return (solutions, None),
     };
     let is_missed = is_needed && (is_asked || effort > Effort::Glance || of_jobs().next().is_none());

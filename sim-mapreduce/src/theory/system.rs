@@ -140,7 +140,7 @@ pub(super) fn disturbances(model: &Model) -> Vec<String> {
         shocks: _,
         master: _,
     } = *failures;
-    let mut broken = Vec::from_iter(failures.dependencies().map(left_out));
+    let mut broken = Vec::from_iter(model.dependencies().map(left_out));
     if !queues.is_empty() {
         broken.push("the shares of the queues are left out".into());
     }

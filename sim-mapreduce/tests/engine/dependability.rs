@@ -30,6 +30,12 @@ fn master(uptime: Distribution, repair: Distribution, standbys: u32, failover: D
     Some(master)
 }
 
+fn group(nodes: u32, uptime: Distribution, repair: Option<Distribution>) -> NodeGroup {
+    let mut group = NodeGroup::new(nodes, 1.0);
+    (group.uptime, group.repair) = (Some(uptime), repair);
+    group
+}
+
 fn coded(blocks: u32, data: u32, parity: u32) -> Option<Storage> {
     let mut storage = Storage::new(blocks);
     (storage.placement, storage.code) = (ReplicaPlacement::Random, Some(Code::new(data, parity)));
@@ -42,7 +48,8 @@ fn exact(spec: &Spec) -> Solution {
 }
 
 /// Each with its unavailability, from a small chain written out by hand or from the binomial distribution.
-fn published() -> [(Spec, Metric, f64); 4] {
+fn published() -> [(Spec, Metric, f64); 5] {
+    let groups = vec![group(1, exp(100.0), None), group(1, erlang(500.0), Some(hyper(2.0)))];
     let shocks = fleet(5, 3, Some(1), |it| it.failures.shocks = vec![Shock::new(exp(20_000.0), 2)]);
     let pair = master(exp(1000.0), exp(10.0), 1, exp(2.0));
     let masters = fleet(5, 1, None, |it| (it.failures.breakdowns, it.failures.master) = (None, pair));
@@ -50,6 +57,7 @@ fn published() -> [(Spec, Metric, f64); 4] {
         (shocks, ClusterAvailability, 1.009_814_164e-4),
         (fleet(5, 5, Some(1), |it| it.failures.spares = 2), ClusterAvailability, 1.236_455_46e-4),
         (masters, ClusterAvailability, 2.132_877_502e-3),
+        (fleet(3, 1, None, |it| it.cluster.groups = groups), ClusterAvailability, 1.0 / 11.0 / 251.0 / 101.0),
         (fleet(12, 1, None, |it| it.storage = coded(50, 6, 3)), DataAvailability, 1.163_665_995e-6),
     ]
 }
@@ -96,6 +104,14 @@ fn the_chain_of_the_fleet_agrees_with_simulation() {
             (it.failures.racks, it.cluster.racks) = (often(hyper(200.0), exp(20.0), None), 3);
         }),
         fleet(2, 2, Some(1), |it| it.failures.master = master(hyper(50.0), erlang(20.0), 2, erlang(4.0))),
+        fleet(3, 3, Some(1), |it| {
+            it.cluster.groups = vec![group(1, exp(40.0), None), group(3, erlang(300.0), Some(exp(30.0)))];
+            (it.failures.spares, it.failures.shocks) = (2, vec![Shock::new(exp(300.0), 2)]);
+        }),
+        fleet(5, 4, None, |it| {
+            (it.cluster.groups, it.storage) = (vec![group(3, exp(60.0), Some(exp(5.0)))], coded(30, 2, 1));
+            (it.failures.racks, it.cluster.racks) = (often(exp(200.0), exp(20.0), None), 2);
+        }),
     ];
     for mut spec in specs {
         spec.run.until = Until::Time(1e5);
@@ -111,18 +127,35 @@ fn the_chain_of_the_fleet_agrees_with_simulation() {
 
 #[test]
 fn no_model_of_the_jobs_is_exact_where_it_leaves_a_mechanism_out() {
-    let changes: [fn(&mut Failures); 3] = [
-        |it| it.spares = 1,
-        |it| it.shocks = vec![Shock::new(exp(500.0), 1)],
-        |it| it.master = Some(Master::new(exp(500.0), exp(5.0))),
+    let changes: [fn(&mut Spec); 4] = [
+        |it| it.failures.spares = 1,
+        |it| it.failures.shocks = vec![Shock::new(exp(500.0), 1)],
+        |it| it.failures.master = Some(Master::new(exp(500.0), exp(5.0))),
+        |it| it.cluster.groups = vec![group(1, exp(500.0), None)],
     ];
     for change in changes {
         let mut spec = mm1(0.5, 1000);
         (spec.failures.breakdowns, spec.failures.recovery) =
             (Some(Breakdowns::new(exp(100.0), exp(1.0), None)), Recovery::Resume);
-        change(&mut spec.failures);
+        change(&mut spec);
         let exact = theory::solve(&model(&spec)).models.into_iter().filter(|it| it.exact);
-        assert_eq!(Vec::from_iter(exact.map(|it| it.model)), ["fleet-chain"]);
+        assert_eq!(Vec::from_iter(exact.map(|it| it.model)), [theory::Chain::NAME, "fleet-chain"]);
+    }
+}
+
+#[test]
+fn spares_on_racks_that_fail_have_an_exact_model() {
+    let spec = fleet(3, 2, Some(1), |it| {
+        (it.failures.breakdowns, it.failures.spares) = (Some(Breakdowns::new(exp(50.0), exp(10.0), Some(1))), 1);
+        (it.failures.racks, it.cluster.racks) = (Some(Breakdowns::new(exp(100.0), exp(20.0), None)), 2);
+        (it.cluster.boot, it.run.until) = (exp(3.0), Until::Time(1e5));
+    });
+    let (best, results) =
+        (&theory::solve_with(&model(&spec), theory::Effort::Thorough, &()).0.models[0], results(&spec));
+    assert!(best.exact && best.metrics.len() == 2, "{best:?}");
+    for (&metric, expected) in &best.metrics {
+        let found = results.estimate(metric).unwrap();
+        assert!((found.mean - expected).abs() <= 2.0 * found.half_width().unwrap(), "{found:?} should be {expected}");
     }
 }
 
@@ -156,11 +189,12 @@ fn without_jobs_only_the_nodes_are_measured_and_the_length_is_chosen() {
 #[test]
 fn what_cannot_work_is_refused_at_its_field() {
     type Change = fn(&mut Spec);
-    let cases: [(&str, Change); 6] = [
+    let cases: [(&str, Change); 7] = [
         ("cluster.min_up", |it| it.cluster.min_up = 6),
         ("failures.spares", |it| (it.failures.spares, it.storage) = (1, Some(Storage::new(1)))),
         ("failures.shocks[0].nodes", |it| it.failures.shocks = vec![Shock::new(exp(9.0), 0)]),
         ("failures.master.uptime", |it| it.failures.master = Some(Master::new(fixed(0.0), exp(1.0)))),
+        ("cluster.groups[0].uptime", |it| it.cluster.groups = vec![group(1, fixed(0.0), None)]),
         ("storage.code", |it| it.storage = coded(1, 4, 2)),
         ("run.until", |it| it.run.until = Until::Jobs(9)),
     ];

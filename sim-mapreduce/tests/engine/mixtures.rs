@@ -107,8 +107,13 @@ fn make_works_differ(spec: &mut Spec) -> bool {
 }
 
 fn with_fleet(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spec> {
-    let groups =
-        vec((0..=2_u32, select(&[0.25, 0.5, 2.0])).prop_map(|(nodes, speed)| NodeGroup::new(nodes, speed)), 0..=2);
+    let own = (of(time(&[6.0, 13.0])), of(time(&[1.0, 0.0, 5.0])));
+    let group = (0..=2_u32, select(&[0.25, 0.5, 2.0]), own).prop_map(|(nodes, speed, own)| {
+        let mut group = NodeGroup::new(nodes, speed);
+        (group.uptime, group.repair) = own;
+        group
+    });
+    let groups = vec(group, 0..=2);
     let rack_breakdowns =
         (time(&[20.0, 7.0]), time(&[3.0, 0.0, 6.0])).prop_map(|(up, down)| Breakdowns::new(up, down, None));
     let racks = (1..=3_u32, vec((0..3_u32, 0..=30_u32, 0..=8_u32), 0..=2), weighted(0.2, rack_breakdowns));
@@ -129,6 +134,9 @@ fn with_fleet(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spec> 
             let outage = |(rack, at, down): (u32, u32, u32)| RackOutage::new(rack % racks, at.into(), down.into());
             (failures.rack_outages, failures.racks) = (outages.into_iter().map(outage).collect(), breakdowns);
             (cluster.groups, cluster.racks) = (groups, racks);
+            if failures.breakdowns.is_none() {
+                cluster.groups.iter_mut().for_each(|group| (group.uptime, group.repair) = (None, None));
+            }
             (cluster.platform, cluster.drain_timeout, cluster.shuffle_service, cluster.release) = leaving;
             if let Some((price, minimum, spot)) = money {
                 (cluster.price, cluster.billing_minimum, cluster.spot) = (Some(price), minimum, spot);

@@ -5,8 +5,8 @@ use sim_core::{Distribution, Family, Level, Seed, Stream};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Experiment, Precision, Progress};
 use sim_mapreduce::model::{
-    Arrivals, Estimator, JobClass, MapPhase, NodeGroup, Patience, PatientUntil, Phase, Recovery, ReducePhase,
-    Scheduler, Slots, Spec, Stage, Until, Warmup,
+    Arrivals, Breakdowns, Estimator, JobClass, MapPhase, Master, NodeGroup, Patience, PatientUntil, Phase, Recovery,
+    ReducePhase, Scheduler, Shock, Slots, Spec, Stage, Until, Warmup,
 };
 use sim_mapreduce::theory::{self, Chain, Course, Effort, Horizon, Refusal, Solution, Start};
 
@@ -118,6 +118,38 @@ impl Draws {
         }
         spec
     }
+
+    /// Adds at least one of spares, shocks, masters, racks that fail and a group with its own breakdowns.
+    fn dependent(&mut self, mut spec: Spec) -> Spec {
+        if spec.failures.breakdowns.is_none() {
+            spec = spec.failing(exp(12.0), exp(2.0), self.pick([Some(1), None]));
+        }
+        let (cluster, failures, sure) = (&mut spec.cluster, &mut spec.failures, self.pick([0, 1, 2, 3, 4]));
+        let [spares, shocks, master, racks, group] = [0, 1, 2, 3, 4].map(|it| self.sometimes(0.2) || it == sure);
+        (failures.recovery, cluster.min_up) =
+            (self.pick([Recovery::Resume, Recovery::Redraw]), self.pick([1, 2]).min(cluster.nodes.max()));
+        let uptime = self.pick([exp(15.0), exp(15.0), erlang(2, 15.0), bursty(15.0)]);
+        if spares {
+            (failures.spares, cluster.nodes, cluster.boot) =
+                (self.pick([1, 2]), Level::fixed(cluster.nodes.max()), self.pick([fixed(0.0), exp(1.0)]));
+        }
+        failures.shocks.extend(shocks.then(|| Shock::new(uptime.clone(), self.pick([1, 2, 3]))));
+        failures.master = master.then(|| {
+            let mut master = Master::new(uptime.clone(), self.time(2.0));
+            (master.standbys, master.failover, master.coverage) =
+                (self.pick([0, 1]), self.delay(), self.pick([1.0, 0.6]));
+            master
+        });
+        if racks {
+            (failures.racks, cluster.racks) = (Some(Breakdowns::new(uptime, self.time(2.0), None)), self.pick([1, 2]));
+        }
+        if group {
+            cluster.groups = vec![NodeGroup::new(1, self.pick([1.0, 2.0]))];
+            (cluster.groups[0].uptime, cluster.groups[0].repair) =
+                (Some(exp(3.0)), self.sometimes(0.5).then(|| self.time(1.0)));
+        }
+        spec
+    }
 }
 
 /// Seeded scenarios with the solutions of their chains. Those past `limit` states are passed over.
@@ -138,8 +170,23 @@ fn cases(usual: usize) -> usize {
 
 #[test]
 fn random_scenarios_agree_with_simulation() {
+    assert_agreement(solved(1, 8_000, |spec| spec).take(cases(80)));
+}
+
+#[test]
+fn random_scenarios_with_spares_shocks_masters_racks_and_groups_agree_with_simulation() {
+    let draws = std::cell::RefCell::new(Draws(Seed::new(5).stream()));
+    let scenarios = solved(6, 4_000, |spec| draws.borrow_mut().dependent(spec)).take(cases(50));
+    assert_agreement(scenarios.inspect(|(spec, solution)| {
+        for other in solve(spec).models.iter().filter(|it| it.exact && it.model == "fleet-chain") {
+            other.metrics.iter().for_each(|(metric, &value)| assert_within(1e-7, solution.metrics[metric], value));
+        }
+    }));
+}
+
+fn assert_agreement(scenarios: impl Iterator<Item = (Spec, Solution)>) {
     let (mut covered, mut checked) = (0, 0);
-    for (seed, (mut spec, solution)) in (0..).zip(solved(1, 8_000, |spec| spec).take(cases(80))) {
+    for (seed, (mut spec, solution)) in (0..).zip(scenarios) {
         assert!(solution.exact, "{:?}", solution.broken_assumptions);
         (spec.run.until, spec.run.warmup, spec.run.seed) = (Until::Jobs(2_000), Warmup::Jobs(100), seed);
         let results = Experiment::new(&model(&spec)).run().unwrap();

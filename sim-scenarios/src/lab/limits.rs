@@ -123,6 +123,9 @@ fn ticks(model: &Model) -> Vec<(&'static str, bool)> {
         ("workload.arrivals", arrives),
         ("workload.jobs", classes(model).all(works)),
         ("failures", failures.into_iter().flatten().all(|breakdowns| lasts(&breakdowns.uptime))),
+        ("failures.shocks", model.failures.shocks.iter().all(|shock| lasts(&shock.every))),
+        ("failures.master", model.failures.master.iter().all(|master| lasts(&master.uptime))),
+        ("cluster.groups", model.cluster.groups.iter().flat_map(|group| &group.uptime).all(lasts)),
         ("sensors", sensors.into_iter().flatten().all(|sensors| sensors.period >= TICK)),
         ("storage.restore", restore.is_none_or(lasts)),
     ];

@@ -106,7 +106,7 @@ fn joined(items: impl IntoIterator<Item: Display>, between: &str) -> String {
 impl Writer<'_> {
     /// The numbers of a state's labels.
     fn labels(&self, state: usize, rewards: Rewards) -> impl Iterator<Item = usize> {
-        let holds = [state == self.first, rewards.jobs == 0.0, rewards.nodes_up == 0.0, rewards.rejections > 0.0];
+        let holds = [state == self.first, rewards.jobs == 0.0, rewards.is_outage, rewards.rejections > 0.0];
         (0..LABELS.len()).filter(move |&label| holds[label])
     }
 

@@ -102,7 +102,9 @@ fn spot(form: &mut Form<'_, Spot>) {
 
 fn group(form: &mut Form<'_, NodeGroup>) {
     form.required("nodes", |group| &mut group.nodes, COUNT);
-    form.required("speed", |group| &mut group.speed, NUMBER);
+    form.field("speed", |group| &mut group.speed, NUMBER);
+    form.optional("uptime", |group| &mut group.uptime, DURATION);
+    form.optional("repair", |group| &mut group.repair, DURATION);
 }
 
 fn slots() -> impl Kind<Item = Slots> {

@@ -228,6 +228,10 @@ impl<'a> Walker<'a> {
         Err(Error::run("interrupted before the paths were simulated"))
     }
 
+    fn is_out(&self, simulation: &Simulation) -> bool {
+        simulation.snapshot().nodes_up < self.horizon.min_nodes || !simulation.has_master()
+    }
+
     /// Looks to the end of the horizon, and beyond it up to so many instants in all.
     fn first_outage(&self, path: u32, instants: u64) -> Result<Option<f64>> {
         let (mut simulation, mut time) = (self.start(&self.of_nodes, path), 0.0);
@@ -236,7 +240,7 @@ impl<'a> Walker<'a> {
                 break;
             }
             self.advance(&mut simulation, time)?;
-            if simulation.snapshot().nodes_up < self.horizon.min_nodes {
+            if self.is_out(&simulation) {
                 return Ok(Some(time));
             }
             time = simulation.next_event_time();
@@ -250,7 +254,7 @@ impl<'a> Walker<'a> {
         let at = |time| {
             self.advance(&mut simulation, time)?;
             let now = simulation.snapshot();
-            let (is_out, has_been) = (now.nodes_up < self.horizon.min_nodes, outage.is_some_and(|first| first <= time));
+            let (is_out, has_been) = (self.is_out(&simulation), outage.is_some_and(|first| first <= time));
             Ok([is_out.into(), has_been.into(), now.nodes_up.into(), now.jobs.into()])
         };
         self.horizon.times().map(at).collect()

@@ -161,8 +161,8 @@ impl Fleet {
             }
             State::Booting => clock.after(model.cluster.boot.sample(&mut streams.boot), Timer::BootEnd(node)),
             State::Up => {
-                if let Some(breakdowns) = model.failures.breakdowns.as_ref().filter(|_| before != State::Draining) {
-                    clock.after(breakdowns.uptime.sample(&mut streams.uptime), Timer::Breakdown(node));
+                if let Some(kind) = model.node_kind(node).filter(|_| before != State::Draining) {
+                    clock.after(kind.uptime.sample(&mut streams.uptime), Timer::Breakdown(node));
                 }
                 if let Some(spot) = spot_pool(model, node).filter(|_| matches!(before, State::Absent | State::Booting))
                 {
@@ -211,7 +211,7 @@ impl Fleet {
                 break node;
             }
         };
-        let repair = settings.repair.sample(&mut self.nodes[node].streams.repair);
+        let repair = self.model.node_kind(node)?.repair.sample(&mut self.nodes[node].streams.repair);
         self.apply(clock, node, NodeEvent::CrewArrives);
         clock.after(repair, Timer::RepairEnd(node));
         Some((node, clock.now() + repair))

@@ -80,6 +80,10 @@ impl Engine {
         self.work_left.rouse();
     }
 
+    pub(crate) fn has_master(&self) -> bool {
+        self.fleet.roster().has_master()
+    }
+
     /// For splitting: the spares that are left, the masters that are up, and those that are active.
     pub(crate) fn reserves(&self) -> [u32; 3] {
         let roster = self.fleet.roster();

@@ -57,7 +57,7 @@ impl Engine {
 
     /// The distribution of the time that a timer ends, if there is one.
     pub(super) fn length(&self, timer: Timer) -> Option<&Distribution> {
-        let (model, breakdowns) = (&self.model, self.model.failures.breakdowns.as_ref());
+        let model = &self.model;
         match timer {
             Timer::CleanupEnd(_) => Some(&model.hadoop.job_cleanup),
             Timer::SetupEnd(JobKey(_, job)) => Some(&self.jobs.graph(job).setup),
@@ -65,8 +65,8 @@ impl Engine {
             Timer::DelayEnd(stage) => Some(&self.jobs.recipe(stage).draws.as_ref()?.delay),
             Timer::GiveUp(JobKey(_, job)) => Some(&self.source.patience(self.jobs[job].origin.class)?.time),
             Timer::Resubmit(_, request) => Some(&self.source.patience(self.retries.class(request))?.pause),
-            Timer::Breakdown(_) => Some(&breakdowns?.uptime),
-            Timer::RepairEnd(_) => Some(&breakdowns?.repair),
+            Timer::Breakdown(node) => Some(model.node_kind(node)?.uptime),
+            Timer::RepairEnd(node) => Some(model.node_kind(node)?.repair),
             Timer::RackBreakdown(_) => Some(&model.failures.racks.as_ref()?.uptime),
             Timer::Shock(kind) => Some(&model.failures.shocks[kind].every),
             Timer::MasterBreakdown(_) => Some(&model.failures.master.as_ref()?.uptime),

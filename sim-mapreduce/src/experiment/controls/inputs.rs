@@ -30,8 +30,7 @@ pub(in crate::experiment) fn inputs(model: &Model) -> Option<Inputs> {
     let rate = if let Arrivals::Poisson { rate } = arrivals { rate.constant() } else { None };
     let keeps_size =
         model.control.is_none() && model.cluster.nodes.constant().is_some() && model.cluster.spot.is_none();
-    let breakdowns =
-        model.failures.breakdowns.as_ref().filter(|_| keeps_size && model.failures.dependencies().next().is_none());
+    let breakdowns = model.failures.breakdowns.as_ref().filter(|_| keeps_size && model.dependencies().next().is_none());
     let hazard = |time: &Distribution| if let Family::Exp { mean } = time.family() { 1.0 / mean } else { 0.0 };
     let is_blind = matches!(
         model.cluster.scheduler,

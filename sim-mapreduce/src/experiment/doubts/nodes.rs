@@ -39,6 +39,12 @@ impl RepairChain {
             let racks = f64::from(model.cluster.racks).min(nodes);
             let (noun, units, weight, crews) = match unit {
                 Unit::Node => ("node", nodes, 1.0 / nodes, model.failures.breakdowns.as_ref()?.crews),
+                Unit::Group(number) => (
+                    "node",
+                    nodes.min(model.cluster.groups[number].nodes.into()),
+                    1.0 / nodes,
+                    model.failures.breakdowns.as_ref()?.crews,
+                ),
                 Unit::Rack => ("rack", racks, 1.0 / racks, None),
                 // Nothing runs while the active one is away, however many stand by.
                 Unit::Master => ("master", 1.0, 1.0, None),

@@ -40,7 +40,7 @@ pub(super) fn jobs_can_wait(model: &Model, draws: &Draws) -> bool {
     let slots = f64::from(model.size_range().0) * f64::from(model.cluster.slots.for_maps());
     let is_plain = model.hadoop_settings().next().is_none()
         && model.failures.racks.is_none()
-        && model.failures.dependencies().next().is_none();
+        && model.dependencies().next().is_none();
     // A lone client that never pauses submits on the node that has just finished its job.
     let never_pauses =
         matches!(&model.workload.arrivals, Arrivals::Clients { think, .. } if think.mean() == 0.0) && others == 0.0;

@@ -8,7 +8,7 @@ use crate::cluster::{Purpose, Totals};
 use crate::engine::Engine;
 use crate::engine::observers::Moments;
 use crate::experiment::sample::fraction;
-use crate::experiment::strata::Source;
+
 use crate::experiment::{OfferedLoad, doubts};
 use crate::model::draws::{Draws, Role, Unit};
 use crate::model::{Breakdowns, Model, PatientUntil, Run, Until, Workload, is_continuous};
@@ -108,12 +108,17 @@ pub(in crate::experiment) fn obstacle(model: &Model, metric: Metric) -> Option<&
 
 /// The kinds of unit that break down, each with their number.
 fn breakdowns(model: &Model) -> impl Iterator<Item = (Breakdowns, f64)> {
-    let (failures, alone) = (&model.failures, Source::all(model).into_iter());
+    let (failures, cluster, nodes) = (&model.failures, &model.cluster, model.cluster.nodes.max());
     let of = |up: &Distribution, repair: &Distribution| Breakdowns::new(up.clone(), repair.clone(), None);
+    let crews = failures.breakdowns.as_ref().and_then(|it| it.crews);
+    let kinds = model.node_kinds().map(move |it| (Breakdowns { crews, ..of(it.uptime, it.repair) }, it.among(nodes)));
+    let racks = failures.racks.iter().map(move |it| (it.clone(), cluster.racks.min(nodes)));
+    let spot = cluster.spot.iter().map(move |it| (of(&it.lifetime, &it.gone), nodes.saturating_sub(it.on_demand)));
     let shocks =
-        failures.shocks.iter().filter_map(move |it| Some((of(&it.every, &failures.breakdowns.as_ref()?.repair), 1.0)));
-    let masters = failures.master.iter().map(move |it| (of(&it.uptime, &it.repair), 1.0 + f64::from(it.standbys)));
-    alone.map(|source| (source.breakdowns, source.units.len() as f64)).chain(shocks).chain(masters)
+        failures.shocks.iter().filter_map(move |it| Some((of(&it.every, &failures.breakdowns.as_ref()?.repair), 1)));
+    let masters = failures.master.iter().map(move |it| (of(&it.uptime, &it.repair), 1 + it.standbys));
+    let all = kinds.chain(racks).chain(spot).chain(shocks).chain(masters);
+    all.filter(|it| it.1 > 0).map(|(it, units)| (it, units.into()))
 }
 
 /// Whether so many `units` that all start new settle to a long run within a warm-up that can be had.
@@ -297,7 +302,8 @@ impl Problem {
     /// Whether it is about the loss of data, in a cluster whose failures all have a hazard.
     pub(super) fn can_be_forced(&self) -> bool {
         let draws = Draws::of(&self.model);
-        let mut uptimes = draws.fields.iter().filter(|it| matches!(it.role, Role::Uptime(Unit::Node | Unit::Shock)));
+        let mut uptimes =
+            draws.fields.iter().filter(|it| matches!(it.role, Role::Uptime(Unit::Node | Unit::Group(_) | Unit::Shock)));
         self.metrics == [Metric::DataLoss] && !self.model.has_jobs() && uptimes.all(|it| is_continuous(it.distribution))
     }
 

@@ -209,7 +209,9 @@ impl<'a> Cutter<'a> {
             Unit::Node => tally.breakdowns += 1,
             Unit::Rack => tally.rack_breakdowns += 1,
             Unit::Spot => tally.gone_node_seconds += repair,
-            Unit::Master | Unit::Shock => unreachable!("a history is drawn only where nodes and racks fail alone"),
+            Unit::Master | Unit::Shock | Unit::Group(_) => {
+                unreachable!("a history is drawn only where nodes and racks fail alone")
+            }
         }
     }
 

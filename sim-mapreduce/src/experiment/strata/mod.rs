@@ -79,7 +79,7 @@ fn is_separable(model: &Model, sources: &[Source], job_length: f64) -> bool {
     is_steady
         && is_fixed
         && model.cluster.min_up == 1
-        && model.failures.dependencies().next().is_none()
+        && model.dependencies().next().is_none()
         && model.run.estimator != Estimator::Plain
         && !sources.is_empty()
         && sources.iter().all(is_plain)

@@ -34,6 +34,8 @@ pub struct Rewards {
     pub rejections: f64,
     /// Jobs that give up, a second.
     pub failures: f64,
+    /// Whether fewer than `min_up` nodes are up, or no master is active.
+    pub is_outage: bool,
 }
 
 impl Rewards {
@@ -52,8 +54,9 @@ impl Rewards {
 
     /// Every field.
     pub fn values(self) -> [f64; 9] {
-        let Self { jobs, waiting, reducing, nodes_up, busy_slots, busy_cores, completions, rejections, failures } =
-            self;
+        let Self {
+            jobs, waiting, reducing, nodes_up, busy_slots, busy_cores, completions, rejections, failures, ..
+        } = self;
         [jobs, waiting, reducing, nodes_up, busy_slots, busy_cores, completions, rejections, failures]
     }
 }
@@ -62,9 +65,10 @@ impl Graph {
     /// `loads` is room to work in.
     pub(super) fn rewards(&self, number: usize, state: &State, loads: &mut Vec<[u32; 2]>) -> Rewards {
         let (Machine { rules, jobs, fleets, .. }, flows) = (&self.machine, self.flows[number]);
-        let nodes_up = fleets.facts(state.fleet).up.into();
+        let fleet = fleets.facts(state.fleet);
         let mut rewards = Rewards {
-            nodes_up,
+            nodes_up: fleet.up.into(),
+            is_outage: fleet.up < rules.min_up || !fleet.has_master,
             completions: flows.completed,
             rejections: flows.rejected,
             failures: flows.failed,
@@ -107,14 +111,25 @@ impl Chain {
         let (mut means, mut loads) = ([0.0; Rewards::NAMES.len()], Vec::new());
         // The share of time, completions and jobs with each number of nodes up, and the mean count of each job.
         let (mut by_nodes, mut by_job) = (Vec::<[f64; 3]>::new(), Vec::<f64>::new());
+        let mut by_outage = [0.0; 2];
         graph.visit(|number, state| {
             let (rewards, share) = (graph.rewards(number, state, &mut loads), self.probabilities[number]);
             means.iter_mut().zip(rewards.values()).for_each(|(mean, value)| *mean += share * value);
+            by_outage[usize::from(rewards.is_outage)] += share;
             let sums = grown(&mut by_nodes, rewards.nodes_up as u32);
             *sums = [sums[0] + share, sums[1] + share * rewards.completions, sums[2] + share * rewards.jobs];
             state.line.iter().for_each(|batch| *grown(&mut by_job, batch.job) += share * f64::from(batch.copies));
         });
         let [jobs, waiting, _, nodes_up, busy_slots, busy_cores, throughput, rejections, failures] = means;
+        solution.set(Metric::NodesUp, nodes_up);
+        solution.figures.insert("states", self.states() as f64);
+        let fails = self.model.failures.breakdowns.is_some() || rules.racks.is_some();
+        if fails || rules.masters.is_some() || rules.sizes.iter().any(|&size| size < cluster.min_up) {
+            solution.set_availability(Metric::ClusterAvailability, by_outage[0], by_outage[1]);
+        }
+        if !self.model.has_jobs() {
+            return solution;
+        }
         solution.metrics.extend([(Metric::Throughput, throughput), (Metric::JobsInSystem, jobs)]);
         if let Some([waiting, jobs]) = if rules.has_patience() { self.completing } else { Some([waiting, jobs]) } {
             solution
@@ -125,20 +140,10 @@ impl Chain {
             true => solution.set_failures(throughput, failures, rejections),
             false => solution.by_class = self.by_class(&by_job, throughput),
         }
-        solution.set(Metric::NodesUp, nodes_up);
         solution.set(Metric::SlotUtilization, busy_slots / (nodes_up * f64::from(cluster.slots.total())));
         solution.set(Metric::CpuUtilization, busy_cores / (nodes_up * f64::from(cluster.cores)));
         if rules.limits.iter().all(|&limit| limit < rules.cut) {
             solution.set_availability(Metric::ServiceAvailability, throughput + failures, rejections);
-        }
-        let fails = self.model.failures.breakdowns.is_some();
-        if fails || rules.sizes.iter().any(|&size| size < cluster.min_up) {
-            let (shares, min_up) = (by_nodes.iter().map(|sums| sums[0]), cluster.min_up as usize);
-            solution.set_availability(
-                Metric::ClusterAvailability,
-                shares.clone().skip(min_up).sum(),
-                shares.take(min_up).sum(),
-            );
         }
         if let (true, &[nodes]) = (fails, &rules.sizes[..]) {
             let rows = (0..nodes + 1).rev().zip(by_nodes).filter(|row| row.1[0] > 0.0).rev();
@@ -147,7 +152,6 @@ impl Chain {
             };
             solution.by_failed_nodes = rows.map(row).collect();
         }
-        solution.figures.insert("states", self.states() as f64);
         if let Some(cut) = self.variant.cut {
             let neglected = graph.backlog(&self.probabilities).get(cut as usize).copied().unwrap_or(0.0);
             solution.figures.extend([("backlog_cut", cut.into()), ("backlog_cut_probability", neglected)]);

@@ -2,6 +2,7 @@
 
 mod fleet;
 mod graph;
+mod hazards;
 mod job;
 mod machine;
 mod measures;
@@ -59,7 +60,9 @@ pub struct Sensitivity {
 /// it would lack a mechanism and nobody `is_asking`.
 pub(super) fn is_faithful(model: &Model, is_asking: bool) -> Option<bool> {
     match Rules::new(model, Variant::WHOLE) {
-        Ok(rules) => (rules.has_work() && (is_asking || !rules.omits)).then_some(rules.broken.is_empty()),
+        Ok(rules) => {
+            ((rules.has_work() || !model.has_jobs()) && (is_asking || !rules.omits)).then_some(rules.broken.is_empty())
+        }
         Err(_) => is_asking.then_some(false),
     }
 }
@@ -71,7 +74,7 @@ impl Chain {
     /// Generates and solves a chain of at most `limit` states. Fitted times get fewer phases if that makes it fit.
     pub fn new(model: &Model, limit: u64, progress: &dyn Progress) -> Result<Self, Refusal> {
         let rules = Rules::new(model, Variant::WHOLE)?;
-        if !rules.has_work() {
+        if model.has_jobs() && !rules.has_work() {
             return Err(Refusal::Unsolvable("no task ever runs".into()));
         }
         let with = |phases| Self::cut_short(model, &rules, Variant { phases, ..Variant::WHOLE }, limit, progress);
@@ -128,7 +131,7 @@ impl Chain {
         let slots = rules.extent()[0].saturating_mul(model.cluster.slots.total());
         // Contention may bring a second, thrashing state, which lies where the slots are full.
         let mut cut = if rules.contention > 0.0 { slots.saturating_add(16) } else { 16 };
-        while most > SHORT_QUEUE && !rules.is_closed() && cut < most / 2 {
+        while model.has_jobs() && most > SHORT_QUEUE && !rules.is_closed() && cut < most / 2 {
             let chain = Self::of(model, Variant { cut: Some(cut), ..variant }, limit, progress)?;
             let mut backlog = chain.graph.backlog(&chain.probabilities);
             backlog.resize(cut as usize + 1, 0.0);

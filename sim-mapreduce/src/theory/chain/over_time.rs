@@ -23,7 +23,7 @@ pub struct Horizon {
     pub steps: u32,
     /// How the cluster is at time 0.
     pub start: Start,
-    /// There is an outage while fewer nodes than this are up.
+    /// There is an outage while fewer nodes than this are up, or no master is active.
     pub min_nodes: u32,
 }
 
@@ -82,11 +82,15 @@ impl Course {
     pub fn new(model: &Model, horizon: Horizon, limit: u64, progress: &dyn Progress) -> Result<Self, Refusal> {
         let Horizon { until, steps, start, min_nodes } = horizon;
         let grid = (until / f64::from(steps), steps);
-        let (with_jobs, jobs, without_jobs) = match follow_jobs(model, start, grid, limit, progress) {
-            Ok((graph, jobs)) => (Some(graph), jobs, None),
-            Err(refusal) if refusal == Refusal::Interrupted || model.cluster.nodes.is_random() => return Err(refusal),
-            Err(refusal) => (None, Vec::new(), Some(refusal.to_string())),
-        };
+        let (with_jobs, jobs, without_jobs) =
+            match model.has_jobs().then(|| follow_jobs(model, start, grid, limit, progress)).transpose() {
+                Ok(Some((graph, jobs))) => (Some(graph), jobs, None),
+                Ok(None) => (None, Vec::new(), None),
+                Err(refusal) if refusal == Refusal::Interrupted || model.cluster.nodes.is_random() => {
+                    return Err(refusal);
+                }
+                Err(refusal) => (None, Vec::new(), Some(refusal.to_string())),
+            };
         let broken_for_jobs = with_jobs.as_ref().map_or(Vec::new(), |graph| graph.rules().broken.clone());
         let graph = with_jobs.filter(|_| model.cluster.nodes.is_random()).map(Ok).unwrap_or_else(|| {
             Graph::new(
@@ -97,9 +101,12 @@ impl Course {
                 progress,
             )
         })?;
-        let mut nodes_up = Vec::new();
-        graph.visit(|_, state| nodes_up.push(f64::from(graph.machine.fleets.facts(state.fleet).up)));
-        let outage: Vec<_> = nodes_up.iter().map(|&up| f64::from(up < min_nodes.into())).collect();
+        let (mut nodes_up, mut outage) = (Vec::new(), Vec::new());
+        graph.visit(|_, state| {
+            let fleet = graph.machine.fleets.facts(state.fleet);
+            nodes_up.push(f64::from(fleet.up));
+            outage.push(f64::from(fleet.up < min_nodes || !fleet.has_master));
+        });
         let both = |shares: &[f64]| [mean(shares, &outage), mean(shares, &nodes_up)];
         let nodes = evolve(&graph.rates, graph.initial(), grid, None, &Task::begin(progress), both)?;
 

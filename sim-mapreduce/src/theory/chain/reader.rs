@@ -5,15 +5,17 @@ use sim_core::{Distribution, Family, Level};
 use super::rules::{Group, Kind, LIMIT, LOAD, Patience, Rules, SCALE, Stage, Variant};
 use crate::model::staged;
 use crate::model::{Arrivals, JobClass, Model, PatientUntil, Phase as Slot, Recovery, Scheduler, Slots, limits};
+use crate::theory::fleet::{Cycle, Masters};
 use crate::theory::markov::Refusal;
 use crate::theory::math::distribution::{counts, drawn};
 use crate::theory::math::phase_type::Time;
 use crate::theory::solution::left_out;
-use crate::theory::system::{disturbances, settle};
+use crate::theory::system::{RACKS_LEFT_OUT, disturbances, settle};
 
 /// Kinds of job times their stages.
 const MOST_STAGES: usize = 2_000;
 const MOST_NODES: u32 = 10_000;
+const MOST_STARTS: f64 = 1e4;
 /// A `size` with more values counts by its mean.
 const MOST_SIZES: usize = 32;
 
@@ -68,6 +70,38 @@ impl Reader<'_> {
             Ok(time)
         })?;
         Ok(time.times(1.0 / self.haste(path)))
+    }
+
+    /// The time until a failure. If that could be 0, failures could follow each other for ever.
+    fn uptime(&mut self, path: &str, distribution: &Distribution) -> Result<Time, Refusal> {
+        Some(self.time(path, distribution)?)
+            .filter(Time::is_positive)
+            .ok_or_else(|| Refusal::Unsolvable(format!("`{path}` can be 0")))
+    }
+
+    fn cycle(&mut self, path: &str, uptime: &Distribution, repair: &Distribution) -> Result<Cycle, Refusal> {
+        Ok(Cycle {
+            uptime: self.uptime(&format!("{path}.uptime"), uptime)?,
+            repair: self.time(&format!("{path}.repair"), repair)?,
+        })
+    }
+
+    fn shocks(&mut self) -> Result<Vec<(Time, u32)>, Refusal> {
+        let shocks = self.model.failures.shocks.iter().enumerate();
+        shocks
+            .map(|(index, it)| Ok((self.uptime(&format!("failures.shocks[{index}].every"), &it.every)?, it.nodes)))
+            .collect()
+    }
+
+    fn masters(&mut self) -> Result<Option<Masters>, Refusal> {
+        let Some(master) = &self.model.failures.master else { return Ok(None) };
+        let failover = if master.standbys > 0 { &master.failover } else { &Distribution::zero() };
+        let (count, cycle) = (master.standbys + 1, self.cycle("failures.master", &master.uptime, &master.repair)?);
+        if (cycle.uptime.start.len() as f64).powf(count.into()) > MOST_STARTS {
+            return Err(Refusal::TooLarge(format!("{count} masters can start in over {MOST_STARTS} ways")));
+        }
+        let failover = self.time("failures.master.failover", failover)?;
+        Ok(Some(Masters { count: count as usize, cycle, failover, coverage: master.coverage }))
     }
 
     /// The rate of leaving each state of a level, and its value there.
@@ -199,7 +233,7 @@ impl Reader<'_> {
             Recovery::Resume => false,
         };
         self.assume(
-            model.failures.breakdowns.is_none() || !repeats,
+            (model.failures.breakdowns.is_none() && model.failures.racks.is_none()) || !repeats,
             "an interrupted task repeats the same work, and the chain draws it afresh (`Redraw`)".into(),
         );
         Ok(())
@@ -264,27 +298,37 @@ fn is_all_size(class: &JobClass) -> bool {
 
 impl Rules {
     pub(super) fn new(model: &Model, variant: Variant) -> Result<Self, Refusal> {
-        let mut reader =
-            Reader { model, variant, paths: Vec::new(), is_fitted: false, assumed: 0, broken: disturbances(model) };
+        let mut broken = disturbances(model);
+        broken.retain(|it| model.dependencies().all(|path| *it != left_out(path)));
+        broken.retain(|it| it != RACKS_LEFT_OUT || !model.failures.rack_outages.is_empty());
+        let mut reader = Reader { model, variant, paths: Vec::new(), is_fitted: false, assumed: 0, broken };
         let (cluster, breakdowns) = (&model.cluster, model.failures.breakdowns.as_ref());
         let (resizing, sizes) = reader.counted("cluster.nodes", &cluster.nodes);
         let (most, is_resized) = (sizes.iter().copied().max().unwrap_or(0), sizes.len() > 1);
-        if most > MOST_NODES {
+        if most.max(model.failures.spares) > MOST_NODES {
             return Err(Refusal::TooLarge(format!("{most} nodes are over its limit of {MOST_NODES}")));
         }
-        let (uptime, repair) = match breakdowns {
-            Some(it) => (reader.time("failures.uptime", &it.uptime)?, reader.time("failures.repair", &it.repair)?),
-            None => (Time::exponential(0.0), Time::zero()),
-        };
+        let (failures, room) = (&model.failures, most.max(1) + reader.shrunk(model.failures.spares));
+        let mut cycles = Vec::new();
+        for kind in model.node_kinds().filter(|kind| kind.among(room) > 0) {
+            let [uptime, repair] = kind.paths(model);
+            let cycle =
+                Cycle { uptime: reader.time(&uptime, kind.uptime)?, repair: reader.time(&repair, kind.repair)? };
+            // The last kind stands for all the numbers from there on.
+            cycles.extend(vec![cycle; if kind.numbers.end >= room { 1 } else { kind.among(room) as usize }]);
+        }
+        cycles.extend(cycles.is_empty().then(Cycle::sound));
         reader.assume(!is_resized || model.departure().timeout.is_none(), left_out("cluster.drain_timeout"));
         reader.assume(!is_resized || cluster.release == 0.0, left_out("cluster.release"));
-        let mut speeds: Vec<_> = cluster.speeds().take(most.max(1) as usize).collect();
+        let mut speeds: Vec<_> = cluster.speeds().take(room as usize).collect();
         let are_alike = match breakdowns {
-            Some(_) => cluster.slots.total() == 1 && uptime.is_memoryless(),
+            Some(_) => cluster.slots.total() == 1 && cycles[0].uptime.is_memoryless(),
             None => cluster.slots.total() <= cluster.cores,
         };
+        let fail_alike = failures.racks.is_none() && cycles.iter().all(|cycle| *cycle == cycles[0]);
+        let has_jobs = variant.has_jobs && model.has_jobs();
         let is_pooled =
-            !is_resized && (!variant.has_jobs || are_alike && speeds.iter().all(|&speed| speed == speeds[0]));
+            !is_resized && fail_alike && (!has_jobs || are_alike && speeds.iter().all(|&speed| speed == speeds[0]));
         speeds.truncate(if is_pooled { 1 } else { usize::MAX });
         let mut rules = Self {
             switches: [vec![0.0], vec![0.0], vec![0.0], resizing],
@@ -306,12 +350,25 @@ impl Rules {
             cores: cluster.cores,
             contention: cluster.contention,
             scheduler: cluster.scheduler,
-            uptime,
-            repair,
-            boot: if is_resized { reader.time("cluster.boot", &cluster.boot)? } else { Time::zero() },
+            cycles,
+            spares: reader.shrunk(failures.spares) as usize,
+            min_up: cluster.min_up,
+            shocks: reader.shocks()?,
+            racks: failures
+                .racks
+                .as_ref()
+                .map(|it| reader.cycle("failures.racks", &it.uptime, &it.repair))
+                .transpose()?
+                .map(|cycle| (cluster.racks.min(room) as usize, cycle)),
+            masters: reader.masters()?,
+            boot: if is_resized || failures.spares > 0 {
+                reader.time("cluster.boot", &cluster.boot)?
+            } else {
+                Time::zero()
+            },
             crews: breakdowns.and_then(|breakdowns| breakdowns.crews).map_or(usize::MAX, |crews| crews as usize),
             is_pooled,
-            interrupts: breakdowns.is_some() || cluster.scheduler.preempts(),
+            interrupts: breakdowns.is_some() || failures.racks.is_some() || cluster.scheduler.preempts(),
             resumes: model.failures.recovery == Recovery::Resume,
             slow: 0.0,
             paths: Vec::new(),
@@ -319,7 +376,7 @@ impl Rules {
             omits: false,
             broken: Vec::new(),
         };
-        if variant.has_jobs {
+        if has_jobs {
             reader.arrivals(&mut rules)?;
             reader.jobs(&mut rules)?;
         }

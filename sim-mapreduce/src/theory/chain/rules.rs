@@ -1,6 +1,7 @@
 //! A scenario as the generated chain sees it, with every time of phase type.
 
 use crate::model::Scheduler;
+use crate::theory::fleet::{Cycle, Masters};
 use crate::theory::math::phase_type::{Phase, Time};
 
 /// The places of the four levels that can be Markov chains.
@@ -108,10 +109,17 @@ pub(super) struct Rules {
     pub(super) cores: u32,
     pub(super) contention: f64,
     pub(super) scheduler: Scheduler,
-    pub(super) uptime: Time,
-    pub(super) repair: Time,
+    /// The uptime and the repair of each node, or of the one pool.
+    pub(super) cycles: Vec<Cycle>,
     pub(super) boot: Time,
     pub(super) crews: usize,
+    pub(super) spares: usize,
+    pub(super) min_up: u32,
+    /// The time between the shocks of each kind, and the nodes that one fails.
+    pub(super) shocks: Vec<(Time, u32)>,
+    /// How many racks there are and their cycle, if they fail.
+    pub(super) racks: Option<(usize, Cycle)>,
+    pub(super) masters: Option<Masters>,
     /// Whether it makes no difference which node runs a task, so that the nodes are one pool and are only counted.
     /// Elsewhere their numbers matter, since they break ties.
     pub(super) is_pooled: bool,
@@ -133,6 +141,10 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn stages(&self) -> impl Iterator<Item = &Stage> {
         self.kinds.iter().flat_map(|kind| &kind.stages)
+    }
+
+    pub(super) fn cycle(&self, node: usize) -> &Cycle {
+        &self.cycles[node.min(self.cycles.len() - 1)]
     }
 
     pub(super) fn is_closed(&self) -> bool {

@@ -3,29 +3,52 @@
 use super::process::{Cycle, Process, Unit, Weighted, branch};
 use crate::theory::math::phase_type::{OVER, Phase, Time};
 
-pub(super) struct Masters {
-    pub(super) count: usize,
-    pub(super) cycle: Cycle,
-    pub(super) failover: Time,
-    pub(super) coverage: f64,
+pub(in crate::theory) struct Masters {
+    pub(in crate::theory) count: usize,
+    pub(in crate::theory) cycle: Cycle,
+    pub(in crate::theory) failover: Time,
+    pub(in crate::theory) coverage: f64,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct State {
+pub(in crate::theory) struct State {
     /// Each master, and whether it is the active one.
     masters: Vec<(Unit, bool)>,
     failover: Option<Phase>,
 }
 
 impl State {
-    fn has_master(&self) -> bool {
+    pub(in crate::theory) fn has_master(&self) -> bool {
         self.masters.iter().any(|master| master.1)
+    }
+
+    /// As in `2 masters up, one active`.
+    pub(in crate::theory) fn describe(&self) -> String {
+        let doing = match (self.has_master(), self.failover) {
+            (true, _) => "one active",
+            (false, Some(_)) => "failing over",
+            (false, None) => "none active",
+        };
+        format!("masters: {} up, {doing}", self.masters.iter().filter(|master| master.0.is_up).count())
     }
 }
 
 impl Masters {
+    /// The states at time 0, when all are up and the first is active.
+    pub(in crate::theory) fn starts(&self) -> Weighted<State> {
+        (0..self.count).fold(vec![(1.0, State { masters: Vec::new(), failover: None })], |states, number| {
+            let with_another = states.iter().flat_map(|(share, state)| {
+                let add = |next: &mut State, phase| next.masters.push((Unit { is_up: true, phase }, number == 0));
+                branch(state, &self.cycle.uptime.start, add)
+                    .into_iter()
+                    .map(move |(chance, next)| (share * chance, next))
+            });
+            self.settled(with_another.collect())
+        })
+    }
+
     /// The shares of the time with a master active, and with none.
-    pub(super) fn shares(&self, limit: usize) -> Result<[f64; 2], String> {
+    pub(in crate::theory) fn shares(&self, limit: usize) -> Result<[f64; 2], String> {
         let masters = (1..=self.count).map(|number| (self.cycle.first(), number == self.count)).collect();
         let mut sums = [0.0; 2];
         for (share, state) in self.long_run(State { masters, failover: None }, limit)? {

@@ -1,19 +1,31 @@
-//! The chain of the nodes with their crews, spares, shocks and racks. Nodes of one rack are only counted.
+//! The chain of the nodes with their crews, spares, shocks and racks. Nodes of one kind and rack are only counted.
 
 use std::collections::BTreeMap;
 
 use super::process::{Cycle, Process, Unit, Weighted, branch};
 use crate::theory::math::phase_type::{OVER, Phase, Time};
 
-pub(super) struct Rules {
-    pub(super) cycle: Cycle,
+/// The nodes of one kind on one rack.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Site<'a> {
+    pub(super) cycle: &'a Cycle,
+    pub(super) rack: u16,
+    /// How many there are at the start, and how many numbers there are for them.
+    pub(super) nodes: u32,
+    pub(super) room: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    /// In the order of their numbers, if there are spares.
+    pub(super) sites: &'a [Site<'a>],
     pub(super) crews: u32,
     pub(super) spares: u32,
-    pub(super) boot: Time,
+    pub(super) boot: &'a Time,
     /// The time between the shocks of each kind, and the nodes that one fails.
-    pub(super) shocks: Vec<(Time, u32)>,
+    pub(super) shocks: &'a [(Time, u32)],
     /// None if racks do not fail.
-    pub(super) racks: Option<Cycle>,
+    pub(super) racks: Option<&'a Cycle>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,9 +41,9 @@ enum Node {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct State {
-    /// How many nodes of each rack are doing what.
+    /// How many nodes of each site are doing what.
     nodes: BTreeMap<(u16, Node), u32>,
-    /// The line for a crew, in runs of so many nodes of one rack.
+    /// The line for a crew, in runs of so many nodes of one site.
     line: Vec<(u16, u32)>,
     racks: Vec<Unit>,
     shocks: Vec<Phase>,
@@ -56,22 +68,28 @@ impl State {
         self.in_repair() + self.line.iter().map(|run| run.1).sum::<u32>()
     }
 
-    fn add(&mut self, rack: u16, node: Node) {
-        *self.nodes.entry((rack, node)).or_default() += 1;
+    fn add(&mut self, site: u16, node: Node) {
+        *self.nodes.entry((site, node)).or_default() += 1;
     }
 
-    fn take(&mut self, rack: u16, node: Node) {
-        if let Some(count @ 2..) = self.nodes.remove(&(rack, node)) {
-            self.nodes.insert((rack, node), count - 1);
+    fn take(&mut self, site: u16, node: Node) {
+        if let Some(count @ 2..) = self.nodes.remove(&(site, node)) {
+            self.nodes.insert((site, node), count - 1);
         }
     }
 
     /// One such node goes on to one of `phases`.
-    fn turn(&self, (rack, node): (u16, Node), phases: &[(f64, Phase)], to: fn(Phase) -> Node) -> Weighted<Self> {
+    fn turn(&self, (site, node): (u16, Node), phases: &[(f64, Phase)], to: fn(Phase) -> Node) -> Weighted<Self> {
         branch(self, phases, |next, phase| {
-            next.take(rack, node);
-            next.add(rack, to(phase));
+            next.take(site, node);
+            next.add(site, to(phase));
         })
+    }
+
+    /// The numbers that the nodes of a site take up.
+    fn present(&self, site: u16) -> u32 {
+        let waiting = self.line.iter().filter(|run| run.0 == site).map(|run| run.1);
+        self.nodes.iter().filter(|entry| entry.0.0 == site).map(|entry| *entry.1).chain(waiting).sum()
     }
 
     fn is_powered(&self, rack: u16) -> bool {
@@ -79,31 +97,38 @@ impl State {
     }
 }
 
-impl Rules {
-    /// The share of time with each number of nodes up, given the nodes on each rack.
-    pub(super) fn shares(&self, sizes: &[u32], limit: usize) -> Result<Vec<f64>, String> {
-        let new = Node::Up(self.cycle.first().phase);
+impl Rules<'_> {
+    /// The share of time with each number of nodes up.
+    pub(super) fn shares(&self, limit: usize) -> Result<Vec<f64>, String> {
+        let racks = self.sites.iter().map(|site| usize::from(site.rack) + 1).max().unwrap_or(0);
+        let filled = (0..).zip(self.sites).filter(|site| site.1.nodes > 0);
         let first = State {
-            nodes: (0..).zip(sizes).map(|(rack, &size)| ((rack, new), size)).collect(),
+            nodes: filled.map(|(number, site)| ((number, Node::Up(site.cycle.first().phase)), site.nodes)).collect(),
             line: Vec::new(),
-            racks: self.racks.iter().flat_map(|cycle| vec![cycle.first(); sizes.len()]).collect(),
+            racks: self.racks.iter().flat_map(|cycle| vec![cycle.first(); racks]).collect(),
             shocks: self.shocks.iter().map(|shock| shock.0.start[0].1).collect(),
             strikes: 0,
         };
-        let mut shares = vec![0.0; sizes.iter().sum::<u32>() as usize + 1];
+        let mut shares = vec![0.0; first.up() as usize + 1];
         self.long_run(first, limit)?.into_iter().for_each(|(share, state)| shares[state.up() as usize] += share);
         Ok(shares)
     }
 
-    fn failed(&self, state: &State, (rack, node): (u16, Node)) -> State {
+    fn site(&self, number: u16) -> &Site<'_> {
+        &self.sites[usize::from(number)]
+    }
+
+    fn failed(&self, state: &State, (site, node): (u16, Node)) -> State {
         let mut next = state.clone();
-        next.take(rack, node);
+        next.take(site, node);
         match next.line.last_mut() {
-            Some(run) if run.0 == rack => run.1 += 1,
-            _ => next.line.push((rack, 1)),
+            Some(run) if run.0 == site => run.1 += 1,
+            _ => next.line.push((site, 1)),
         }
         if next.broken() <= self.spares {
-            next.add(rack, Node::Called);
+            // It takes the lowest free number.
+            let free = (0..).zip(self.sites).find(|(number, site)| next.present(*number) < site.room);
+            next.add(free.expect("there is a number for every spare").0, Node::Called);
         }
         next.strikes = next.strikes.saturating_sub(1).min(next.up());
         next
@@ -125,62 +150,64 @@ impl Rules {
     fn of_racks(&self, state: &State) -> Option<Weighted<State>> {
         let number = state.racks.iter().position(|rack| rack.phase == OVER)?;
         let is_up = !state.racks[number].is_up;
-        Some(branch(state, &self.racks.as_ref()?.time(is_up).start, |next, phase| {
+        Some(branch(state, &self.racks?.time(is_up).start, |next, phase| {
             next.racks[number] = Unit { is_up, phase };
             // An outage ends the uptime of a node, and another begins when it is back.
-            for ((rack, node), count) in std::mem::take(&mut next.nodes) {
-                let is_stopped = usize::from(rack) == number && matches!(node, Node::Up(_));
-                *next.nodes.entry((rack, if is_stopped { Node::Ready } else { node })).or_default() += count;
+            for ((site, node), count) in std::mem::take(&mut next.nodes) {
+                let is_stopped = usize::from(self.site(site).rack) == number && matches!(node, Node::Up(_));
+                *next.nodes.entry((site, if is_stopped { Node::Ready } else { node })).or_default() += count;
             }
         }))
     }
 
     fn of_nodes(&self, state: &State) -> Option<Weighted<State>> {
-        state.nodes.keys().find_map(|&(rack, node)| {
+        state.nodes.keys().find_map(|&(site, node)| {
             Some(match node {
-                Node::Up(OVER) => vec![(1.0, self.failed(state, (rack, node)))],
+                Node::Up(OVER) => vec![(1.0, self.failed(state, (site, node)))],
                 Node::Repairing(OVER) if state.broken() <= self.spares => {
-                    branch(state, &[(1.0, OVER)], |next, _| next.take(rack, node))
+                    branch(state, &[(1.0, OVER)], |next, _| next.take(site, node))
                 }
                 Node::Repairing(OVER) | Node::Booting(OVER) => {
-                    state.turn((rack, node), &[(1.0, OVER)], |_| Node::Ready)
+                    state.turn((site, node), &[(1.0, OVER)], |_| Node::Ready)
                 }
-                Node::Ready if state.is_powered(rack) => state.turn((rack, node), &self.cycle.uptime.start, Node::Up),
-                Node::Called => state.turn((rack, node), &self.boot.start, Node::Booting),
+                Node::Ready if state.is_powered(self.site(site).rack) => {
+                    state.turn((site, node), &self.site(site).cycle.uptime.start, Node::Up)
+                }
+                Node::Called => state.turn((site, node), &self.boot.start, Node::Booting),
                 _ => return None,
             })
         })
     }
 
     fn of_crews(&self, state: &State) -> Option<Weighted<State>> {
-        let &(rack, _) = state.line.first().filter(|_| state.in_repair() < self.crews)?;
-        Some(branch(state, &self.cycle.repair.start, |next, phase| {
+        let &(site, _) = state.line.first().filter(|_| state.in_repair() < self.crews)?;
+        Some(branch(state, &self.site(site).cycle.repair.start, |next, phase| {
             next.line[0].1 -= 1;
             next.line.retain(|run| run.1 > 0);
-            next.add(rack, Node::Repairing(phase));
+            next.add(site, Node::Repairing(phase));
         }))
     }
 }
 
-impl Process for Rules {
+impl Process for Rules<'_> {
     type State = State;
 
     fn moves(&self, state: &State) -> Weighted<State> {
         let mut moves = Vec::new();
-        for (&(rack, node), &count) in &state.nodes {
+        for (&(site, node), &count) in &state.nodes {
             let (time, phase, to): (_, _, fn(Phase) -> Node) = match node {
-                Node::Up(phase) => (&self.cycle.uptime, phase, Node::Up),
-                Node::Repairing(phase) => (&self.cycle.repair, phase, Node::Repairing),
-                Node::Booting(phase) => (&self.boot, phase, Node::Booting),
+                Node::Up(phase) => (&self.site(site).cycle.uptime, phase, Node::Up),
+                Node::Repairing(phase) => (&self.site(site).cycle.repair, phase, Node::Repairing),
+                Node::Booting(phase) => (self.boot, phase, Node::Booting),
                 Node::Ready | Node::Called => continue,
             };
-            let turns = state.turn((rack, node), &time.moves[usize::from(phase)], to);
+            let turns = state.turn((site, node), &time.moves[usize::from(phase)], to);
             moves.extend(turns.into_iter().map(|(rate, next)| (rate * f64::from(count), next)));
         }
         for (number, (&rack, cycle)) in state.racks.iter().zip(self.racks.iter().cycle()).enumerate() {
             moves.extend(branch(state, cycle.moves(rack), |next, to| next.racks[number].phase = to));
         }
-        for (kind, (&phase, (every, _))) in state.shocks.iter().zip(&self.shocks).enumerate() {
+        for (kind, (&phase, (every, _))) in state.shocks.iter().zip(self.shocks).enumerate() {
             moves.extend(branch(state, &every.moves[usize::from(phase)], |next, to| next.shocks[kind] = to));
         }
         moves

@@ -10,9 +10,9 @@ use crate::theory::markov::{Place, Rates, Task, stationary};
 use crate::theory::math::phase_type::{Phase, Time};
 
 /// States, each with a rate or a chance.
-pub(super) type Weighted<S> = Vec<(f64, S)>;
+pub(in crate::theory) type Weighted<S> = Vec<(f64, S)>;
 
-pub(super) trait Process {
+pub(in crate::theory) trait Process {
     type State: Clone + Ord + Hash;
 
     /// The phases that can end, with their rates.
@@ -72,26 +72,32 @@ pub(super) fn branch<S: Clone>(state: &S, phases: &[(f64, Phase)], enter: impl F
 
 /// A rack or a master, in a phase of its uptime or of its repair.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Unit {
-    pub(super) is_up: bool,
-    pub(super) phase: Phase,
+pub(in crate::theory) struct Unit {
+    pub(in crate::theory) is_up: bool,
+    pub(in crate::theory) phase: Phase,
 }
 
-pub(super) struct Cycle {
-    pub(super) uptime: Time,
-    pub(super) repair: Time,
+#[derive(Clone, PartialEq)]
+pub(in crate::theory) struct Cycle {
+    pub(in crate::theory) uptime: Time,
+    pub(in crate::theory) repair: Time,
 }
 
 impl Cycle {
+    /// Of what never fails.
+    pub(in crate::theory) fn sound() -> Self {
+        Self { uptime: Time::exponential(0.0), repair: Time::zero() }
+    }
+
     pub(super) fn first(&self) -> Unit {
         Unit { is_up: true, phase: self.uptime.start[0].1 }
     }
 
-    pub(super) fn time(&self, is_up: bool) -> &Time {
+    pub(in crate::theory) fn time(&self, is_up: bool) -> &Time {
         if is_up { &self.uptime } else { &self.repair }
     }
 
-    pub(super) fn moves(&self, unit: Unit) -> &[(f64, Phase)] {
+    pub(in crate::theory) fn moves(&self, unit: Unit) -> &[(f64, Phase)] {
         &self.time(unit.is_up).moves[usize::from(unit.phase)]
     }
 }

@@ -26,6 +26,11 @@ impl Time {
         Self { start: vec![(1.0, OVER)], moves: Vec::new() }
     }
 
+    /// Whether it is never 0.
+    pub(crate) fn is_positive(&self) -> bool {
+        self.start.iter().all(|start| start.1 != OVER)
+    }
+
     /// With a rate of 0 it never ends.
     pub(crate) fn exponential(rate: f64) -> Self {
         Self::erlang(1, rate)

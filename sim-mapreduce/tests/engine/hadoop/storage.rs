@@ -220,8 +220,9 @@ fn theory_is_not_exact_about_what_it_leaves_out() {
         |spec| spec.workload.jobs[0].then = spec.workload.jobs.clone(),
     ];
     let is_exact = |spec: &Spec| {
-        // The generated chain does follow node groups, and the chain of the fleet follows racks.
-        let counts = |name| name != "fleet-chain" && (name != theory::Chain::NAME || spec.cluster.groups.is_empty());
+        // The generated chain does follow node groups and racks, and the chain of the fleet follows racks.
+        let is_followed = !spec.cluster.groups.is_empty() || spec.failures.racks.is_some();
+        let counts = |name| name != "fleet-chain" && (name != theory::Chain::NAME || !is_followed);
         theory::solve(&model(spec)).models.iter().any(|solution| solution.exact && counts(solution.model))
     };
     for change in changes {

@@ -115,8 +115,13 @@ impl Reference<'_> {
         self.start_uptime(node);
     }
 
+    fn group(&self, node: usize) -> Option<&sim_mapreduce::model::NodeGroup> {
+        self.model.cluster.groups.iter().flat_map(|group| vec![group; group.nodes as usize]).nth(node)
+    }
+
     fn start_uptime(&mut self, node: usize) {
-        let uptime = self.model.failures.breakdowns.as_ref().map_or(NEVER, |breakdowns| constant(&breakdowns.uptime));
+        let usual = self.model.failures.breakdowns.as_ref().map(|breakdowns| &breakdowns.uptime);
+        let uptime = self.group(node).and_then(|group| group.uptime.as_ref()).or(usual).map_or(NEVER, constant);
         self.nodes[node].uptime_ends = self.now + uptime;
     }
 
@@ -241,8 +246,9 @@ impl Reference<'_> {
         let Some(breakdowns) = &self.model.failures.breakdowns else { return };
         let busy = self.nodes.iter().filter(|node| node.repair_ends < NEVER).count();
         let idle = breakdowns.crews.map_or(usize::MAX, |crews| crews as usize - busy);
-        for node in self.repair_queue.drain(..idle.min(self.repair_queue.len())) {
-            self.nodes[node].repair_ends = self.now + constant(&breakdowns.repair);
+        for node in Vec::from_iter(self.repair_queue.drain(..idle.min(self.repair_queue.len()))) {
+            let repair = self.group(node).and_then(|group| group.repair.as_ref()).unwrap_or(&breakdowns.repair);
+            self.nodes[node].repair_ends = self.now + constant(repair);
         }
     }
 

@@ -209,8 +209,12 @@ impl Search<'_> {
         let too_high = |target: &&Target| {
             target.metric == Metric::ClusterAvailability && !target.at_most && target.bound >= ceiling
         };
-        let target =
-            self.options.targets.iter().find(too_high).filter(|_| exponential && model.failures.spares == 0)?;
+        let target = self
+            .options
+            .targets
+            .iter()
+            .find(too_high)
+            .filter(|_| exponential && model.failures.spares == 0 && !model.groups_fail_apart())?;
         Some(format!(
             "No number of nodes meets {target}: with {}, spares fail as fast as they are repaired, and availability stays below \
              1 - e^(-{}r/f) = {}. Add crews, or repair faster.",

@@ -94,7 +94,9 @@ impl Machine {
         let begin = |machine: &mut Self| {
             machine.state = State::default();
             machine.change_source(source::Change::Renew);
-            for (change, times) in [(fleet::Change::Start, machine.rules.sizes[0]), (fleet::Change::Doom, down)] {
+            let nodes = machine.rules.sizes[0];
+            for (change, times) in [(fleet::Change::Start, nodes), (fleet::Change::Arm, 1), (fleet::Change::Doom, down)]
+            {
                 let fleets = machine.fleets.outcomes(machine.state.fleet, change, times, &machine.rules);
                 machine.state.fleet = machine.dice.pick(fleets);
             }
@@ -190,9 +192,15 @@ impl Machine {
     fn pass(&mut self, has_stepped: bool, is_first: bool) -> Next {
         self.steps += 1 + self.state.line.len() as u64 / 8;
         self.complete(is_first);
-        while let Some(node) = self.fleets.facts(self.state.fleet).failing {
-            self.evict(node);
-            self.change_fleet(fleet::Change::Fail);
+        loop {
+            match self.fleets.facts(self.state.fleet) {
+                &fleet::Facts { failing: Some(node), .. } => {
+                    self.evict(node);
+                    self.change_fleet(fleet::Change::Fail);
+                }
+                facts if facts.is_struck => self.change_fleet(fleet::Change::Strike),
+                _ => break,
+            }
         }
         if self.fleets.facts(self.state.fleet).is_mended {
             self.change_fleet(fleet::Change::Mend);

@@ -33,7 +33,7 @@ impl Machine {
         let wanted = self.rules.sizes[self.level(self.state.source, SIZE)];
         while self.work() <= self.most_work {
             let size = self.fleets.facts(self.state.fleet).size;
-            let nodes = || (0..).zip(self.fleets.part(self.state.fleet).0.iter().copied());
+            let nodes = || (0..).zip(self.fleets.part(self.state.fleet).nodes.iter().copied());
             let tasks = |number: u16| self.loads[usize::from(number)].iter().sum::<u32>();
             let last = |holds: fn(Node) -> bool| nodes().filter(|node| holds(node.1)).last();
             let change = match nodes().find(|&(number, node)| matches!(node, Node::Draining(_)) && tasks(number) == 0) {
