@@ -15,6 +15,11 @@ const OCTAVE: usize = 1 << 10;
 /// Fewer durations than this take less memory one by one than in counts.
 const FEW: usize = 4096;
 
+/// The bucket of so many `ticks`. All that is under one shares the first, and all that is too long the last.
+fn number_of(ticks: f64) -> u32 {
+    (ticks.clamp(0.5, MAX_TICKS as f64).to_bits() >> BUCKET_SHIFT) as u32
+}
+
 /// Counts durations to three significant figures, in memory that does not grow with their number.
 #[derive(Clone, Debug)]
 pub struct Recorder {
@@ -59,11 +64,10 @@ impl Recorder {
 
     #[cold]
     fn record_stray(&mut self, seconds: f64) {
-        // All that is under a tick shares the first bucket, and all that is too long the last.
-        self.strays.push(((seconds * TICKS).clamp(0.5, MAX_TICKS as f64).to_bits() >> BUCKET_SHIFT) as u32);
+        self.strays.push(number_of(seconds * TICKS));
         if self.strays.len() == FEW {
             let counted = Vec::from_iter(self.counted());
-            let (low, high) = (counted[0].0, counted[counted.len() - 1].0);
+            let (low, high) = counted.iter().fold((usize::MAX, 0), |ends, it| (ends.0.min(it.0), ends.1.max(it.0)));
             self.first = low / OCTAVE * OCTAVE;
             self.counts = vec![0; (high + 1).next_multiple_of(OCTAVE) - self.first];
             counted.into_iter().for_each(|(bucket, count)| self.counts[bucket - self.first] += count);
@@ -71,12 +75,12 @@ impl Recorder {
         }
     }
 
-    /// Buckets and their counts, in order. A bucket may come more than once.
-    fn counted(&self) -> impl Iterator<Item = (usize, u64)> + use<> {
+    /// Buckets and their counts, in two rising runs. A bucket may come more than once.
+    fn counted(&self) -> impl Iterator<Item = (usize, u64)> {
         let counts = (self.first..).zip(self.counts.iter().copied()).filter(|&(_, count)| count > 0);
-        let mut all = Vec::from_iter(counts.chain(self.strays.iter().map(|&bucket| (bucket as usize, 1))));
-        all.sort();
-        all.into_iter()
+        let mut strays = self.strays.clone();
+        strays.sort_unstable();
+        counts.chain(strays.into_iter().map(|bucket| (bucket as usize, 1)))
     }
 
     /// What has been counted so far, in the buckets of an HDR histogram of three figures.
@@ -85,7 +89,7 @@ impl Recorder {
             LazyLock::new(|| hdrhistogram::Histogram::new(3).expect("three significant figures are supported"));
         let bucket = |(bucket, count): (usize, u64)| {
             let ticks = (f64::from_bits((bucket as u64) << BUCKET_SHIFT) as u64).min(MAX_TICKS);
-            Bucket { start: SCALE.lowest_equivalent(ticks), end: SCALE.next_non_equivalent(ticks), count }
+            Bucket { start: SCALE.lowest_equivalent(ticks), end: SCALE.next_non_equivalent(ticks), count, below: 0 }
         };
         let mut histogram =
             Histogram { buckets: self.counted().map(bucket).collect(), least: self.least, most: self.most };
@@ -94,11 +98,13 @@ impl Recorder {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Bucket {
     start: u64,
     end: u64,
     count: u64,
+    /// The count of those before it.
+    below: u64,
 }
 
 /// The occupied buckets of one or more [`Recorder`]s.
@@ -129,12 +135,12 @@ impl From<Histogram> for Stored {
 
 impl From<Stored> for Histogram {
     fn from(Stored { buckets, least, most }: Stored) -> Self {
-        let restore = |end: &mut u64, [gap, width, count]: [u64; 3]| {
-            let start = end.saturating_add(gap);
-            *end = start.saturating_add(width);
-            Some(Bucket { start, end: *end, count })
+        let restore = |last: &mut Bucket, [gap, width, count]: [u64; 3]| {
+            let (start, below) = (last.end.saturating_add(gap), last.below.saturating_add(last.count));
+            *last = Bucket { start, end: start.saturating_add(width), count, below };
+            Some(*last)
         };
-        Self { buckets: buckets.into_iter().scan(0, restore).collect(), least, most }
+        Self { buckets: buckets.into_iter().scan(Bucket::default(), restore).collect(), least, most }
     }
 }
 
@@ -159,25 +165,42 @@ impl Default for Histogram {
 impl Histogram {
     /// The number of durations counted.
     pub fn count(&self) -> u64 {
-        self.buckets.iter().map(|bucket| bucket.count).sum()
+        self.count_before(u64::MAX)
+    }
+
+    /// Those in the buckets that start before so many ticks.
+    fn count_before(&self, ticks: u64) -> u64 {
+        let before = &self.buckets[..self.buckets.partition_point(|bucket| bucket.start < ticks)];
+        before.last().map_or(0, |last| last.below + last.count)
+    }
+
+    /// With each duration counted so many times.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn times(mut self, weight: u64) -> Self {
+        self.buckets.iter_mut().for_each(|it| (it.count, it.below) = (it.count * weight, it.below * weight));
+        self
     }
 
     /// The sum of several histograms.
     pub fn merged<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut sum = Self::default();
-        let mut joined = 0;
-        for part in parts {
-            sum.buckets.extend(&part.buckets);
-            (sum.least, sum.most) = (sum.least.min(part.least), sum.most.max(part.most));
-            // Waiting until as many have come again keeps the time linear where the parts are small.
-            if sum.buckets.len() > 2 * joined {
-                sum.join_equal_buckets();
-                joined = sum.buckets.len();
-            }
+        let parts = Vec::from_iter(parts);
+        let (least, most) =
+            parts.iter().fold((f64::INFINITY, 0.0), |(least, most), it| (it.least.min(least), it.most.max(most)));
+        let buckets = || parts.iter().flat_map(|part| &part.buckets);
+        if parts.len() == 1 || parts.iter().map(|part| part.buckets.len()).sum::<usize>() < FEW {
+            let mut sum = Self { buckets: buckets().copied().collect(), least, most };
+            sum.join_equal_buckets();
+            return sum;
         }
-        sum.join_equal_buckets();
-        sum.buckets.shrink_to_fit();
-        sum
+        // So many are sooner counted than sorted.
+        let number = |bucket: &Bucket| number_of(bucket.start as f64) as usize;
+        let ends =
+            parts.iter().flat_map(|part| part.buckets.first().into_iter().chain(part.buckets.last())).map(number);
+        let (first, last) = ends.fold((usize::MAX, 0), |(first, last), end| (first.min(end), last.max(end)));
+        let mut counts = vec![0; last + 1 - first];
+        buckets().for_each(|bucket| counts[number(bucket) - first] += bucket.count);
+        Recorder { counts, first, strays: Vec::new(), least, most }.histogram()
     }
 
     fn join_equal_buckets(&mut self) {
@@ -188,6 +211,8 @@ impl Histogram {
             kept.count += if same { next.count } else { 0 };
             same
         });
+        let mut sum = 0;
+        self.buckets.iter_mut().for_each(|bucket| (bucket.below, sum) = (sum, sum + bucket.count));
     }
 
     /// The least duration that the given share of all durations do not exceed.
@@ -199,19 +224,13 @@ impl Histogram {
     #[doc(hidden)]
     pub fn quantile_without(&self, part: &Self, share: f64) -> Option<Quantile> {
         let rank = share * (self.count() - part.count()) as f64;
-        let mut left_out = part.buckets.iter().peekable();
-        let mut below = 0.0;
-        for bucket in self.buckets.iter().take_while(|bucket| bucket.start < MAX_TICKS) {
-            let gone = left_out.next_if(|other| other.start == bucket.start).map_or(0, |other| other.count);
-            let count = (bucket.count - gone) as f64;
-            if count > 0.0 && below + count >= rank {
-                let [low, high] =
-                    [bucket.start, bucket.end].map(|ticks| (ticks as f64 / TICKS).clamp(self.least, self.most));
-                return Some(Quantile { value: low + (high - low) * (rank - below) / count, low, high });
-            }
-            below += count;
-        }
-        None
+        let through =
+            |bucket: &Bucket| (bucket.below + bucket.count).saturating_sub(part.count_before(bucket.end)) as f64;
+        let place = self.buckets.partition_point(|bucket| through(bucket) < rank || through(bucket) == 0.0);
+        let bucket = self.buckets.get(place).filter(|bucket| bucket.start < MAX_TICKS)?;
+        let below = bucket.below.saturating_sub(part.count_before(bucket.start)) as f64;
+        let [low, high] = [bucket.start, bucket.end].map(|ticks| (ticks as f64 / TICKS).clamp(self.least, self.most));
+        Some(Quantile { value: low + (high - low) * (rank - below) / (through(bucket) - below), low, high })
     }
 }
 
@@ -232,6 +251,18 @@ mod tests {
         for (share, exact) in [(0.005, 1e-6), (0.25, 50e-6), (0.505, 86_400.0), (0.99, 98.0 * 86_400.0)] {
             let quantile = both.quantile(share).unwrap();
             assert!((quantile.value / exact - 1.0).abs() < 1.001e-3, "{quantile:?} for {exact}");
+        }
+    }
+
+    #[test]
+    fn large_parts_merge_into_what_one_recorder_counts_and_can_be_left_out_again() {
+        let values = |part: u32| (0..3000).map(move |i| f64::from(i * (part + 1)).powi(3) * 1e-9);
+        let parts = [0, 1, 2].map(|part| histogram(values(part)));
+        let (all, two) = (Histogram::merged(&parts), histogram(values(0).chain(values(1))));
+        assert_eq!(all, histogram((0..3).flat_map(values)));
+        assert_eq!(parts[0].clone().times(2), Histogram::merged([&parts[0], &parts[0]]));
+        for share in [0.0, 0.001, 0.5, 0.99] {
+            assert_eq!(all.quantile_without(&parts[2], share), two.quantile(share));
         }
     }
 
