@@ -110,6 +110,7 @@ pub struct Model {
     spec: Arc<Spec>,
     chooses_length: bool,
     is_random: bool,
+    random_roles: Arc<[draws::Role]>,
 }
 
 impl Model {
@@ -131,7 +132,9 @@ impl Model {
         {
             Arc::make_mut(list).sort();
         }
-        Ok(Self { is_random: draws::Draws::of(&spec).has_chance(), spec: Arc::new(spec), chooses_length })
+        let draws = draws::Draws::of(&spec);
+        let (is_random, random_roles) = (draws.has_chance(), draws.random().map(|draw| draw.role).collect());
+        Ok(Self { spec: Arc::new(spec), chooses_length, is_random, random_roles })
     }
 
     /// Whether it was given [`Until::Auto`], so that an experiment chooses the length. Its `run.until` is then
@@ -154,6 +157,11 @@ impl Model {
     /// Whether chance plays any part. If not, all replications are alike.
     pub fn is_random(&self) -> bool {
         self.is_random
+    }
+
+    /// The role of each of its [draws](draws::Draws) that is random.
+    pub(crate) fn random_roles(&self) -> &[draws::Role] {
+        &self.random_roles
     }
 
     /// Whether the proxy can ever turn a job away.

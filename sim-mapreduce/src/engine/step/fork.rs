@@ -13,6 +13,32 @@ use crate::engine::ids::{AttemptId, JobKey, Task, Work};
 use crate::engine::jobs::Doing;
 use crate::engine::kernel::{BlockTimer, Owner, Setting, Timer};
 use crate::engine::profile::{Features as F, Profile};
+use crate::model::draws::Role;
+
+/// What holds one of the scenario's [draws](crate::model::draws) while it is under way, and so must draw it again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Holder {
+    /// The source of the arrivals, as its streams are keyed afresh.
+    Source,
+    /// A timer, by [`Engine::length`].
+    Timer,
+    Task,
+    /// Nothing, as it shows as soon as it is drawn.
+    None,
+}
+
+impl Holder {
+    fn of(role: Role) -> Self {
+        match role {
+            Role::Gap | Role::Think | Role::Retry => Self::Source,
+            Role::Delay | Role::Patience | Role::Uptime(_) | Role::Downtime(_) | Role::Boot | Role::Replication => {
+                Self::Timer
+            }
+            Role::Work | Role::Launch => Self::Task,
+            Role::SessionJobs | Role::Size | Role::Tasks | Role::Slowdown => Self::None,
+        }
+    }
+}
 
 impl Engine {
     /// Forks with equal seeds have the same future, and others independent ones.
@@ -24,21 +50,14 @@ impl Engine {
 
     /// Gives a copy of `parent` a new future.
     fn branch(&mut self, parent: &Self, seed: Seed) {
-        let (p, now, mut stream) = (self.features, self.time(), Owner::Fork.seed(seed).stream());
-        self.clock.set(now);
-        self.arrivals.fork(&self.clock, seed);
-        self.clients.iter_mut().for_each(|clients| clients.fork(&self.clock, seed));
-        self.class_arrivals.iter_mut().for_each(|arrivals| arrivals.fork(&mut self.clock, seed));
-        self.retries.fork(seed);
-        self.proxy.fork(now, seed);
-        self.source.fork(now, seed);
-        self.placement.fork(seed);
-        self.fleet.fork(now, seed);
-        self.shocks.iter_mut().for_each(|shocks| shocks.fork(seed));
-        self.masters.iter_mut().for_each(|masters| masters.fork(seed));
-        self.blocks.iter_mut().for_each(|blocks| blocks.fork(seed));
+        let (p, mut stream) = (self.features, Owner::Fork.seed(seed).stream());
+        self.clock.set(self.time());
+        self.rekey(seed);
         Setting::ALL.into_iter().for_each(|setting| self.schedule_step(setting));
-        self.clock.fork(&mut stream, |timer| parent.length(timer));
+        let is_held = |by: Holder| parent.model.random_roles().iter().any(|&role| Holder::of(role) == by);
+        if is_held(Holder::Timer) {
+            self.clock.fork(&mut stream, |timer| parent.length(timer));
+        }
         for (rack, until) in self.outages.fork(&mut self.clock, seed) {
             for node in self.nodes_on(rack) {
                 if self.fleet.is_held_by_rack(&self.clock, node) {
@@ -47,12 +66,66 @@ impl Engine {
             }
         }
         if !self.queues.discipline().foresees_work() {
-            // Work that is taken off the cores and put back is no event.
-            self.features.remove(F::LOG);
-            self.redraw_work(&mut stream);
-            self.features = p;
+            if is_held(Holder::Task) || p.has(F::RECORDS) {
+                // Work that is taken off the cores and put back is no event.
+                self.features.remove(F::LOG);
+                self.redraw_work(&mut stream);
+                self.features = p;
+            }
             self.jobs.fork(Owner::Fork.seed(seed), |job, recipe, task| self.source.work(p, job, recipe, task).total);
         }
+    }
+
+    /// Has each part that draws key its streams afresh. Every part is named, so that a new one cannot be left out.
+    fn rekey(&mut self, seed: Seed) {
+        let Self {
+            model: _,
+            plan: _,
+            features: _,
+            clock,
+            stopping: _,
+            watchdog: _,
+            arrivals,
+            clients,
+            class_arrivals,
+            retries,
+            proxy,
+            source,
+            jobs: _,
+            history: _,
+            attempts: _,
+            queues: _,
+            placement,
+            holders: _,
+            work_left: _,
+            slow_start: _,
+            speculator: _,
+            locality: _,
+            fleet,
+            workers: _,
+            outages: _,
+            shocks,
+            masters,
+            idle_times: _,
+            cold_starts: _,
+            blocks,
+            outputs: _,
+            meter: _,
+            log: _,
+            sensors: _,
+            controls: _,
+        } = self;
+        arrivals.fork(clock, seed);
+        clients.iter_mut().for_each(|clients| clients.fork(clock, seed));
+        class_arrivals.iter_mut().for_each(|arrivals| arrivals.fork(clock, seed));
+        retries.fork(seed);
+        proxy.fork(clock.now(), seed);
+        source.fork(clock.now(), seed);
+        placement.fork(seed);
+        fleet.fork(clock.now(), seed);
+        shocks.iter_mut().for_each(|shocks| shocks.fork(seed));
+        masters.iter_mut().for_each(|masters| masters.fork(seed));
+        blocks.iter_mut().for_each(|blocks| blocks.fork(seed));
     }
 
     /// The distribution of the time that a timer ends, if there is one.
