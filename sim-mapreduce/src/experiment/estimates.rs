@@ -8,7 +8,7 @@ use super::length::Design;
 use super::rare::Split;
 use super::sample::{self, Replication, Sample};
 use super::warmup::Choice;
-use super::{Ending, Precision};
+use super::{Ending, Precision, controls};
 use crate::Metric;
 use crate::cluster::Totals;
 use crate::control::Journal;
@@ -117,7 +117,7 @@ impl Results {
             Some(share) => Some(self.sample.quantile(share, None)?.0),
             None => {
                 let sharper = self.controlled_ratio(metric).filter(|_| self.model.chooses_length()).cloned();
-                let ratio = sharper.or_else(|| self.sample.ratio(metric, None, &self.model))?;
+                let ratio = sharper.or_else(|| self.plain_ratio(metric, None))?;
                 Some(if metric.is_availability() { ratio.map(|lost| 1.0 - lost) } else { ratio })
             }
         }
@@ -126,7 +126,8 @@ impl Results {
     /// How far a metric's interval was widened below and above, for what the run has not seen.
     #[doc(hidden)]
     pub fn allowance(&self, metric: Metric) -> [f64; 2] {
-        let [below, above] = self.judgement().allowances.get(&metric).copied().unwrap_or_default();
+        let Judgement { controlled, plain, .. } = self.judgement();
+        let [below, above] = controlled.get(&metric).or(plain.get(&metric)).copied().unwrap_or_default();
         if metric.is_availability() { [above, below] } else { [below, above] }
     }
 
@@ -153,8 +154,8 @@ impl Results {
         let (judgement, plain) = (self.judgement(), self.plain_estimate(metric, class));
         let is_of_all = class.is_none() || self.model.workload.class_names().len() == 1;
         let (estimate, allowances) = match self.sharper_estimate(metric).filter(|_| is_of_all) {
-            Some(sharper) => (sharper, &judgement.allowances),
-            None => (plain?, &judgement.plain_allowances),
+            Some(sharper) => (sharper, &judgement.controlled),
+            None => (plain?, &judgement.plain),
         };
         let estimate = widened(estimate, allowances.get(&metric).copied().unwrap_or_default());
         Some(estimate.map(|value| value.clamp(0.0, self.ceiling(metric))))
@@ -165,10 +166,19 @@ impl Results {
         if let Some(share) = metric.quantile() {
             return self.quantile_of(share, class);
         }
-        let ratio = self.sample.ratio(metric, class, &self.model)?;
+        let ratio = self.plain_ratio(metric, class)?;
         // A few long outages decide the weighted totals.
         let estimate = if self.design.strata.is_some() { ratio.skewed_estimate() } else { ratio.estimate() };
         Some(self.allow_for_the_unseen(metric, class, estimate).map(|value| value.clamp(0.0, self.ceiling(metric))))
+    }
+
+    /// Sampled stretches keep no control variates, but the luck in their jobs' work can still be taken out.
+    fn plain_ratio(&self, metric: Metric, class: Option<usize>) -> Option<Jackknife> {
+        let ratio = self.sample.ratio(metric, class, &self.model)?;
+        let is_of_all = class.is_none() || self.model.workload.jobs.len() == 1;
+        let applies = self.design.strata.is_some() && metric == Metric::ResponseTime && is_of_all;
+        let sharper = applies.then(|| self.sample.response_at(controls::known_work(&self.model)?)).flatten();
+        Some(sharper.filter(|it| it.standard_error() < ratio.standard_error()).unwrap_or(ratio))
     }
 
     /// The most that a metric can be.

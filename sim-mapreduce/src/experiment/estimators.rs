@@ -67,7 +67,7 @@ impl Results {
 
     /// The ratio with control variates, if it is sound.
     pub(super) fn controlled_ratio(&self, metric: Metric) -> Option<&Jackknife> {
-        self.sample.controlled(metric, &self.model).filter(|_| self.judgement().controlled.contains(&metric))
+        self.sample.controlled(metric, &self.model).filter(|_| self.judgement().controlled.contains_key(&metric))
     }
 
     /// The estimate from that ratio.

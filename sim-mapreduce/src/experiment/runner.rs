@@ -29,10 +29,13 @@ pub struct Experiment<'a> {
 
 /// Without a [`Precision`], a search for the length aims at this share of the mean response time, with this budget.
 const USUAL_PRECISION: f64 = 0.02;
-const BUDGET: Budget = Budget { least: 1e6, aside: 3e7, most: 3e8 };
+const BUDGET: Budget = Budget { least: 1e6, aside: 3e7, most: 3e8, replications: 0 };
 
 /// It also aims at this share of each of `run.percentiles`.
 const TAIL_PRECISION: f64 = 0.05;
+
+/// With a [`Precision`], it may bring a round up to so many replications. Beyond that, longer ones waste less on warming up.
+const MOST_ADDED_TO: u32 = 128;
 
 /// Fewer replications a round would often stop on a variance that is low by chance.
 const SMALLEST_ROUND: u32 = 16;
@@ -170,7 +173,9 @@ impl<'a> Experiment<'a> {
         };
         let most = replications.map_or(BUDGET.most, |count| f64::from(count) * EVENTS_PER_REPLICATION);
         let budget = match (asked, self.is_judged) {
-            (Some(_), _) => Budget { least: BUDGET.least / 8.0, aside: BUDGET.least, most },
+            (Some(Precision { budget, .. }), _) => {
+                Budget { least: BUDGET.least / 4.0, aside: BUDGET.least, most, replications: budget.min(MOST_ADDED_TO) }
+            }
             (None, Some(true)) => Budget { least: 4.0 * BUDGET.least, most, ..BUDGET },
             (None, _) => Budget { most, ..BUDGET },
         };
@@ -179,7 +184,8 @@ impl<'a> Experiment<'a> {
             let (metric, excess) = aim(results).map(|(metric, excess)| (metric, excess * share.powf(1.25)))?;
             (!is_glance || excess > 1.0 || results.trust(metric) != Trust::Sound).then_some((metric, excess))
         };
-        let budget = Budget { least: share * budget.least, aside: share * budget.aside, most: share * budget.most };
+        let budget =
+            Budget { least: share * budget.least, aside: share * budget.aside, most: share * budget.most, ..budget };
         Search::new(self, model, &eased, budget).run().map(Some)
     }
 

@@ -169,7 +169,19 @@ impl Sample {
         Jackknife::ratio(self.groups.iter().map(of))
     }
 
-    /// The same for all classes with control variates, if they were kept and make it sharper.
+    /// The mean response time with the time after a job's first start scaled to its mean `work`: a ratio estimator
+    /// (Cochran, 1977). None unless the jobs were seen to have about that much.
+    pub(super) fn response_at(&self, work: f64) -> Option<Jackknife> {
+        let of =
+            |parts: fn(JobTotals) -> (f64, f64)| Jackknife::ratio(self.groups.iter().map(|it| parts(it.jobs(None))));
+        let seen = of(|jobs| (jobs.work_seconds, jobs.completed as f64))?;
+        let running = of(|jobs| (jobs.response_seconds - jobs.waiting_seconds, jobs.work_seconds))?;
+        let waiting = of(|jobs| (jobs.waiting_seconds, jobs.completed as f64))?;
+        let is_near = (seen.value() - work).abs() < 5.0 * seen.standard_error();
+        waiting.zip(&running, |waiting, running| waiting + running * work).filter(|_| is_near)
+    }
+
+    /// A ratio for all classes with control variates, if they were kept and make it sharper.
     pub(super) fn controlled(&self, metric: Metric, model: &Model) -> Option<&Jackknife> {
         let fit = || {
             let groups: Vec<_> = self.groups.iter().map(|group| group.products.as_ref()).collect::<Option<_>>()?;

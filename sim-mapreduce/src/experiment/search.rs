@@ -1,10 +1,11 @@
 //! The search for a run's length, warm-up and method, where the scenario gives no `run.until`.
 //!
 //! It runs rounds of replications, each from the start and longer than the last. One round says how large the next
-//! must be, and only the last is reported. Everything is counted in events, so the outcome is the same on any machine.
+//! must be, and only the last is reported, or kept and added to. Everything is counted in events, so the outcome is the same on any machine.
 
 use super::doubts::{Doubt, Effort, Kind, Remedy, rounded_up};
 use super::length::Design;
+use super::pace::{Pace, event_cost};
 use super::runner::Stop;
 use super::strata::Strata;
 use super::warmup::{self, Choice};
@@ -21,7 +22,9 @@ pub(super) const MOST_SEARCHED: u32 = 16;
 const FEWEST_REPLICATIONS: u32 = 4;
 
 /// The jobs in a replication of the first round, which only shows what a job costs and how the queue behaves.
+/// Where that is over so many tasks it has fewer, down to a quarter.
 const FIRST_JOBS: u64 = 128;
+const FIRST_TASKS: f64 = 1600.0;
 
 /// A replication measures so many times the jobs and clients that are there at once.
 const GENERATIONS: f64 = 40.0;
@@ -37,6 +40,16 @@ const FREE_STEP: f64 = 1.4e6;
 
 /// A round aims this far beyond the size that the last one's interval calls for, which is only roughly known.
 const MARGIN: f64 = 1.3;
+
+/// Where replications can be added to a round, falling short wastes nothing, so the steps are smaller. An interval with
+/// allowances narrows faster than by the root of their number.
+const LEAST_ADDED: f64 = 1.2;
+const MOST_ADDED: f64 = 4.0;
+const MARGIN_IF_ADDED: f64 = 1.1;
+const POWER_IF_ADDED: f64 = 1.6;
+
+/// Control variates make do with this share of the run that a plain mean of a slow queue needs.
+const WITH_CONTROLS: f64 = 0.7;
 
 /// A remedy is pursued if it costs under this many times what is left, since remedies err on the safe side.
 const HOPE: f64 = 20.0;
@@ -56,6 +69,8 @@ pub(super) struct Budget {
     pub(super) aside: f64,
     /// In all.
     pub(super) most: f64,
+    /// The most replications that a round may be brought up to.
+    pub(super) replications: u32,
 }
 
 pub(super) struct Search<'a> {
@@ -66,12 +81,6 @@ pub(super) struct Search<'a> {
     spent: f64,
     period: Option<f64>,
     last_step: Option<f64>,
-}
-
-/// How many plain events take as long as one of this model's.
-fn event_cost(model: &Model) -> f64 {
-    let of_size = (f64::from(model.size_range().1).log10() - 1.0).clamp(1.0, 3.0);
-    of_size * if model.tracked_settings().next().is_some() { 2.5 } else { 1.0 }
 }
 
 /// Whether it is for want of outages, in histories that are as long as they can be.
@@ -87,14 +96,21 @@ impl<'a> Search<'a> {
 
     /// The last round, or what there is of it if that was interrupted.
     pub(super) fn run(mut self) -> Result<Results, Halt> {
-        let warmup = self.given_warmup().unwrap_or(Warmup::Jobs(FIRST_JOBS / 4));
-        let mut design = Design::plain(Until::Jobs(FIRST_JOBS), Choice::given(warmup), self.model.run.replications);
+        let jobs = ((FIRST_TASKS / OfferedLoad::of(self.model).tasks_per_job) as u64).clamp(FIRST_JOBS / 4, FIRST_JOBS);
+        let warmup = self.given_warmup().unwrap_or(Warmup::Jobs(jobs / 4));
+        let mut design = Design::plain(Until::Jobs(jobs), Choice::given(warmup), self.model.run.replications);
         let mut last: Option<Results> = None;
         loop {
-            let mut results = self.experiment.results(design);
-            let round = self
-                .with_pilots(&mut results.design)
-                .and_then(|()| self.experiment.unwatched(0..design.replications.min(MOST_SEARCHED), &mut results));
+            let kept = last.as_ref().filter(|last| design.replications > last.design.replications);
+            let before = kept.map_or(0.0, |kept| self.cost_of(kept));
+            let mut results =
+                kept.map_or_else(|| self.experiment.results(design), |kept| Results { design, ..kept.clone() });
+            let round = match kept {
+                Some(kept) => self.experiment.unwatched(kept.replications()..design.replications, &mut results),
+                None => self
+                    .with_pilots(&mut results.design)
+                    .and_then(|()| self.experiment.unwatched(0..design.replications.min(MOST_SEARCHED), &mut results)),
+            };
             match (round, last) {
                 (Ok(()), _) => {}
                 (Err(Stop::Interrupted), last) => return Ok(Results { partial: true, ..last.unwrap_or(results) }),
@@ -107,7 +123,7 @@ impl<'a> Search<'a> {
                 (Err(Stop::Failed(halt)), _) => return Err(halt),
             }
             let is_first = self.spent == 0.0;
-            self.spent += self.cost_of(&results);
+            self.spent += self.cost_of(&results) - before;
             match self.next(&results, is_first) {
                 Ok(next) => (design, last) = (next, Some(results)),
                 Err(ending) => return Ok(Results { ending: Some(ending), ..results }),
@@ -131,15 +147,25 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    fn has_controls(&self, results: &Results) -> bool {
+        results.design.strata.is_none() && self.experiment.is_controlled() && controls::inputs(self.model).is_some()
+    }
+
+    /// The replications of a fresh round, which has none of those that were added.
+    fn runs(&self, results: &Results) -> f64 {
+        results.replications().min(self.model.run.replications).into()
+    }
+
     fn cost_of(&self, results: &Results) -> f64 {
-        let overhead =
-            results.design.strata.map_or(0.0, |strata| strata.overhead()) * f64::from(results.replications());
-        1.0 + results.totals().events as f64 * event_cost(self.model) + overhead
+        let (events, runs) = (results.totals().events as f64, f64::from(results.replications()));
+        1.0 + event_cost(self.model)
+            * results.design.strata.map_or(events, |strata| events.max(runs * strata.whole_cost()))
     }
 
     /// The next round, or why there is none.
     fn next(&self, results: &Results, is_first: bool) -> Result<Design, Ending> {
-        let (pace, now, left) = (Pace::of(results, self), self.cost_of(results), self.budget.most - self.spent);
+        let (pace, now, left) =
+            (Pace::of(results, self.period, self.last_step), self.cost_of(results), self.budget.most - self.spent);
         // Without an interval there is nothing to aim at.
         if !self.model.is_random() || results.replications() == 1 {
             let usual = Effort { length: Run::USUAL_JOBS as f64 / pace.jobs, ..Effort::default() };
@@ -148,7 +174,12 @@ impl<'a> Search<'a> {
         let cost = |effort: Effort| self.cost(results, &pace, effort);
         let narrowing = (f64::from(results.replications()) / f64::from(results.design.replications)).sqrt();
         let judged = (narrowing < 1.0).then(|| results.judge(narrowing));
-        let doubts = &judged.as_ref().unwrap_or_else(|| results.judgement()).doubts;
+        let mut doubts = judged.as_ref().unwrap_or_else(|| results.judgement()).doubts.clone();
+        if self.has_controls(results) {
+            let of_means = doubts.iter_mut().filter(|it| it.kind == Kind::Relaxation && it.metric.quantile().is_none());
+            of_means.for_each(|doubt| doubt.remedy.scale(WITH_CONTROLS));
+        }
+        let doubts = &doubts[..];
         let (aim, is_plain) = ((self.aim)(results), results.design.strata.is_none());
         let floor = if is_plain { self.floor(results, &pace) } else { Effort::default() };
         let needed = aim.map(|aim| self.needed(results, doubts, aim, &|effort| cost(effort) < HOPE * left));
@@ -162,21 +193,26 @@ impl<'a> Search<'a> {
             }
         }
 
+        let least_growth = if self.budget.replications > results.replications() { LEAST_ADDED } else { LEAST_GROWTH };
         let aside = |doubt: &Doubt| match doubt.remedy {
-            Remedy::Simulate(effort) if doubt.is_about_something() && !is_stuck(results, doubt) => {
+            Remedy::Simulate(effort) if doubt.stands && !is_stuck(results, doubt) => {
                 // An event that is seldom seen has its bound, which is worth less effort to improve on.
-                let most = if doubt.is_worth_a_warning() { self.budget.aside } else { self.budget.aside / 10.0 };
-                Some(effort.and(Effort::more(LEAST_GROWTH))).filter(|&effort| cost(effort) <= most)
+                let most = if results.is_worth_a_warning(doubt) { self.budget.aside } else { self.budget.aside / 10.0 };
+                (cost(effort.and(Effort::more(least_growth))) <= most).then_some(effort)
             }
             _ => None,
         };
         let least = Effort { growth: self.budget.least / now, ..floor };
         let wanted = doubts.iter().filter_map(aside).chain(needed.flatten()).reduce(Effort::and);
         let is_wanted = is_first || wanted.is_some() || cost(least) >= LEAST_GROWTH * now;
+        let added = wanted.filter(|_| !is_first && cost(least) < LEAST_GROWTH * now);
+        if let Some(design) = added.and_then(|wanted| self.added_to(results, wanted, left / now)) {
+            return Ok(design);
+        }
         // A doubt may lift long before its remedy says, and an interval shrink faster, as a sharper estimator takes over.
         let step = (MOST_GROWTH * now).max(cost(least)).max(FREE_STEP.min(self.budget.most / 100.0));
         let most = if left < (1.0 + LEAST_GROWTH) * step { left } else { step };
-        let effort = wanted.map_or(least, |wanted| wanted.and(least));
+        let effort = wanted.map_or(least, |wanted| wanted.and(least).and(Effort::more(LEAST_GROWTH)));
         let design =
             (is_wanted && (is_first || most >= LEAST_GROWTH * now)).then(|| self.design(results, &pace, effort, most));
         design.flatten().ok_or(match needed {
@@ -184,6 +220,18 @@ impl<'a> Search<'a> {
             Some(None) => Ending::Futile,
             Some(Some(_)) => Ending::BudgetSpent,
         })
+    }
+
+    /// The same round with more replications, if that is all that is `wanted`, and so many more rounds can be afforded.
+    fn added_to(&self, results: &Results, wanted: Effort, affordable: f64) -> Option<Design> {
+        let (growth, runs) = (wanted.growth.max(LEAST_ADDED), f64::from(results.replications()));
+        // One long outage or queue can make a small round's interval far too wide, so a large step is taken in parts.
+        let room = f64::from(self.budget.replications) / runs;
+        let step = growth.min(MOST_ADDED).min(room);
+        let is_long_enough = wanted.length <= results.length() && wanted.warmup <= results.warmup_length();
+        let is_whole = results.replications() == results.design.replications && results.design.cycles.is_none();
+        (is_long_enough && is_whole && step >= LEAST_ADDED && growth <= 2.0 * room && growth - 1.0 <= affordable)
+            .then_some(Design { replications: (step * runs).round().max(runs + 1.0) as u32, ..results.design })
     }
 
     /// What it takes to lift the `doubts` about a metric, or to narrow its interval by the factor `excess`. None if that
@@ -196,20 +244,22 @@ impl<'a> Search<'a> {
         is_near: &dyn Fn(Effort) -> bool,
     ) -> Option<Effort> {
         let mut own = doubts.iter().filter(|doubt| doubt.concerns(metric, None)).peekable();
-        // More strata narrow an interval faster than more of the same does.
-        let power = if results.design.strata.is_some() { 1.5 } else { 2.0 };
-        let growth = if own.peek().is_some() { 0.0 } else { MARGIN * excess.powf(power) };
-        let has_controls = results.design.strata.is_none()
-            && self.experiment.is_controlled()
-            && controls::inputs(self.model).is_some();
+        let (margin, power) = match results.design.strata {
+            _ if self.budget.replications > 0 => (MARGIN_IF_ADDED, POWER_IF_ADDED),
+            // More strata narrow an interval faster than more of the same does.
+            Some(_) => (MARGIN, 1.5),
+            None => (MARGIN, 2.0),
+        };
+        let growth = if own.peek().is_some() { 0.0 } else { margin * excess.powf(power) };
+        let has_controls = self.has_controls(results);
         let value = results.estimate(metric).map_or(0.0, |estimate| estimate.mean);
         // Control variates can make up for a slow queue, and for a tail that is not most of the mean.
         let is_explained = |doubt: &Doubt| {
             has_controls
                 && (doubt.kind == Kind::Relaxation
-                    || (doubt.kind == Kind::LongWork && doubt.effect(metric) < 20.0 * value))
+                    || (doubt.kind == Kind::LongWork && doubt.effect < Some(20.0 * value)))
         };
-        own.try_fold(Effort::more(growth.max(LEAST_GROWTH)), |sum, doubt| match doubt.remedy {
+        own.try_fold(Effort::more(growth), |sum, doubt| match doubt.remedy {
             _ if is_stuck(results, doubt) => None,
             Remedy::Simulate(effort) if is_explained(doubt) || is_near(effort) => Some(sum.and(effort)),
             Remedy::Change(_) if !is_explained(doubt) => None,
@@ -242,8 +292,7 @@ impl<'a> Search<'a> {
         aim: Option<Metric>,
         is_beyond_plain: bool,
     ) -> Option<Design> {
-        let mut lacks =
-            doubts.iter().filter(|it| matches!(it.kind, Kind::Outages | Kind::NewNodes) && it.is_about_something());
+        let mut lacks = doubts.iter().filter(|it| matches!(it.kind, Kind::Outages | Kind::NewNodes) && it.stands);
         let is_lacked = aim.is_some_and(|metric| lacks.clone().any(|doubt| doubt.concerns(metric, None)));
         // Sampling gives up the control variates, which a queue near its capacity can ill spare.
         let can_spare = OfferedLoad::of(self.model).offered_load.is_none_or(|load| load <= 0.9);
@@ -251,17 +300,21 @@ impl<'a> Search<'a> {
             return None;
         }
         let (is_needed, left) = (is_lacked && is_beyond_plain, self.budget.most - self.spent);
-        let runs = f64::from(results.replications());
+        let (runs, replications) = (self.runs(results), results.design.replications.min(self.model.run.replications));
         let strata = Strata::of(results, self.budget.least / runs / event_cost(self.model))?;
         let (events, stormy) = strata.trial(self.model);
         let is_affordable = events * runs * event_cost(self.model) < left;
-        (is_affordable && stormy < if is_needed { 0.9 } else { RARE_STORMS })
-            .then_some(Design { strata: Some(strata), ..results.design })
+        (is_affordable && stormy < if is_needed { 0.9 } else { RARE_STORMS }).then_some(Design {
+            strata: Some(strata),
+            replications,
+            ..results.design
+        })
     }
 
     /// The seconds of measurement and of warm-up that an effort comes to. The latter counts from the last step.
     fn spans(&self, results: &Results, effort: Effort) -> (f64, f64) {
-        let length = effort.length.max(effort.growth.max(1.0) * results.length());
+        let added = f64::from(results.replications()) / self.runs(results);
+        let length = effort.length.max(effort.growth.max(1.0) * added * results.length());
         let so_far = (results.warmup_length() - self.last_step.unwrap_or(0.0)).max(0.0);
         match self.period {
             // An ordinary queue needs far less warm-up than a long cycle lasts.
@@ -282,22 +335,22 @@ impl<'a> Search<'a> {
             }
             None => {
                 let (length, warmup) = self.spans(results, effort);
-                f64::from(results.replications()) * (pace.before_last_step + pace.cost * (length + warmup))
+                self.runs(results) * (pace.before_last_step + pace.cost * (length + warmup))
             }
         }
     }
 
     /// The round for an effort, cut down to cost no more than `most`. None if nothing is left of it.
     fn design(&self, results: &Results, pace: &Pace, effort: Effort, most: f64) -> Option<Design> {
-        let (runs, cost) = (f64::from(results.replications()), self.cost(results, pace, effort));
+        let (runs, cost) = (self.runs(results), self.cost(results, pace, effort));
+        let mut replications = results.design.replications.min(self.model.run.replications);
         if let Some(strata) = results.design.strata {
             let (share, each) = ((most / cost).min(1.0), cost.min(most) / runs / event_cost(self.model));
             let (piece, lead) = (strata.piece.max(share * effort.length), strata.lead.max(share * effort.warmup));
             let strata = strata.resized(each, piece, lead);
-            return Some(Design { strata: Some(strata), ..results.design });
+            return Some(Design { strata: Some(strata), replications, ..results.design });
         }
-        let (mut length, mut warmup) = self.spans(results, effort);
-        let (mut replications, mut most) = (results.design.replications, most);
+        let ((mut length, mut warmup), mut most) = (self.spans(results, effort), most);
         if let Some(period) = self.period.filter(|_| results.design.cycles.is_none()) {
             let one = pace.before_last_step + pace.cost * period * 33.0 / 32.0;
             if replications == Run::new(Until::Auto).replications {
@@ -331,39 +384,5 @@ impl<'a> Search<'a> {
             Design::plain(Until::Time(start + count * period), Choice::given(Warmup::Time(start)), replications);
         let design = Design { cycles: Some((count as u64, period)), ..design };
         (count >= 1.0 && warmup >= 0.0 && design != results.design && design.is_valid_for(self.model)).then_some(design)
-    }
-}
-
-/// What a second of one replication brings.
-struct Pace {
-    /// Completed jobs.
-    jobs: f64,
-    cost: f64,
-    /// The cost of all the time before the last step.
-    before_last_step: f64,
-}
-
-impl Pace {
-    fn of(results: &Results, search: &Search) -> Self {
-        let (model, whole, seen) = (search.model, &results.sample.whole, &results.sample.measured);
-        let seen = if seen.seconds > 0.0 && results.design.strata.is_none() { seen } else { whole };
-        let (jobs, events) = ((seen.jobs.completed as f64).max(1.0) / seen.seconds, seen.events as f64 / seen.seconds);
-        // The first round has seen only the start of a timetable, so the scenario's means stand in for the rest.
-        let by_means = |model: &Model| {
-            let load = OfferedLoad::of(model);
-            let clients =
-                if let Arrivals::Clients { count, .. } = &model.workload.arrivals { Some(count) } else { None };
-            let more = clients.map_or(1.0, |count| f64::from(count.max()) / f64::from(count.initial().max(1)));
-            let rate = load.arrival_rate.unwrap_or((jobs * more).min(load.capacity.unwrap_or(f64::INFINITY)));
-            let readings = model.active_sensors().map_or(0.0, |sensors| 1.0 / sensors.period);
-            (rate, readings + rate * (events / jobs).min(3.0 * (load.tasks_per_job + 2.0)))
-        };
-        let has_seen_all = search.period.is_none_or(|_| results.design.cycles.is_some())
-            && search.last_step.is_none_or(|last| results.warmup_length() >= last * (1.0 - 1e-9));
-        let (jobs, events) = if has_seen_all { (jobs, events) } else { by_means(model) };
-        let early =
-            search.last_step.and_then(|last| Some(last * by_means(&model.with_run(Run::new(Until::Time(last)))?).1));
-        let weight = event_cost(model);
-        Self { jobs, cost: events * weight, before_last_step: early.unwrap_or(0.0) * weight }
     }
 }

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod fields;
+mod starts;
 
 use serde_json::Value;
 
@@ -95,7 +96,7 @@ fn a_precision_lengthens_short_replications_and_records_only_the_long_ones() {
     let line = "run mm1 --set workload.arrivals.rate=0.8 --set run.until=Jobs(100) --set run.warmup=Off --precision 4%";
     let result = desk.json(line);
     assert_covers(&result["metrics"]["response_time"], 5.0);
-    assert!(!is_doubtful(&result, "response_time") && number(&result["lengthened"]["jobs"]) > 1000.0);
+    assert!(!is_doubtful(&result, "response_time") && number(&result["lengthened"]["jobs"]) > 100.0);
     assert_eq!(desk.json(&format!("{line} --jobs-csv jobs.csv")), result);
     assert_eq!(desk.read("jobs.csv").lines().count() as f64 - 1.0, number(&result["jobs"]["arrived"]));
 }

@@ -88,6 +88,44 @@ fn every_example_prints_as_a_file_that_is_valid() {
     }
 }
 
+/// The examples that take under about half a second.
+const QUICK: [&str; 12] = [
+    "fork-join",
+    "closed-clients",
+    "erlang-loss",
+    "mm1",
+    "clients-ramp",
+    "limit-ramp",
+    "limited-nodes-ramp",
+    "nodes-ramp",
+    "load-step",
+    "lost-nodes",
+    "stragglers",
+    "queries-and-batch",
+];
+
+fn assert_examples_are_quiet(are_quick: bool) {
+    let desk = Desk::new();
+    for example in desk.json("examples")["examples"].as_array().unwrap() {
+        let name = example["name"].as_str().unwrap();
+        // Its heavy tail is its point.
+        if QUICK.contains(&name) == are_quick && name != "facebook-day" {
+            assert_eq!(desk.json(&format!("run {name}"))["warnings"], serde_json::json!([]), "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_quick_examples_run_without_a_warning() {
+    assert_examples_are_quiet(true);
+}
+
+#[test]
+#[ignore = "takes a CPU minute"]
+fn the_slow_examples_run_without_a_warning() {
+    assert_examples_are_quiet(false);
+}
+
 #[test]
 fn a_scenario_saved_or_typed_another_way_reads_the_same() {
     let (desk, clean) =

@@ -48,6 +48,12 @@ pub(in crate::experiment) fn inputs(model: &Model) -> Option<Inputs> {
     })
 }
 
+/// The mean work of a job that completes, if that is known exactly.
+pub(in crate::experiment) fn known_work(model: &Model) -> Option<f64> {
+    let is_one_link = model.workload.jobs.iter().all(|class| class.then.is_empty());
+    inputs(model).filter(|inputs| inputs.work_is_hidden && is_one_link)?.job.map(|job| job.mean)
+}
+
 /// The surprise in a square has a variance only then.
 fn has_four_moments(draw: &Distribution) -> bool {
     match draw.family() {

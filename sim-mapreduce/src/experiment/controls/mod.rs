@@ -7,7 +7,7 @@ mod inputs;
 
 use std::collections::BTreeMap;
 
-pub(super) use inputs::inputs;
+pub(super) use inputs::{inputs, known_work};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 use sim_core::stats::{Estimate, Jackknife};
@@ -201,7 +201,13 @@ pub(super) fn fit(
     let residuals: Vec<_> = groups.iter().map(|group| all.residuals(group, &columns)).collect::<Option<_>>()?;
     let sharper = |(number, metric): (usize, Metric)| {
         let plain = plain(metric)?;
-        let controlled = Jackknife::ratio(residuals.iter().map(|totals| (totals[2 * number], totals[2 * number + 1])))?;
+        let with_top = |top: usize| Jackknife::ratio(residuals.iter().map(|it| (it[2 * top], it[2 * number + 1])));
+        let direct = with_top(number)?;
+        // By Little's law the area under the jobs stands for their times (Glynn and Whitt, 1989). It accrues in the batch
+        // whose draws caused it, so they explain more of it.
+        let is_little = metric == Metric::ResponseTime && is_long_run && seen.jobs.failed == 0;
+        let area = METRICS.iter().position(|&it| it == Metric::JobsInSystem).filter(|_| is_little).and_then(with_top);
+        let controlled = area.filter(|area| area.standard_error() < direct.standard_error()).unwrap_or(direct);
         let (low, high) = plain.skewed_estimate_at(RISK_OF_DRIFT).interval()?;
         let events = match metric {
             Metric::ServiceAvailability => seen.jobs.rejected,

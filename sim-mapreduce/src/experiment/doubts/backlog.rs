@@ -1,6 +1,6 @@
 //! Runs that have no steady state to settle in, or that were seen not to reach one.
 
-use super::{Doubt, Effort, Evidence, Kind, Remedy, Results, TOLERATED_BIAS, queue};
+use super::{Doubt, Evidence, Kind, Remedy, Results, TOLERATED_BIAS, queue};
 use super::{is_of_delay, is_of_queue, is_utilization};
 use crate::Metric;
 use crate::cluster::JobTotals;
@@ -24,25 +24,20 @@ pub(in crate::experiment) fn growth(jobs: &JobTotals, seconds: f64, runs: f64) -
 }
 
 impl Results {
-    pub(super) fn growing_backlog(&self) -> Option<Doubt> {
+    pub(super) fn growing_backlog(&self) -> Option<Vec<Doubt>> {
         let (model, sample, runs) = (&self.model, &self.sample, f64::from(self.replications()));
         // Over a given stretch of time the counts hold, and only the times leave out the jobs that never ended.
         let is_endless = matches!(model.run.until, Until::Jobs(_)) || queue::is_long_run(model);
-        let touched = Vec::from_iter(
-            Metric::of(model).filter(|&it| if is_endless { it.grows_with_backlog() } else { is_of_delay(it) }),
-        );
-        let doubt = |cause: String, remedy: &str| {
-            Doubt::new(
-                Kind::Backlog,
-                touched.iter().copied().chain([Metric::DeadlineMisses]),
-                cause,
-                Remedy::Change(remedy.to_owned()),
-            )
+        let grows = |metric: Metric| if is_endless { metric.grows_with_backlog() } else { is_of_delay(metric) };
+        let doubts = |cause: &str, remedy: Remedy, is_sure: bool| {
+            let divergence = |metric| (is_sure && is_endless && grows(metric)).then_some(Divergence::NoSteadyState);
+            let doubts = self
+                .doubt_all(Kind::Backlog, |it| grows(it) || it == Metric::DeadlineMisses, cause, remedy)
+                .into_iter();
+            Some(doubts.map(|doubt| Doubt { divergence: divergence(doubt.metric), ..doubt }).collect())
         };
-        let endless =
-            |doubt| Doubt { divergent: is_endless.then(|| (Divergence::NoSteadyState, touched.clone())), ..doubt };
         if let Some(cause) = OfferedLoad::of(model).overload() {
-            return Some(endless(doubt(cause, RELIEVE)));
+            return doubts(&cause, Remedy::change(RELIEVE), true);
         }
         if self.design.strata.is_some() || OfferedLoad::surely_copes(model) {
             return None;
@@ -51,47 +46,43 @@ impl Results {
             format!("the backlog{what} was still growing, by {jobs:.0} jobs a replication, when the run ended")
         };
         let is_young = model.chooses_length() && sample.whole.events < EVENTS_TO_TELL;
-        let seen = |doubt| if is_young { Doubt { remedy: Remedy::Search, ..doubt } } else { doubt };
+        let remedy = |advice: &str| if is_young { Remedy::Search } else { Remedy::change(advice) };
         // One long job or outage in one replication is no growth.
         let is_common = sample.share_that_saw(|seen| seen.jobs.arrived.saturating_sub(seen.jobs.completed)) > 0.8;
-        if let Some(jobs) = growth(&sample.whole.jobs, sample.whole.seconds, runs)
-            && !queue::is_bounded(model)
-            && is_common
-        {
-            let doubt = doubt(grew("", jobs) + ": the cluster seems overloaded, with no steady state", RELIEVE);
-            return Some(if model.chooses_length() && !is_young { endless(doubt) } else { seen(doubt) });
-        }
-        if let Some(jobs) = self.design.warmup.backlog {
-            let cause = format!(
-                "the backlog was still growing, at {jobs} jobs, when the warm-up's pilot runs ended: the cluster seems \
-                 overloaded, with no steady state"
-            );
-            return Some(seen(doubt(cause, RELIEVE)));
+        let rise = growth(&sample.whole.jobs, sample.whole.seconds, runs);
+        let seen = rise.filter(|_| is_common && !queue::is_bounded(model)).map(|jobs| grew("", jobs));
+        let by_pilots =
+            |jobs| format!("the backlog was still growing, at {jobs} jobs, when the warm-up's pilot runs ended");
+        let is_sure = seen.is_some() && model.chooses_length() && !is_young;
+        if let Some(cause) = seen.or(self.design.warmup.backlog.map(by_pilots)) {
+            return doubts(&(cause + ": the cluster seems overloaded, with no steady state"), remedy(RELIEVE), is_sure);
         }
         let names = model.workload.class_names();
         let (name, jobs) = names.iter().enumerate().filter(|_| names.len() > 1).find_map(|(class, name)| {
             Some((name, growth(&sample.jobs(Some(class)), sample.measured.seconds, runs)?))
         })?;
         let cause = grew(&format!(" of the class {name:?}"), jobs) + ", and jobs that never end have no response time";
-        Some(seen(doubt(cause, "add nodes, or use a scheduler or a law that serves that class")))
+        doubts(&cause, remedy("add nodes, or use a scheduler or a law that serves that class"), false)
     }
 
-    pub(super) fn unsettled_pilots(&self) -> Option<Doubt> {
-        let jobs = self.design.warmup.unsettled_after?;
-        let seconds = 4.0 * jobs as f64 * self.sample.measured.seconds / self.sample.measured.jobs.completed as f64;
-        let remedy = match seconds.is_normal() {
-            true => Remedy::Simulate(Effort { length: seconds, warmup: seconds, ..Effort::default() }),
-            false => Remedy::Change("set `run.warmup` by hand after a look at the time series".to_owned()),
-        };
+    pub(super) fn unsettled_pilots(&self) -> Option<Vec<Doubt>> {
+        let (jobs, seen) = (self.design.warmup.unsettled_after?, &self.sample.measured);
+        let seconds = 4.0 * jobs as f64 * seen.seconds / seen.jobs.completed as f64;
+        let by_hand = Remedy::change("set `run.warmup` by hand after a look at the time series");
         let cause = format!("the warm-up did not settle: response times were still drifting after {jobs} jobs");
         // A queue that nothing steers starts empty, and can only be filling.
         let kind =
             if self.model.control.is_none() && !queue::is_closed(&self.model) { Kind::Backlog } else { Kind::Other };
-        Some(Doubt::new(kind, Metric::of(&self.model).filter(|&metric| is_of_queue(metric)), cause, remedy))
+        Some(self.doubt_all(
+            kind,
+            is_of_queue,
+            &cause,
+            if seconds.is_normal() { Remedy::wait(seconds) } else { by_hand },
+        ))
     }
 
     /// The long run lies past the last step, and holds every part of a cycle.
-    pub(super) fn unfinished_timetable(&self) -> Option<Doubt> {
+    pub(super) fn unfinished_timetable(&self) -> Option<Vec<Doubt>> {
         let draws = self.model.chooses_length().then(|| Draws::of(&self.model))?;
         let (cause, end) = match (draws.period(), draws.last_step()) {
             (Some(period), _) if self.design.cycles.is_none() => ("a whole cycle", period),
@@ -101,16 +92,11 @@ impl Results {
             _ => return None,
         };
         let remedy = Remedy::Change(format!("to wait for it, use `run.until=Time({end})` with few replications"));
-        Some(Doubt::new(
-            Kind::Other,
-            Metric::of(&self.model),
-            format!("{cause} takes more events than the budget has"),
-            remedy,
-        ))
+        Some(self.doubt_all(Kind::Other, |_| true, &format!("{cause} takes more events than the budget has"), remedy))
     }
 
     /// Events within one instant are simultaneous, and an instant grows with the time on the clock.
-    pub(super) fn coarse_clock(&self) -> Option<Doubt> {
+    pub(super) fn coarse_clock(&self) -> Option<Vec<Doubt>> {
         let (whole, end) = (&self.sample.whole, self.length() + self.warmup_length());
         let task = whole.jobs.work_seconds / (whole.maps + whole.reduces) as f64;
         let instant = sim_core::instant_end(end) - end;
@@ -119,7 +105,7 @@ impl Results {
         if !(task > 0.0 && error > 1e-5) {
             return None;
         }
-        let is_blurred = |&metric: &Metric| {
+        let is_blurred = |metric: Metric| {
             (metric.grows_with_backlog() || is_utilization(metric))
                 && self.plain_estimate(metric, None).is_some_and(|estimate| {
                     let scale = if is_of_delay(metric) { task.min(estimate.mean) } else { estimate.mean };
@@ -135,13 +121,13 @@ impl Results {
             "the clock is too coarse for the work: by {end:.1e} s it cannot tell apart times {instant:.1e} s apart, \
              and a task takes {task:.1e} s"
         );
-        Some(Doubt::new(Kind::Other, Metric::of(&self.model).filter(is_blurred), cause, Remedy::Change(remedy)))
+        Some(self.doubt_all(Kind::Other, is_blurred, &cause, Remedy::Change(remedy)))
     }
 }
 
 impl Evidence<'_> {
     /// With contention, a full cluster can be too slow ever to empty, though it copes until it first fills.
-    pub(super) fn unseen_collapse(&self) -> Option<Doubt> {
+    pub(super) fn unseen_collapse(&self) -> Option<Vec<Doubt>> {
         let (model, seen) = (&self.results.model, &self.results.sample.measured);
         let when_full = OfferedLoad::of(model).offered_load?;
         let is_at_risk = self.queue.is_long_run
@@ -156,8 +142,8 @@ impl Evidence<'_> {
                 "contention raises the load of a full cluster to {when_full:.2}, so one that fills stays full, and some \
                  replications never filled"
             );
-            let remedy = Remedy::Change("lower `admission.max_jobs` or the slots, or run far longer".to_owned());
-            Doubt::new(Kind::LongJobs, Metric::of(&self.results.model).filter(|&metric| is_of_queue(metric)), cause, remedy)
+            let remedy = Remedy::change("lower `admission.max_jobs` or the slots, or run far longer");
+            self.results.doubt_all(Kind::LongJobs, is_of_queue, &cause, remedy)
         })
     }
 }

@@ -3,13 +3,16 @@
 //! A run that lacks them has a low estimate and a narrow interval at once. So each of the scenario's draws is turned into
 //! a list of episodes, each with how often it comes and what it does.
 
+use std::collections::BTreeMap;
+
 use sim_core::Distribution;
 use statrs::function::factorial::ln_factorial;
 
+use super::lack::Stake;
 use super::nodes::RepairChain;
 use super::queue::{Congestion, variability};
 use super::tail::{self, Bin};
-use super::{Doubt, Evidence, Kind, Remedy, is_of_delay, is_of_queue, is_utilization, unseen};
+use super::{Doubt, Evidence, Kind, Remedy, is_carried, is_of_delay, is_of_queue, is_utilization, unseen};
 use crate::Metric;
 use crate::cluster::Totals;
 use crate::experiment::Divergence;
@@ -53,28 +56,30 @@ enum Shape {
 }
 
 impl Evidence<'_> {
-    /// The jobs of a class that come in a second, or those of all.
-    fn rate_of(&self, class: Option<usize>) -> f64 {
-        let classes = &self.results.model.workload.jobs;
+    /// How often a draw that shapes jobs is made in a second.
+    pub(super) fn rate_of(&self, draw: &Draw) -> f64 {
+        let (model, classes) = (&self.results.model, &self.results.model.workload.jobs);
         let own = |class: &JobClass| class.arrivals.as_ref().map_or(0.0, |own| own.mean_rate(f64::INFINITY));
         let shared = (self.queue.rate - classes.iter().map(own).sum::<f64>()).max(0.0);
         let weights = classes.iter().map(|class| class.weight).sum::<f64>().max(f64::MIN_POSITIVE);
-        class.map_or(self.queue.rate, |class| shared * classes[class].weight / weights + own(&classes[class]))
+        let jobs = draw.class.map_or(self.queue.rate, |it| shared * classes[it].weight / weights + own(&classes[it]));
+        jobs * match draw.role {
+            Role::Work | Role::Launch => draw.stage.map_or(self.queue.tasks, |it| mean_count(it.content.tasks)),
+            Role::Slowdown => self.queue.tasks * model.hadoop.stragglers.as_ref().map_or(0.0, |it| it.share),
+            _ => 1.0,
+        }
     }
 
     /// What a draw is to a run, and its episodes. Outages come from their [chains](RepairChain).
     fn episodes_of(&self, draw: &Draw, restarts: &dyn Fn(f64) -> f64) -> Option<(Kind, Vec<Episode>)> {
         let (model, queue, seen) = (&self.results.model, &self.queue, &self.results.sample.measured);
-        let (class, rate) = (draw.class.map(|class| &model.workload.jobs[class]), self.rate_of(draw.class));
-        let (scale, tasks) = (model.workload.scale.mean(f64::INFINITY), draw.stage.map(|it| it.content.tasks));
-        let (size, tasks) = (scale * class.map_or(1.0, |it| it.size.mean()), tasks.map_or(queue.tasks, mean_count));
-        let jobs =
-            |kind, times: f64, shape| Some((kind, self.long_jobs(draw.distribution, rate * times, shape, restarts)));
+        let (class, rate) = (draw.class.map(|class| &model.workload.jobs[class]), self.rate_of(draw));
+        let scale = model.workload.scale.mean(f64::INFINITY);
+        let size = scale * class.map_or(1.0, |class| class.size.mean());
+        let jobs = |kind, shape| Some((kind, self.long_jobs(draw.distribution, rate, shape, restarts)));
+        let task = |kind, seconds: f64| jobs(kind, Shape::Length { tasks: 1.0, seconds });
         let each = |kind, rate: f64, bins: Vec<Bin>, episode: &dyn Fn(f64) -> Episode| {
-            let of_bin = |bin: Bin| {
-                let seconds = self.within_the_run(bin.value);
-                Episode { rate: rate * bin.chance, seconds, ..episode(seconds) }
-            };
+            let of_bin = |bin: Bin| Episode { rate: rate * bin.chance, ..episode(self.within_the_run(bin.value)) };
             Some((kind, bins.into_iter().map(of_bin).collect()))
         };
         let (all, outliers) = (|| tail::bins(draw.distribution), || tail::outliers(draw.distribution).collect());
@@ -83,67 +88,62 @@ impl Evidence<'_> {
         let pause = |seconds: f64, sources: f64| {
             let arrivals = (seconds - mean).max(0.0) / sources;
             let has_others = sources > 1.0 || model.workload.has_class_arrivals();
-            Episode { arrivals, load: if has_others { arrivals } else { 0.0 }, ..nothing }
+            Episode { seconds, arrivals, load: if has_others { arrivals } else { 0.0 }, ..nothing }
         };
         let clients = queue.clients.map_or(f64::INFINITY, |(clients, _)| clients);
-        match draw.role {
-            Role::Work => jobs(Kind::LongWork, tasks, Shape::Length { tasks: 1.0, seconds: size }),
-            Role::Tasks => jobs(Kind::LongWork, 1.0, Shape::Width { seconds: size * draw.stage?.content.mean_work() }),
-            Role::Size => {
+        // A session that lasts so long brings so many jobs.
+        let session = |seconds: f64, jobs: f64| Episode {
+            seconds,
+            arrivals: jobs / queue.rate,
+            load: jobs / queue.rate,
+            ..nothing
+        };
+        match (draw.role, &model.workload.arrivals) {
+            (Role::Work, _) => task(Kind::LongWork, size),
+            (Role::Launch, _) => task(Kind::LongJobs, 1.0),
+            (Role::Slowdown, _) if model.hadoop.speculation.is_none() => task(Kind::LongJobs, queue.work / queue.tasks),
+            (Role::Delay, _) => jobs(Kind::LongJobs, Shape::Delay),
+            (Role::Tasks, _) => jobs(Kind::LongWork, Shape::Width { seconds: size * draw.stage?.content.mean_work() }),
+            (Role::Size, _) => {
                 let stages =
                     class?.chain().flat_map(staged::of_class).map(|it| (mean_count(it.content.tasks), it.content));
                 let (widest, work) =
                     stages.fold((1.0_f64, 0.0), |sum, (tasks, it)| (sum.0.max(tasks), sum.1 + tasks * it.mean_work()));
-                jobs(Kind::LongWork, 1.0, Shape::Length { tasks: widest, seconds: scale * work / widest })
+                jobs(Kind::LongWork, Shape::Length { tasks: widest, seconds: scale * work / widest })
             }
-            Role::Launch => jobs(Kind::LongJobs, tasks, Shape::Length { tasks: 1.0, seconds: 1.0 }),
-            Role::Slowdown => {
-                let share = model.hadoop.stragglers.as_ref().filter(|_| model.hadoop.speculation.is_none())?.share;
-                jobs(Kind::LongJobs, tasks * share, Shape::Length { tasks: 1.0, seconds: queue.work / tasks })
+            (Role::Gap, _) => {
+                each(Kind::LongPauses, 1.0 / mean, all(), &|time| pause(time, (queue.rate * mean).max(1.0)))
             }
-            Role::Delay => jobs(Kind::LongJobs, 1.0, Shape::Delay),
-            Role::Gap => {
-                each(Kind::LongPauses, 1.0 / mean, all(), &|seconds| pause(seconds, (queue.rate * mean).max(1.0)))
-            }
-            Role::Think => each(Kind::LongPauses, rate, all(), &|seconds| pause(seconds, clients)),
-            Role::Retry => {
-                let rejections = seen.jobs.rejected.max(model.can_reject().into()) as f64 / seen.seconds;
-                each(Kind::LongPauses, rejections, all(), &|seconds| Episode {
-                    retrying: seconds,
-                    ..pause(seconds, clients)
-                })
-            }
-            Role::SessionJobs => {
-                let Arrivals::Sessions { rate, think, .. } = &model.workload.arrivals else { return None };
+            (Role::SessionJobs, Arrivals::Sessions { rate, think, .. }) => {
                 let turn = think.mean() + seen.jobs.response_seconds / seen.jobs.completed as f64;
-                let session = |bin: Bin| {
-                    let seconds = self.within_the_run(bin.value * turn);
-                    let arrivals = seconds / turn / queue.rate;
-                    Episode {
-                        rate: rate.mean(f64::INFINITY) * bin.chance,
-                        seconds,
-                        arrivals,
-                        load: arrivals,
-                        ..nothing
-                    }
-                };
-                Some((Kind::LongSessions, all().into_iter().map(session).collect()))
+                let of_jobs = |jobs: f64| session(jobs * turn, self.within_the_run(jobs * turn) / turn);
+                each(Kind::LongSessions, rate.mean(f64::INFINITY), all(), &of_jobs)
             }
-            Role::Boot => each(Kind::LongJobs, seen.reconfigurations as f64 / seen.seconds, outliers(), &|seconds| {
-                let congestion = queue.congestion((1.0 - 1.0 / queue.nodes).max(0.0), seconds);
-                Episode { congestion, down: seconds, work: seconds / queue.nodes, ..nothing }
-            }),
-            Role::Replication => {
-                let storage = model.storage.as_ref()?;
-                let copies =
-                    seen.breakdowns as f64 * f64::from(storage.blocks) * f64::from(storage.pieces()) / queue.nodes;
-                each(Kind::Other, copies / seen.seconds, outliers(), &|seconds| {
-                    let exposed = seconds / f64::from(storage.blocks);
-                    Episode { exposed, load: exposed, ..nothing }
+            // On average, half of a session comes after one of its pauses.
+            (Role::Think, Arrivals::Sessions { jobs, .. }) => {
+                each(Kind::LongSessions, rate, all(), &|seconds| session(seconds, jobs.mean() / 2.0))
+            }
+            (Role::Think, _) => each(Kind::LongPauses, rate, all(), &|seconds| pause(seconds, clients)),
+            (Role::Retry, _) => {
+                let rejections = seen.jobs.rejected.max(model.can_reject().into()) as f64 / seen.seconds;
+                each(Kind::LongPauses, rejections, all(), &|time| Episode { retrying: time, ..pause(time, clients) })
+            }
+            (Role::Boot, _) => {
+                each(Kind::LongJobs, seen.reconfigurations as f64 / seen.seconds, outliers(), &|seconds| {
+                    let congestion = queue.congestion((1.0 - 1.0 / queue.nodes).max(0.0), seconds);
+                    Episode { seconds, congestion, down: seconds, work: seconds / queue.nodes, ..nothing }
                 })
             }
-            // A job that is patient for long only waits as long as the queue lasts.
-            Role::Patience | Role::Uptime(_) | Role::Downtime(_) => None,
+            (Role::Replication, _) => {
+                let (blocks, pieces) =
+                    model.storage.as_ref().map(|it| (f64::from(it.blocks), f64::from(it.pieces())))?;
+                let copies = seen.breakdowns as f64 * blocks * pieces / queue.nodes / seen.seconds;
+                let copy =
+                    |seconds: f64| Episode { seconds, exposed: seconds / blocks, load: seconds / blocks, ..nothing };
+                each(Kind::Other, copies, outliers(), &copy)
+            }
+            // A job that is patient for long only waits as long as the queue lasts, and a straggler gets a copy.
+            (Role::Patience | Role::Slowdown | Role::SessionJobs | Role::Uptime(_) | Role::Downtime(_), _) => None,
         }
     }
 
@@ -222,15 +222,12 @@ impl Evidence<'_> {
                 let [with, without] = [spells.down, spells.down - 1]
                     .map(|down| queue.congestion(left(down) * queue.nodes / queue.nodes_up, seconds));
                 let added = |of: fn(Congestion) -> f64| (of(with) - of(without)).max(0.0);
+                let (area, lost, touched) = (added(|of| of.area), added(|of| of.lost), added(|of| of.touched));
                 episodes.push(Episode {
                     rate: spells.rate * bin.chance,
-                    seconds,
-                    congestion: Congestion {
-                        area: added(|of| of.area),
-                        lost: added(|of| of.lost),
-                        touched: added(|of| of.touched),
-                        peak: with.peak,
-                    },
+                    // From a start with all up, a spell that fills most of the time begins sooner than one ends.
+                    seconds: seconds * (1.0 - spells.rate * spells.seconds),
+                    congestion: Congestion { area, lost, touched, ..with },
                     work: seconds * chain.weight,
                     down: seconds * queue.nodes * chain.weight,
                     blackout: if left(spells.down) * queue.nodes < min_up - 0.5 { seconds } else { 0.0 },
@@ -300,15 +297,13 @@ impl Evidence<'_> {
                 (Metric::SloViolationTime, _) if peak > target => episode.seconds / spans,
                 _ => 0.0,
             };
-            // What comes in and is served does not depend on the load, unless something turns jobs away.
-            let is_carried = metric == Metric::Throughput || is_utilization(metric);
             let lost_share = if queue.clients.is_some() { 1.0 } else { 1.0 - jobs / arrived.max(jobs) };
-            direct + of_load * sensitivity * if is_carried { lost_share } else { 1.0 }
+            direct + of_load * sensitivity * if is_carried(metric) { lost_share } else { 1.0 }
         }
     }
 
     /// Whether ever rarer draws add ever more to the mean, so that it has no bound.
-    pub(super) fn infinite_mean(&self) -> Option<Doubt> {
+    pub(super) fn infinite_mean(&self) -> Option<Vec<Doubt>> {
         let (model, queue, restarts) = (&self.results.model, &self.queue, self.with_restarts());
         // Each bin has two episodes.
         let diverges = |episodes: &[Episode], effect: &dyn Fn(&Episode) -> f64| {
@@ -322,13 +317,16 @@ impl Evidence<'_> {
         };
         let is_unbounded = queue.most_jobs.is_infinite() && model.control.is_none();
         let is_mean = |metric: Metric| metric.grows_with_backlog() && metric.quantile().is_none();
-        let is_infinite = |&metric: &Metric| {
+        let is_infinite = |metric: Metric| {
             is_mean(metric) && (is_unbounded || matches!(metric, Metric::ResponseTime | Metric::ClientResponseTime))
         };
         let doubt = |touched: &dyn Fn(Metric) -> bool, cause: String, remedy: &str| {
-            let divergent = Some((Divergence::Infinite, Metric::all().filter(is_infinite).collect()));
-            let metrics = Metric::of(model).filter(|&metric| touched(metric));
-            Some(Doubt { divergent, ..Doubt::new(Kind::LongJobs, metrics, cause, Remedy::Change(remedy.to_owned())) })
+            let doubts = self.results.doubt_all(Kind::LongJobs, touched, &cause, Remedy::change(remedy)).into_iter();
+            Some(
+                doubts
+                    .map(|it| Doubt { divergence: is_infinite(it.metric).then_some(Divergence::Infinite), ..it })
+                    .collect(),
+            )
         };
         const TAME: &str = "go by a quantile, set `admission.max_jobs`, or use a lighter tail";
         let holds_a_slot = |draw: &&Draw| draw.shapes_jobs() && draw.role != Role::Delay;
@@ -358,8 +356,7 @@ impl Evidence<'_> {
                 && chain.breakdowns.repair.second_moment().is_infinite()
         };
         let chains = self.repair_chains();
-        let chain =
-            chains.iter().find(|it| stops_it(it) && is_unbounded && queue.is_long_run && queue.is_plain_and_open)?;
+        let chain = chains.iter().find(|it| stops_it(it) && is_unbounded && queue.is_long_run && queue.is_plain)?;
         let cause = format!(
             "the mean wait is infinite: jobs queue while a {} is away, for a time of infinite variance",
             chain.noun
@@ -367,34 +364,42 @@ impl Evidence<'_> {
         doubt(&is_mean, cause, TAME)
     }
 
-    /// The doubts from each kind of episode, about the metrics whose means are not `infinite` anyway.
-    pub(super) fn rare_episodes(&self, infinite: Option<&Doubt>) -> Vec<Doubt> {
-        let (restarts, model) = (self.with_restarts(), &self.results.model);
+    /// The doubts from each kind of episode.
+    pub(super) fn rare_episodes(&self) -> Vec<Doubt> {
+        let (restarts, results) = (self.with_restarts(), self.results);
         // Draws of one kind add up. Each kind is named after the draw that reaches furthest.
-        let mut kinds: Vec<(Kind, Vec<Episode>, (f64, &Draw))> = Vec::new();
+        let mut kinds: BTreeMap<Kind, (Vec<Episode>, (f64, &Draw))> = BTreeMap::new();
         for draw in self.draws.fields.iter().filter(|draw| draw.distribution.mean() > 0.0) {
             let Some((kind, episodes)) = self.episodes_of(draw, &restarts) else { continue };
             let reach = episodes.iter().map(|it| it.rate * it.seconds.min(1e30).powi(3)).sum::<f64>();
-            match kinds.iter_mut().find(|known| known.0 == kind) {
-                Some((_, known, furthest)) => {
-                    known.extend(episodes);
-                    *furthest = if reach > furthest.0 { (reach, draw) } else { *furthest };
-                }
-                None => kinds.push((kind, episodes, (reach, draw))),
-            }
+            let (known, furthest) = kinds.entry(kind).or_insert((Vec::new(), (reach, draw)));
+            known.extend(episodes);
+            *furthest = if reach > furthest.0 { (reach, draw) } else { *furthest };
         }
-        let tails = kinds.into_iter().map(|(kind, episodes, (_, draw))| {
-            (kind, episodes, format!("the tail of {} is too heavy for a run of this size", draw.name(model)))
+        let tails = kinds.into_iter().map(|(kind, (episodes, (_, draw)))| {
+            let name = draw.name(&results.model);
+            (kind, episodes, format!("the tail of {name} is too heavy or too long for a run of this size"))
         });
         let outages = self.repair_chains().into_iter().filter(|chain| chain.breakdowns.is_random()).map(|chain| {
             let cause =
                 format!("spells with many {}s down, or with one down for long, were seldom or never seen", chain.noun);
             (Kind::Outages, self.outages(&chain), cause)
         });
-        let is_open = |metric: Metric| infinite.is_none_or(|doubt| !doubt.concerns(metric, None));
-        tails
-            .chain(outages)
-            .flat_map(|(kind, episodes, cause)| self.lacking(kind, &episodes, &is_open, &cause))
-            .collect()
+        let weigh = |(kind, episodes, cause): (Kind, Vec<Episode>, String)| {
+            // Sampled stretches stand for a long history of outages, and for no more jobs than they hold.
+            let is_sampled = kind == Kind::Outages && results.design.strata.is_some();
+            let seen = if is_sampled { &results.sample.measured } else { &results.sample.direct };
+            let lasts = f64::from(self.queue.is_long_run && !is_sampled);
+            self.weigh(kind, &cause, &|_, _| 0.0, &|metric, _| {
+                let effect = self.effect_on(metric, seen);
+                let stake = |it: &Episode| Stake {
+                    effect: effect(it),
+                    count: it.rate * seen.seconds,
+                    seconds: lasts * it.seconds,
+                };
+                (0.0, episodes.iter().map(stake).collect())
+            })
+        };
+        tails.chain(outages).flat_map(weigh).collect()
     }
 }

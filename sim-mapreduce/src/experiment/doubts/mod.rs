@@ -47,7 +47,7 @@ pub enum Trust {
 }
 
 /// What a run lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     /// An end to the growth of its backlog.
     Backlog,
@@ -70,18 +70,18 @@ pub(super) enum Kind {
     Other,
 }
 
-/// One reason to doubt some estimates.
+/// One reason to doubt the estimate of one metric.
 #[derive(Clone, Debug)]
 pub(super) struct Doubt {
     pub(super) kind: Kind,
-    /// The metrics whose intervals cannot absorb it.
-    metrics: Vec<Metric>,
+    pub(super) metric: Metric,
     /// The only class that it concerns. Without one, it concerns the whole and every class.
     class: Option<usize>,
-    /// About how far what was missed would move each metric, where that is known.
-    effects: BTreeMap<Metric, f64>,
-    /// Those of its metrics that have no finite value, and why.
-    divergent: Option<(Divergence, Vec<Metric>)>,
+    /// About how far what was missed would move the metric, if that is known.
+    pub(super) effect: Option<f64>,
+    /// Whether the interval cannot absorb it.
+    pub(super) stands: bool,
+    divergence: Option<Divergence>,
     cause: String,
     pub(super) remedy: Remedy,
 }
@@ -90,47 +90,37 @@ pub(super) struct Doubt {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Judgement {
     pub(super) doubts: Vec<Doubt>,
-    /// How far each interval is widened below and above. An availability counts as its distance from 1.
-    pub(super) allowances: BTreeMap<Metric, [f64; 2]>,
-    /// The metrics whose controlled estimates are sound.
-    pub(super) controlled: Vec<Metric>,
-    /// The allowances of the plain estimates, which classes keep, and the controlled metrics whose plain ones are unsound.
-    pub(super) plain_allowances: BTreeMap<Metric, [f64; 2]>,
-    plain_doubts: Vec<Metric>,
+    /// How far each sound plain interval is widened below and above. An availability counts as its distance from 1.
+    pub(super) plain: BTreeMap<Metric, [f64; 2]>,
+    /// Likewise for the controlled ones that are sound, and take their place.
+    pub(super) controlled: BTreeMap<Metric, [f64; 2]>,
 }
 
 impl Doubt {
-    fn new(kind: Kind, metrics: impl IntoIterator<Item = Metric>, cause: String, remedy: Remedy) -> Self {
-        let metrics = metrics.into_iter().collect();
-        Self { kind, metrics, class: None, effects: BTreeMap::new(), divergent: None, cause, remedy }
-    }
-
-    /// About how far it would move a metric. 0 if that is not known.
-    pub(super) fn effect(&self, metric: Metric) -> f64 {
-        self.effects.get(&metric).copied().unwrap_or(0.0)
+    fn new(kind: Kind, metric: Metric, cause: &str, remedy: Remedy) -> Self {
+        let cause = cause.to_owned();
+        Self { kind, metric, class: None, effect: None, stands: true, divergence: None, cause, remedy }
     }
 
     pub(super) fn concerns(&self, metric: Metric, class: Option<usize>) -> bool {
-        self.metrics.contains(&metric) && (self.class.is_none() || self.class == class)
+        self.stands && self.metric == metric && (self.class.is_none() || self.class == class)
     }
 
     /// Whether the truth lies above the estimate or below it, if that is known. An availability counts as its distance
     /// from 1.
-    fn raises(&self, metric: Metric, is_closed: bool) -> Option<bool> {
-        let is_of_others = metric.quantile().is_some()
-            || matches!(metric, Metric::WaitingTime | Metric::DeadlineMisses)
-            || is_utilization(metric);
-        match (self.kind, metric) {
-            (Kind::Events | Kind::Jobs, _) => Some(metric != Metric::NodesUp),
-            (Kind::NewNodes | Kind::Other, _) | (_, Metric::NodeHours | Metric::Cost | Metric::Reconfigurations) => {
-                None
-            }
+    fn raises(&self, is_closed: bool) -> Option<bool> {
+        let is_of_all_jobs = matches!(self.metric, Metric::ResponseTime | Metric::ClientResponseTime);
+        match (self.kind, self.metric) {
+            (Kind::Events | Kind::Jobs, metric) => Some(metric != Metric::NodesUp),
+            (Kind::NewNodes | Kind::Other, _) | (Kind::LongPauses, Metric::ClientResponseTime) => None,
+            (_, Metric::NodeHours | Metric::Cost | Metric::Reconfigurations) => None,
             (_, Metric::DataLocality | Metric::Storage) => None,
-            (Kind::LongPauses, Metric::ClientResponseTime) => None,
-            (Kind::LongPauses, _) => Some(false),
+            (Kind::LongPauses, _) | (_, Metric::NodesUp) => Some(false),
+            (Kind::LongWork | Kind::LongJobs | Kind::Outages, Metric::Throughput) => Some(false),
             // A client that is held up leaves the others more room.
-            (Kind::LongWork | Kind::LongJobs, _) if is_closed && is_of_others => None,
-            (Kind::LongWork | Kind::LongJobs | Kind::Outages, Metric::Throughput) | (_, Metric::NodesUp) => Some(false),
+            (Kind::LongWork | Kind::LongJobs, metric) if is_closed && metric != Metric::JobsInSystem => {
+                is_of_all_jobs.then_some(true)
+            }
             _ => Some(true),
         }
     }
@@ -141,8 +131,18 @@ fn is_of_delay(metric: Metric) -> bool {
     metric.unit() == "s" && !metric.is_total()
 }
 
+/// Whether it is a share of the jobs that fare badly.
+fn is_of_loss(metric: Metric) -> bool {
+    metric.is_per_class() && metric.is_share()
+}
+
 pub(super) fn is_utilization(metric: Metric) -> bool {
     matches!(metric, Metric::SlotUtilization | Metric::CpuUtilization)
+}
+
+/// Whether it is what comes in and is served, which the queue moves only by holding jobs back or turning them away.
+fn is_carried(metric: Metric) -> bool {
+    metric == Metric::Throughput || is_utilization(metric)
 }
 
 /// Whether the state of the queue bears on it.
@@ -175,26 +175,18 @@ impl<'a> Evidence<'a> {
             let estimate = results.plain_estimate(metric, None).filter(|&it| !unseen::has_no_width(it))?;
             Some((metric, Figure { value: estimate.mean, half_width: estimate.half_width()? }))
         };
+        let figures = Metric::of(&results.model).filter_map(figure).collect();
         let (queue, draws) = (Queue::of(results)?, Draws::of(&results.model));
-        Some(Self {
-            results,
-            draws,
-            queue,
-            figures: Metric::of(&results.model).filter_map(figure).collect(),
-            narrowing,
-        })
+        Some(Self { results, draws, queue, figures, narrowing })
     }
 
-    /// How many times too large a `bias` is for a metric's interval to absorb.
-    fn excess(&self, metric: Metric, bias: f64) -> f64 {
-        bias / (TOLERATED_BIAS * self.figures[&metric].half_width * self.narrowing)
-    }
-
-    /// The doubt from a `bias`, about the metrics whose intervals cannot absorb it.
-    fn biased(&self, kind: Kind, bias: impl Fn(Metric, Figure) -> f64, cause: String, remedy: Remedy) -> Doubt {
-        let effects: BTreeMap<_, _> = self.figures.iter().map(|(&metric, &it)| (metric, bias(metric, it))).collect();
-        let moved = Vec::from_iter(effects.keys().copied().filter(|it| self.excess(*it, effects[it]) > 1.0));
-        Doubt { effects, ..Doubt::new(kind, moved, cause, remedy) }
+    /// What a queue that has a steady state has not shown of it.
+    fn unseen(&self) -> Vec<Doubt> {
+        let mut doubts = self.infinite_mean().unwrap_or_else(|| self.unsteady_queue());
+        let endless = Vec::from_iter(doubts.iter().filter(|it| it.kind == Kind::LongJobs).map(|it| it.metric));
+        doubts.extend(self.rare_episodes().into_iter().filter(|doubt| !endless.contains(&doubt.metric)));
+        doubts.extend([self.new_clients(), self.slow_levels(), self.unseen_collapse()].into_iter().flatten().flatten());
+        doubts
     }
 }
 
@@ -204,32 +196,29 @@ impl Results {
         if self.replications() == 0 {
             return Judgement::default();
         }
-        let mut doubts = Vec::from_iter(self.growing_backlog());
+        let mut doubts = self.growing_backlog().unwrap_or_default();
         let is_adrift = !doubts.is_empty();
-        doubts.extend(self.coarse_clock().into_iter().chain(self.unfinished_timetable()));
+        doubts.extend(self.coarse_clock().into_iter().chain(self.unfinished_timetable()).flatten());
         let evidence = self.model.is_random().then(|| Evidence::of(self, narrowing)).flatten();
-        if let Some(evidence) = &evidence {
-            doubts.extend(evidence.unsteady_nodes());
-            if !is_adrift {
-                let endless = evidence.infinite_mean();
-                doubts.extend(endless.is_none().then(|| evidence.unsteady_queue()).into_iter().flatten());
-                doubts.extend(evidence.rare_episodes(endless.as_ref()));
-                doubts.extend(endless.into_iter().chain(evidence.slow_levels()).chain(evidence.unseen_collapse()));
-            }
+        doubts.extend(evidence.iter().flat_map(Evidence::new_nodes));
+        if !is_adrift {
+            doubts.extend(evidence.iter().flat_map(Evidence::unseen));
+            doubts.extend(self.unsettled_pilots().unwrap_or_default());
         }
-        doubts.extend(self.unsettled_pilots().filter(|_| !is_adrift));
         doubts.extend(self.rare_events());
-        for doubt in &mut doubts {
-            let is_split = |metric: &Metric| doubt.class.is_none() && self.splits.contains_key(metric);
-            doubt.metrics.retain(|metric| metric.applies_to(&self.model) && !is_split(metric));
-        }
+        doubts.retain(|doubt| doubt.class.is_some() || !self.splits.contains_key(&doubt.metric));
         doubts.extend(self.splits.iter().filter_map(|(&metric, split)| {
-            let remedy = Remedy::Change("raise the budget of replications".to_owned());
-            Some(Doubt::new(Kind::Jobs, [metric], split.doubt?.to_owned(), remedy))
+            Some(Doubt::new(Kind::Jobs, metric, split.doubt?, Remedy::change("raise the budget of replications")))
         }));
         let mut judgement = Judgement { doubts, ..Judgement::default() };
         evidence.iter().for_each(|evidence| evidence.make_allowances(&mut judgement));
         judgement
+    }
+
+    /// A doubt of unknown effect about each metric that is `touched`.
+    fn doubt_all(&self, kind: Kind, touched: impl Fn(Metric) -> bool, cause: &str, remedy: Remedy) -> Vec<Doubt> {
+        let metrics = Metric::of(&self.model).filter(|&metric| metric.applies_to(&self.model) && touched(metric));
+        metrics.map(|metric| Doubt::new(kind, metric, cause, remedy.clone())).collect()
     }
 
     pub(super) fn judgement(&self) -> &Judgement {
@@ -250,31 +239,22 @@ impl Results {
 
     /// Why a metric has no finite value, if so. [`Self::marked`] then gives None.
     pub fn divergence(&self, metric: Metric) -> Option<Divergence> {
-        let divergent = self.doubts_of(metric, None).filter_map(|doubt| doubt.divergent.as_ref());
-        divergent.filter(|(_, metrics)| metrics.contains(&metric)).map(|&(why, _)| why).next()
+        self.doubts_of(metric, None).find_map(|doubt| doubt.divergence)
     }
 
     /// What the run supports of a metric: its [estimate](Self::estimate), or only a bound. None if it is undefined, or
     /// has no finite value.
     pub fn marked(&self, metric: Metric) -> Option<Marked> {
         let estimate = self.loss(metric, None).filter(|_| self.divergence(metric).is_none())?;
-        Some(self.supported(metric, estimate, self.doubts_of(metric, None)))
+        Some(self.supported(metric, estimate, self.doubts_of(metric, None), false))
     }
 
     /// Likewise for one job class. One of several may be spared what makes the whole diverge, so it keeps its bound.
     pub fn class_marked(&self, class: usize, metric: Metric) -> Option<Marked> {
         let is_alone = self.model.workload.class_names().len() == 1;
         self.class_estimate(class, metric).filter(|_| !is_alone || self.divergence(metric).is_none())?;
-        // One of several keeps its plain estimate, which may lack what a sharper one makes up for.
-        let is_sharper = !is_alone && self.sharper_ratio(metric).is_some();
-        let lacks =
-            is_sharper && (self.splits.contains_key(&metric) || self.judgement().plain_doubts.contains(&metric));
-        let lacked = lacks.then(|| Doubt::new(Kind::Jobs, [metric], String::new(), Remedy::Search));
-        Some(self.supported(
-            metric,
-            self.loss(metric, Some(class))?,
-            self.doubts_of(metric, Some(class)).chain(&lacked),
-        ))
+        let is_thin = !is_alone && self.rests_on_sharper(metric);
+        Some(self.supported(metric, self.loss(metric, Some(class))?, self.doubts_of(metric, Some(class)), is_thin))
     }
 
     /// Likewise for any quantile of response time. It shares the doubts of the nearest that is a metric.
@@ -285,35 +265,42 @@ impl Results {
         // Further out, it is also set by what is too rare to move that one, but moves the mean.
         let is_beyond = metric.quantile().is_some_and(|own| share > own);
         let of_mean = self.doubts_of(Metric::ResponseTime, None).filter(|_| is_beyond);
-        let is_thin = self.model.is_random() && (1.0 - share) * (self.sample.direct.jobs.completed as f64) < 30.0;
-        let is_thin = is_thin || (is_beyond && self.judgement().plain_doubts.contains(&Metric::ResponseTime));
-        let thin = is_thin.then(|| Doubt::new(Kind::Jobs, [metric], String::new(), Remedy::Search));
-        Some(self.supported(metric, estimate, self.doubts_of(metric, None).chain(of_mean).chain(&thin)))
+        let is_thin = (self.model.is_random() && (1.0 - share) * (self.sample.direct.jobs.completed as f64) < 30.0)
+            || (is_beyond && self.rests_on_sharper(Metric::ResponseTime));
+        Some(self.supported(metric, estimate, self.doubts_of(metric, None).chain(of_mean), is_thin))
     }
 
-    /// What `doubts` leave of an estimate. An availability is given as its distance from 1, and returned as itself.
-    fn supported<'a>(&self, metric: Metric, loss: Estimate, doubts: impl Iterator<Item = &'a Doubt> + Clone) -> Marked {
-        let counts = doubts.clone().any(|doubt| doubt.kind == Kind::Events);
-        let is_weighed = |doubt: &Doubt| doubt.effects.contains_key(&metric);
-        let mut sides = doubts.clone().map(|doubt| doubt.raises(metric, queue::is_closed(&self.model)));
-        let marked = match sides.next() {
-            None => Marked::new(loss, false),
+    /// Whether the plain totals, which are all that classes and quantiles have, lack what a sharper estimator makes up for.
+    fn rests_on_sharper(&self, metric: Metric) -> bool {
+        self.sharper_ratio(metric).is_some() && !self.judgement().plain.contains_key(&metric)
+    }
+
+    /// What `doubts` leave of an estimate, which may also rest on too few jobs. An availability is given as its distance
+    /// from 1, and returned as itself.
+    fn supported<'a>(
+        &self,
+        metric: Metric,
+        loss: Estimate,
+        doubts: impl Iterator<Item = &'a Doubt>,
+        is_thin: bool,
+    ) -> Marked {
+        let thin = is_thin.then(|| Doubt::new(Kind::Jobs, metric, "", Remedy::Search));
+        let doubts = Vec::from_iter(doubts.cloned().chain(thin));
+        let all_say = |side: bool| doubts.iter().all(|doubt| doubt.raises(queue::is_closed(&self.model)) == Some(side));
+        let marked = if doubts.is_empty() {
+            Marked::new(loss, false)
+        } else if doubts.iter().any(|it| it.kind == Kind::Events) && doubts.iter().all(|it| it.effect.is_some()) {
             // The worse side is the one that a user asks about, and three times what was missed bounds it.
-            Some(_) if counts && doubts.clone().all(is_weighed) => {
-                let of_whole = self.judgement().doubts.iter().filter(|doubt| doubt.class.is_none());
-                let effect = |doubt: &Doubt| doubt.effect(metric);
-                let of_class: f64 = doubts.filter(|doubt| doubt.class.is_some()).map(effect).sum();
-                let margin = UNSEEN_BOUND * (of_whole.map(effect).sum::<f64>() + of_class);
-                match metric {
-                    Metric::NodesUp => Marked::at_least(loss.mean, loss.low.map(|low| low - margin)),
-                    _ => Marked::at_most(loss.mean, loss.high.map(|high| high + margin), self.ceiling(metric)),
-                }
+            let small = self.judgement().doubts.iter().filter(|doubt| doubt.metric == metric && !doubt.stands);
+            let margin = UNSEEN_BOUND * doubts.iter().chain(small).filter_map(|doubt| doubt.effect).sum::<f64>();
+            match metric {
+                Metric::NodesUp => Marked::at_least(loss.mean, loss.low.map(|low| low - margin)),
+                _ => Marked::at_most(loss.mean, loss.high.map(|high| high + margin), self.ceiling(metric)),
             }
-            Some(Some(true)) if sides.all(|side| side == Some(true)) => Marked::at_least(loss.mean, loss.low),
-            Some(Some(false)) if sides.all(|side| side == Some(false)) => {
-                Marked::at_most(loss.mean, loss.high, self.ceiling(metric))
-            }
-            Some(_) => Marked::at_least(loss.mean, None),
+        } else if all_say(false) {
+            Marked::at_most(loss.mean, loss.high, self.ceiling(metric))
+        } else {
+            Marked::at_least(loss.mean, loss.low.filter(|_| all_say(true)))
         };
         if metric.is_availability() { marked.complement() } else { marked }
     }

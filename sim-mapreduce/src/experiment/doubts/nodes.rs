@@ -64,24 +64,23 @@ impl RepairChain {
     }
 
     /// None if nothing is ever down.
-    fn solved(self) -> Option<Self> {
-        let mut chain = self;
-        let repair = chain.breakdowns.repair.mean();
-        if chain.units == 0 || repair == 0.0 {
+    fn solved(mut self) -> Option<Self> {
+        let repair = self.breakdowns.repair.mean();
+        if self.units == 0 || repair == 0.0 {
             return None;
         }
         let mut highest = 0.0_f64;
-        for down in 0..chain.units {
-            let log = chain.shares[down] + (chain.failures(down) * repair / chain.crews(down + 1) as f64).ln();
+        for down in 0..self.units {
+            let log = self.shares[down] + (self.failures(down) * repair / self.crews(down + 1) as f64).ln();
             highest = highest.max(log);
             if log - highest < RAREST.ln() {
                 break;
             }
-            chain.shares.push(log);
+            self.shares.push(log);
         }
-        let total: f64 = chain.shares.iter().map(|log| (log - highest).exp()).sum();
-        chain.shares.iter_mut().for_each(|log| *log = (*log - highest).exp() / total);
-        Some(chain)
+        let total: f64 = self.shares.iter().map(|log| (log - highest).exp()).sum();
+        self.shares.iter_mut().for_each(|log| *log = (*log - highest).exp() / total);
+        Some(self)
     }
 
     fn failures(&self, down: usize) -> f64 {

@@ -60,8 +60,8 @@ fn modulation(level: &Level<f64>) -> f64 {
 #[derive(Clone)]
 pub(in crate::experiment) struct Queue {
     pub(super) is_long_run: bool,
-    /// Whether jobs come whatever the cluster does, always alike, and nothing steers it.
-    pub(in crate::experiment) is_plain_and_open: bool,
+    /// Whether jobs always come alike, and nothing steers the cluster.
+    pub(super) is_plain: bool,
     /// Jobs offered a second, not counting those that are offered again.
     pub(in crate::experiment) rate: f64,
     /// That rate over the capacity.
@@ -69,7 +69,8 @@ pub(in crate::experiment) struct Queue {
     /// The mean number of jobs in the cluster, and the most that there can be.
     pub(super) jobs: f64,
     pub(in crate::experiment) most_jobs: f64,
-    patience: f64,
+    /// The mean time in which a job gives up waiting, or a client comes back.
+    turnover: f64,
     /// The number of clients and their mean pause, if the loop is closed.
     pub(super) clients: Option<(f64, f64)>,
     /// The mean numbers of nodes paid for and up.
@@ -137,36 +138,34 @@ impl Queue {
         let busy = (seen.busy_slot_seconds / f64::from(cluster.slots.total()))
             .max(seen.busy_core_seconds / f64::from(cluster.cores))
             / seen.up_node_seconds;
-        let is_plain_and_open = is_stationary(model) && clients.is_none() && model.control.is_none();
-        let load = match (offered.offered_load.filter(|_| is_plain_and_open), most_jobs.is_finite()) {
-            (Some(offered), true) => offered.max(busy * offers / ended),
-            (Some(offered), false) => offered.max(busy).min(1.0 - 1e-6),
+        let is_plain = is_stationary(model) && model.control.is_none();
+        // A few jobs may have been busier by chance.
+        let surely = (1.0 - 2.0 / completed.sqrt()).max(0.0) * busy;
+        let load = match (offered.offered_load.filter(|_| is_plain), most_jobs.is_finite()) {
+            (Some(offered), true) => offered.max(surely * offers / ended),
+            (Some(offered), false) => offered.max(surely).min(1.0 - 1e-6),
             (None, _) => busy.min(0.98),
         };
         let (nodes, nodes_up) = (seen.paid_node_seconds / seen.seconds, seen.up_node_seconds / seen.seconds);
         // Spot nodes that are gone are not paid for.
         let nodes = if cluster.spot.is_some() && model.control.is_none() { offered.nodes } else { nodes };
         let chains = RepairChain::all(model, &Draws::of(model), nodes);
-        let work = seen.jobs.work_seconds / completed;
+        let (work, shares_cores) = (seen.jobs.work_seconds / completed, cluster.slots.total() > cluster.cores);
         let sizes = if work > 0.0 { seen.jobs.work_squares / completed / work.powi(2) - 1.0 } else { 0.0 };
         Some(Self {
             is_long_run: is_long_run(model),
-            is_plain_and_open,
+            is_plain,
             rate: offers / seen.seconds,
             load,
             jobs: seen.jobs.job_seconds / seen.seconds,
             most_jobs,
-            patience,
+            turnover: clients.map_or(patience, |(_, think)| patience.min(think)),
             clients,
             nodes,
             nodes_up,
             slots: (nodes.round() * f64::from(cluster.slots.for_maps())).max(1.0),
             cores: (nodes.round() * f64::from(cluster.cores.min(cluster.slots.total()))).max(1.0),
-            held_up: if cluster.slots.total() > cluster.cores {
-                seen.jobs.response_seconds
-            } else {
-                seen.jobs.waiting_seconds
-            } / completed,
+            held_up: (if shares_cores { seen.jobs.response_seconds } else { seen.jobs.waiting_seconds }) / completed,
             work,
             tasks: offered.tasks_per_job.max(1.0),
             burstiness: gaps + sizes.max(0.0),
@@ -195,12 +194,24 @@ impl Queue {
         (self.cores / self.tasks).max(1.0)
     }
 
+    /// How many jobs can wait.
+    fn room(&self) -> f64 {
+        (self.most_jobs - self.servers()).max(0.0)
+    }
+
+    /// The share of open arrivals that find no room in the long run, by reflected Brownian motion.
+    pub(super) fn loss(&self) -> f64 {
+        let drift = 1.0 - self.load + 1e-12;
+        let loss = drift / (2.0 * drift * self.room() * self.service() / self.variance()).exp_m1();
+        if self.clients.is_some() { 0.0 } else { loss.min(1.0) }
+    }
+
     /// The time in which the backlog forgets its past: the inverse of the spectral gap of reflected Brownian motion,
     /// between 0 and the limit. For M/M/1 it is about 4 / (1 − load)² service times.
     pub(super) fn relaxation(&self) -> f64 {
-        let (variance, room) = (self.variance(), (self.most_jobs - self.servers()).max(0.0) * self.service());
+        let (variance, room) = (self.variance(), self.room() * self.service());
         let gap = (1.0 - self.load).powi(2) / (2.0 * variance) + PI * PI * variance / (2.0 * room * room);
-        if gap > 0.0 { 1.0 / (gap + 1.0 / self.patience) } else { 0.0 }
+        if gap > 0.0 { 1.0 / (gap + 1.0 / self.turnover) } else { 0.0 }
     }
 
     /// The same at another `load`, between outages.
@@ -216,7 +227,7 @@ impl Queue {
     /// The mean wait in the long run.
     pub(super) fn wait(&self) -> f64 {
         let burstiness = self.variance() / (self.load * self.service());
-        let waiting = (self.waiting_at(self.load) * burstiness).min((self.most_jobs - self.servers()).max(0.0));
+        let waiting = (self.waiting_at(self.load) * burstiness).min(self.room());
         // The diffusion overrates slow swings of a capacity that is ample anyway.
         (waiting / self.rate).min(10.0 * self.held_up)
     }

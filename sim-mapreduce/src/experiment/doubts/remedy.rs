@@ -65,6 +65,25 @@ pub(super) fn roughly(value: f64) -> String {
 }
 
 impl Remedy {
+    pub(super) fn change(advice: &str) -> Self {
+        Self::Change(advice.to_owned())
+    }
+
+    /// Replications that warm up for so many seconds, and measure as many.
+    pub(super) fn wait(seconds: f64) -> Self {
+        Self::Simulate(Effort { growth: 0.0, length: seconds, warmup: seconds })
+    }
+
+    pub(in crate::experiment) fn effort(&self) -> Option<Effort> {
+        if let Self::Simulate(effort) = *self { Some(effort) } else { None }
+    }
+
+    pub(in crate::experiment) fn scale(&mut self, factor: f64) {
+        if let Self::Simulate(Effort { growth, length, warmup }) = self {
+            [growth, length, warmup].into_iter().for_each(|part| *part *= factor);
+        }
+    }
+
     pub(super) fn more(growth: f64) -> Self {
         Self::Simulate(Effort::more(growth))
     }
@@ -138,10 +157,7 @@ impl Results {
     /// simulated time in all. It is the present run if there is no doubt.
     #[doc(hidden)]
     pub fn sounder_run(&self, metrics: &[Metric], narrowing: f64, replications: u32, seconds: f64) -> Option<Run> {
-        let effort = match narrowing < 1.0 {
-            true => Effort::to_lift(&self.judge(narrowing).doubts, metrics)?,
-            false => Effort::to_lift(&self.judgement().doubts, metrics)?,
-        };
+        let effort = Effort::to_lift(&self.judge(narrowing).doubts, metrics)?;
         let total = effort.growth * self.sample.measured.seconds;
         let length = effort.length.max(total / f64::from(replications)).max(self.length());
         let warmup = effort.warmup.max(self.warmup_length());

@@ -2,7 +2,7 @@
 
 use sim_core::stats::Estimate;
 
-use super::{Doubt, Kind, Remedy, Results, UNSEEN_BOUND, is_of_delay, is_of_queue};
+use super::{Doubt, Kind, Remedy, Results, UNSEEN_BOUND, is_of_delay, is_of_loss, is_of_queue};
 use crate::Metric;
 use crate::cluster::Totals;
 use crate::metric::YEAR;
@@ -16,7 +16,25 @@ const ENOUGH_EVENTS: u64 = 30;
 /// they tell as little as 25 single ones.
 const ROUGHEST: f64 = 0.2;
 
-type Count = fn(&Totals) -> u64;
+/// The event that a metric counts, how many of it were `seen`, and how many are enough.
+fn counted(metric: Metric, seen: &Totals) -> Option<(&'static str, u64, u64)> {
+    let (event, count) = match metric {
+        Metric::WaitingTime => return Some(("queue", u64::from(seen.jobs.waiting_seconds > 0.0), 1)),
+        Metric::SloViolationTime => {
+            return Some(("SLO violation", seen.slo_violations.max(u64::from(seen.slo_violation_seconds > 0.0)), 0));
+        }
+        Metric::ServiceAvailability => ("rejection", seen.jobs.rejected),
+        Metric::JobFailures => ("failed job", seen.jobs.failed),
+        Metric::NetAvailability => ("lost job", seen.jobs.failed + seen.jobs.rejected),
+        Metric::DeadlineMisses => ("late job", seen.jobs.late),
+        Metric::ClusterAvailability => ("whole-cluster outage", seen.blackouts),
+        Metric::NodesUp => ("node failure", seen.breakdowns + seen.rack_breakdowns),
+        Metric::DataAvailability => ("data outage", seen.data.outages),
+        Metric::DataLoss => ("data-loss incident", seen.data.losses),
+        _ => return None,
+    };
+    Some((event, count, ENOUGH_EVENTS))
+}
 
 fn is_of_outages(draw: &Draw) -> bool {
     matches!(draw.role, Role::Uptime(_) | Role::Downtime(_))
@@ -151,11 +169,12 @@ impl Results {
         Estimate { low: end(-1.0), high: end(1.0), ..plain }
     }
 
-    /// The doubt about a metric if the `event` that it counts was too rare.
-    fn too_few(&self, metric: Metric, event: &str, count: Count, enough: u64) -> Option<Doubt> {
-        let (all, ratio) = (&self.sample.measured, self.sample.ratio(metric, None, &self.model)?);
-        let (seen, share, error) = (count(all), self.sample.share_that_saw(count), ratio.standard_error());
-        let one = self.one_event(metric, None, ratio.value())?;
+    /// The doubt about a metric, of one class or of all, if the event that it counts was too rare.
+    fn too_few(&self, metric: Metric, class: Option<usize>) -> Option<Doubt> {
+        let all = Totals { jobs: self.sample.jobs(class), ..self.sample.measured };
+        let ((event, seen, enough), ratio) = (counted(metric, &all)?, self.sample.ratio(metric, class, &self.model)?);
+        let share = self.sample.share_that_saw(|seen| counted(metric, seen).map_or(0, |counted| counted.1));
+        let (one, error) = (self.one_event(metric, class, ratio.value())?, ratio.standard_error());
         let size = if metric == Metric::NodesUp { one * seen as f64 } else { ratio.value() };
         let roughness = if enough > 0 { (error / size / ROUGHEST).powi(2) } else { 0.0 };
         // Where every replication has queued, a rough mean wait is the other rules' concern.
@@ -169,92 +188,53 @@ impl Results {
             _ => return None,
         };
         // Jobs are lost in bursts, of about as many as usually wait.
-        let is_of_jobs = metric.is_per_class() && metric.is_share();
-        let burst = if is_of_jobs { 2.0 * one * all.jobs.waiting_seconds / all.seconds } else { 0.0 };
+        let burst = if is_of_loss(metric) { 2.0 * one * all.jobs.waiting_seconds / all.seconds } else { 0.0 };
         let bursts = if metric == Metric::SloViolationTime { seen as f64 } else { share * self.sample.groups() as f64 };
         let effect = if seen == 0 && enough > 0 { burst } else { (size / bursts.max(1.0)).max(one + burst) };
-        Some(Doubt { effects: [(metric, effect)].into(), ..Doubt::new(Kind::Events, [metric], cause, remedy) })
+        Some(Doubt { class, effect: Some(effect), ..Doubt::new(Kind::Events, metric, &cause, remedy) })
+    }
+
+    /// The doubt about a delay, of one class or of all, if it has too few jobs for a mean, or beyond a quantile.
+    fn too_few_jobs(&self, metric: Metric, class: Option<usize>) -> Option<Doubt> {
+        let (jobs, direct) = (self.sample.jobs(class), &self.sample.direct);
+        // The skewness of a job's work is about the cube of its coefficient of variation, or twice that.
+        let spread = (jobs.work_squares * jobs.completed as f64 / jobs.work_seconds.powi(2)).max(1.0);
+        let weight = metric.quantile().map(|share| 1.0 / (1.0 - share)).or(class.map(|_| spread * spread))?;
+        let shortfall =
+            ENOUGH_EVENTS as f64 * weight * self.sample.measured.seconds / (direct.seconds * jobs.completed as f64);
+        let cause = || match class {
+            Some(class) => format!("too few jobs of the class {:?} completed", self.model.workload.jobs[class].name),
+            None => format!("too few jobs completed ({})", direct.jobs.completed),
+        };
+        (is_of_delay(metric) && jobs.completed > 0 && shortfall > 1.0 + 1e-9)
+            .then(|| Doubt { class, ..Doubt::new(Kind::Jobs, metric, &cause(), Remedy::more(1.5 * shortfall)) })
     }
 
     pub(super) fn rare_events(&self) -> Vec<Doubt> {
-        let (model, seen) = (&self.model, &self.sample.measured);
-        if seen.seconds == 0.0 {
-            return Vec::new();
+        let (model, mut doubts) = (&self.model, Vec::new());
+        if self.sample.measured.seconds == 0.0 || !model.is_random() {
+            return doubts;
         }
-        // Nothing counts the spot nodes that are taken away, but the time that they are gone shows.
-        let failures: Count = |seen| seen.breakdowns + seen.rack_breakdowns;
-        let breaks = [&model.failures.breakdowns, &model.failures.racks].into_iter().flatten().any(|it| it.is_random());
-        let events: [(Metric, &str, Count, u64); 9] = [
-            (Metric::ServiceAvailability, "rejection", |seen| seen.jobs.rejected, ENOUGH_EVENTS),
-            (Metric::JobFailures, "failed job", |seen| seen.jobs.failed, ENOUGH_EVENTS),
-            (Metric::NetAvailability, "lost job", |seen| seen.jobs.failed + seen.jobs.rejected, ENOUGH_EVENTS),
-            (Metric::DeadlineMisses, "late job", |seen| seen.jobs.late, ENOUGH_EVENTS),
-            (Metric::WaitingTime, "queue", |seen| u64::from(seen.jobs.waiting_seconds > 0.0), 1),
-            (Metric::ClusterAvailability, "whole-cluster outage", |seen| seen.blackouts, ENOUGH_EVENTS),
-            (Metric::DataAvailability, "data outage", |seen| seen.data.outages, ENOUGH_EVENTS),
-            (Metric::DataLoss, "data-loss incident", |seen| seen.data.losses, ENOUGH_EVENTS),
-            (
-                Metric::SloViolationTime,
-                "SLO violation",
-                |seen| seen.slo_violations.max(u64::from(seen.slo_violation_seconds > 0.0)),
-                0,
-            ),
-        ];
-        // Without failures, the cluster is empty only when it is told to be.
+        // Without failures, the cluster is empty only when it is told to be. Nothing counts the spot nodes that are taken
+        // away, but the time that they are gone shows.
         let can_fail = downtime(&Draws::of(model)).is_some();
-        let events = events.into_iter().filter(|event| event.0 != Metric::ClusterAvailability || can_fail);
-        let mut doubts = Vec::from_iter(events.filter_map(|it| self.too_few(it.0, it.1, it.2, it.3)));
-        let few_failures = self.too_few(Metric::NodesUp, "node failure", failures, ENOUGH_EVENTS).filter(|_| breaks);
+        let breaks = [&model.failures.breakdowns, &model.failures.racks].into_iter().flatten().any(|it| it.is_random());
+        let few_failures = self.too_few(Metric::NodesUp, None).filter(|_| breaks);
         let costs_more = model.hadoop.node_expiry > 0.0 || model.hadoop.rerun_maps || model.storage.is_some();
-        if let Some(doubt) = few_failures.as_ref().filter(|_| costs_more) {
+        if let Some(Doubt { cause, remedy, .. }) = few_failures.clone().filter(|_| costs_more) {
             // What a failure costs in lost output, expiry and copying is beyond the formulas of `episodes`.
-            let metrics = Metric::of(model).filter(|&metric| is_of_queue(metric) || metric == Metric::Storage);
-            doubts.push(Doubt::new(Kind::Outages, metrics, doubt.cause.clone(), doubt.remedy.clone()));
+            doubts = self.doubt_all(Kind::Outages, |it| is_of_queue(it) || it == Metric::Storage, &cause, remedy);
         }
         doubts.extend(few_failures.filter(|_| !size_is_random(model)));
-        doubts.extend(self.too_few_jobs());
-        doubts
-    }
-
-    /// The doubts about the whole and about the classes that have too few jobs for a mean, or beyond a quantile.
-    fn too_few_jobs(&self) -> Vec<Doubt> {
-        let (model, direct) = (&self.model, self.sample.direct.seconds / self.sample.measured.seconds);
-        let doubt = |class: Option<usize>, cause: String| {
-            let jobs = self.sample.jobs(class);
-            // The skewness of a job's work is about the cube of its coefficient of variation, or twice that.
-            let spread = (jobs.work_squares * jobs.completed as f64 / jobs.work_seconds.powi(2)).max(1.0);
-            let shortfall = |metric: Metric| {
-                let weight = metric.quantile().map(|share| 1.0 / (1.0 - share)).or(class.map(|_| spread * spread))?;
-                let shortfall = ENOUGH_EVENTS as f64 * weight / (direct * jobs.completed as f64);
-                (jobs.completed > 0 && shortfall > 1.0 + 1e-9).then_some((metric, shortfall))
-            };
-            let short = Vec::from_iter(
-                Metric::of(model).filter(|&it| is_of_delay(it) && it.is_per_class()).filter_map(shortfall),
-            );
-            let remedy = Remedy::more(1.5 * short.iter().map(|short| short.1).reduce(f64::max)?);
-            Some(Doubt { class, ..Doubt::new(Kind::Jobs, short.iter().map(|short| short.0), cause, remedy) })
-        };
-        let few_losses = |class: usize| {
-            let jobs = self.sample.jobs(Some(class));
-            let counts = [
-                (Metric::ServiceAvailability, jobs.rejected),
-                (Metric::JobFailures, jobs.failed),
-                (Metric::DeadlineMisses, jobs.late),
-                (Metric::NetAvailability, jobs.rejected + jobs.failed),
-            ];
-            let few = counts.into_iter().filter(|count| count.1 < ENOUGH_EVENTS);
-            let effects: std::collections::BTreeMap<_, _> =
-                few.filter_map(|(metric, _)| Some((metric, self.one_event(metric, Some(class), 0.0)?))).collect();
-            let doubt = Doubt::new(Kind::Events, effects.keys().copied(), String::new(), Remedy::Search);
-            Doubt { class: Some(class), effects, ..doubt }
-        };
-        let whole = doubt(None, format!("too few jobs completed ({})", self.sample.direct.jobs.completed));
+        let metrics =
+            Metric::of(model).filter(|&it| it != Metric::NodesUp && (it != Metric::ClusterAvailability || can_fail));
         // Listed jobs are all there is of their class, and no sample of it.
-        let classes = model.workload.jobs.iter().enumerate().filter(|_| model.workload.jobs.len() > 1);
-        let of_classes = classes.flat_map(|(number, class)| {
-            let few = doubt(Some(number), format!("too few jobs of the class {:?} completed", class.name));
-            few.into_iter().chain([few_losses(number)])
-        });
-        whole.into_iter().chain(of_classes).filter(|_| model.is_random()).collect()
+        let classes = (0..model.workload.jobs.len()).filter(|_| model.workload.jobs.len() > 1);
+        for class in classes.map(Some).chain([None]) {
+            let counts = metrics.clone().filter(|&metric| class.is_none() || is_of_loss(metric));
+            doubts.extend(counts.filter_map(|metric| self.too_few(metric, class)));
+            doubts.extend(metrics.clone().filter(|it| it.is_per_class()).filter_map(|it| self.too_few_jobs(it, class)));
+        }
+        doubts
     }
 }

@@ -1,39 +1,38 @@
 //! Doubts in words.
 
 use super::remedy::roughly;
-use super::{Doubt, Kind, Results, Trust};
+use super::{Doubt, Effort, Kind, Remedy, Results, Trust};
 use crate::Metric;
 
-impl Doubt {
-    /// Whether it leaves any metric without an estimate.
-    pub(in crate::experiment) fn is_about_something(&self) -> bool {
-        !self.metrics.is_empty()
-    }
-
-    /// A bound on an event that was seldom or never seen speaks for itself.
-    pub(in crate::experiment) fn is_worth_a_warning(&self) -> bool {
-        self.is_about_something() && self.kind != Kind::Events
-    }
-
-    fn warning(&self, metrics: &[Metric], results: &Results) -> String {
-        let subject = match metrics {
-            [only] => only.to_string(),
-            [first, second] => format!("{first} or {second}"),
-            [first, second, third] => format!("{first}, {second} or {third}"),
-            all => format!("{} or {} other metrics", all[0], all.len() - 1),
-        };
-        let whose = if self.class.is_some() { "its " } else { "" };
-        let effect = Some(self.effect(metrics[0])).filter(|&effect| effect > 0.0 && self.kind != Kind::Events);
-        let effect =
-            effect.map(|it| format!(", which could move {} by about {}", metrics[0], roughly(it))).unwrap_or_default();
-        format!("{}{effect}, so there is no estimate of {whose}{subject}; {}", self.cause, self.remedy.advice(results))
-    }
-}
-
 impl Results {
+    /// A bound on an event that was seldom or never seen speaks for itself, and holds what else was missed if that is known.
+    pub(in crate::experiment) fn is_worth_a_warning(&self, doubt: &Doubt) -> bool {
+        doubt.stands
+            && doubt.kind != Kind::Events
+            && !(doubt.effect.is_some() && self.lacks(Kind::Events, doubt.metric))
+    }
+
+    /// Of some doubts that have one cause.
+    fn warning(&self, doubts: &[&Doubt]) -> String {
+        let Doubt { metric, cause, class, effect, kind, remedy, .. } = doubts[0];
+        let subject = match doubts {
+            [_] => metric.to_string(),
+            [_, second] => format!("{metric} or {}", second.metric),
+            [_, second, third] => format!("{metric}, {} or {}", second.metric, third.metric),
+            all => format!("{metric} or {} other metrics", all.len() - 1),
+        };
+        let whose = if class.is_some() { "its " } else { "" };
+        let effect = effect.filter(|_| *kind != Kind::Events);
+        let effect =
+            effect.map(|it| format!(", which could move {metric} by about {}", roughly(it))).unwrap_or_default();
+        let efforts = doubts.iter().filter_map(|doubt| doubt.remedy.effort());
+        let remedy = efforts.reduce(Effort::and).map_or_else(|| remedy.clone(), Remedy::Simulate);
+        format!("{cause}{effect}, so there is no estimate of {whose}{subject}; {}", remedy.advice(self))
+    }
+
     /// Why a metric has no estimate, each reason with what to try.
     pub fn warnings_about(&self, metric: Metric) -> Vec<String> {
-        self.doubts_of(metric, None).map(|doubt| doubt.warning(&[metric], self)).collect()
+        self.doubts_of(metric, None).map(|doubt| self.warning(&[doubt])).collect()
     }
 
     /// Why the run falls short, each reason with what to try.
@@ -48,14 +47,10 @@ impl Results {
             return interrupted.into_iter().collect();
         }
         let general = [interrupted, self.unmeasured(), self.imprecise()].into_iter().flatten();
-        let doubts = self.judgement().doubts.iter().filter(|doubt| doubt.is_worth_a_warning());
-        // A bound on a rare event already holds what was missed, if that is known.
-        let doubts = doubts.filter_map(|doubt| {
-            let is_told = |metric: &Metric| !(self.lacks(Kind::Events, *metric) && doubt.effects.contains_key(metric));
-            let metrics = Vec::from_iter(doubt.metrics.iter().copied().filter(is_told));
-            (!metrics.is_empty()).then(|| doubt.warning(&metrics, self))
-        });
-        general.chain(doubts).chain(self.journal().warnings().iter().cloned()).collect()
+        let doubts = Vec::from_iter(self.judgement().doubts.iter().filter(|doubt| self.is_worth_a_warning(doubt)));
+        let causes =
+            doubts.chunk_by(|a, b| a.cause == b.cause && a.remedy.effort().is_some() == b.remedy.effort().is_some());
+        general.chain(causes.map(|doubts| self.warning(doubts))).chain(self.journal().warnings().to_vec()).collect()
     }
 
     fn unmeasured(&self) -> Option<String> {

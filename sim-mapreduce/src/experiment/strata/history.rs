@@ -1,9 +1,9 @@
 //! A long history of outages, simulated without the jobs, and cut into stretches that can be simulated apart.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
-use sim_core::{Distribution, Stream};
+use sim_core::{Calendar, Distribution, Stream};
 
 use super::Strata;
 use crate::model::draws::Unit;
@@ -81,7 +81,7 @@ pub(super) struct History {
     /// The stretches with too few nodes for an ordinary queue, and its return to that.
     pub(super) storms: Vec<Stretch>,
     /// The others, by about how many nodes are down.
-    pub(super) calms: BTreeMap<u32, Vec<Stretch>>,
+    pub(super) calms: [Vec<Stretch>; 32],
     pub(super) tally: Tally,
 }
 
@@ -97,19 +97,24 @@ impl History {
         let nodes = model.cluster.nodes.max() as usize;
         let speeds: Vec<f64> = model.cluster.speeds().take(nodes).collect();
         let mean_speed = speeds.iter().sum::<f64>() / nodes as f64;
+        let speeds = Vec::from_iter(speeds.iter().map(|speed| speed / mean_speed));
         let mut cutter = Cutter::new(strata, nodes as u32, start..start + seconds);
-        // Times are never negative, so their bits sort as they do.
-        let mut due = BinaryHeap::new();
-        for (kind, source) in sources.iter().enumerate() {
-            let first = |unit| Reverse((source.breakdowns.uptime.sample(stream).to_bits(), kind as u32, unit, true));
-            due.extend((0..source.units.len() as u32).map(first));
+        cutter.history.outages.reserve((1.1 * strata.outages()) as usize);
+        // Each unit with its source, its nodes and whether it is up.
+        let mut units =
+            Vec::from_iter(sources.iter().flat_map(|it| it.units.iter().map(move |nodes| (it, nodes, true))));
+        let mut due = Calendar::new(units.len());
+        for (number, (source, ..)) in units.iter().enumerate() {
+            due.set(number, source.breakdowns.uptime.sample(stream));
         }
         let crews = sources.iter().find_map(|source| source.breakdowns.crews.filter(|_| source.unit == Unit::Node));
+        // Times are never negative, so their bits sort as they do.
         let mut free_from = BinaryHeap::from(vec![Reverse(0_u64); crews.map_or(0, |it| nodes.min(it as usize))]);
         let mut causes = vec![0_u8; nodes];
-        while let Some(mut next) = due.peek_mut().filter(|_| !cutter.is_done()) {
-            let Reverse((bits, kind, unit, fails)) = *next;
-            let (now, source) = (f64::from_bits(bits), &sources[kind as usize]);
+        while !cutter.is_done() {
+            // Times that all but agree may come in either order.
+            let (now, number) = (due.next_time().max(cutter.now), due.next_source());
+            let (source, unit, fails) = units[number];
             cutter.advance_to(now);
             let mut end = now + if fails { 0.0 } else { source.breakdowns.uptime.sample(stream) };
             if fails {
@@ -121,12 +126,13 @@ impl History {
                 }
                 cutter.note_failure(source.unit, repair, now + model.hadoop.node_expiry);
             }
-            *next = Reverse((end.to_bits(), kind, unit, !fails));
-            for &node in &source.units[unit as usize] {
+            due.set(number, end);
+            units[number].2 = !fails;
+            for &node in unit {
                 let count = &mut causes[node as usize];
                 *count = if fails { *count + 1 } else { *count - 1 };
                 if *count == u8::from(fails) {
-                    cutter.switch(fails, speeds[node as usize] / mean_speed);
+                    cutter.switch(fails, speeds[node as usize]);
                 }
                 if fails {
                     let outages = &mut cutter.history.outages;
@@ -226,8 +232,7 @@ impl<'a> Cutter<'a> {
         let done = std::mem::replace(&mut self.open, Stretch { start: self.now, ..Stretch::default() });
         if done.seconds > 0.0 && self.counted.contains(&done.start) {
             let stratum = if done.depth < 4 { done.depth } else { 2 + done.depth.ilog2() };
-            if self.is_storm { &mut self.history.storms } else { self.history.calms.entry(stratum).or_default() }
-                .push(done);
+            if self.is_storm { &mut self.history.storms } else { &mut self.history.calms[stratum as usize] }.push(done);
         }
     }
 

@@ -8,6 +8,8 @@
 
 mod history;
 
+use std::ops::Add;
+
 pub(super) use history::Source;
 use history::{History, Stretch};
 use rand::RngExt;
@@ -24,8 +26,11 @@ use crate::model::draws::{Change, Draws, Role, Unit};
 use crate::model::{Estimator, Failures, Model, Run, Until, Warmup, staged};
 
 /// The outages in a replication's history: so many for each event that it may simulate, within these limits.
-const OUTAGES_PER_EVENT: f64 = 0.5;
+const OUTAGES_PER_EVENT: f64 = 1.0;
 const OUTAGES: [f64; 2] = [2000.0, 400_000.0];
+
+/// The share of its events that go to calms. The rest go to storms.
+const CALM_SHARE: f64 = 1.0 / 3.0;
 
 /// A replication simulates at least so many storms and calms.
 const LEAST_STORMS: f64 = 4.0;
@@ -144,33 +149,32 @@ impl Strata {
     pub(super) fn trial(&self, model: &Model) -> (f64, f64) {
         let mut stream = Purpose::Pilot.seed(model.run.seed, u32::MAX).stream();
         let mut history = self.history(model, &mut stream);
-        let calm: f64 = history.calms.values().flatten().map(|stretch| stretch.seconds).sum();
+        let calm: f64 = history.calms.iter().flatten().map(|stretch| stretch.seconds).sum();
         let simulated: f64 = self.pick(&mut history, &mut stream).iter().map(|pick| self.cost(pick.seconds)).sum();
         (simulated + EVENTS_PER_OUTAGE * self.outages(), (1.0 - calm / history.tally.seconds).max(0.0))
     }
 
-    /// What a replication costs besides the events that it counts.
-    pub(super) fn overhead(&self) -> f64 {
-        EVENTS_PER_OUTAGE * self.outages()
+    /// What a replication costs with its history, unless its few storms take more events than it should have.
+    pub(super) fn whole_cost(&self) -> f64 {
+        self.events + EVENTS_PER_OUTAGE * self.outages()
     }
 
     fn cost(&self, seconds: f64) -> f64 {
         EVENTS_PER_START + self.event_rate * (self.lead + seconds)
     }
 
-    /// Spends half of the events on storms and half on calms.
     fn pick(&self, history: &mut History, stream: &mut Stream) -> Vec<Pick> {
         let mut picks = Vec::new();
         // Neyman's allocation: in proportion to the effect, over the root of the cost.
         let merit = |storm: &Stretch| storm.area / self.cost(storm.seconds).sqrt();
-        history.storms.sort_by(|a, b| a.area.total_cmp(&b.area));
+        history.storms.sort_unstable_by(|a, b| a.area.total_cmp(&b.area));
         let total: f64 = history.storms.iter().map(merit).sum();
         let costs: f64 = history.storms.iter().map(|storm| merit(storm) * self.cost(storm.seconds)).sum();
-        let step = (2.0 * costs / self.events).min(total / LEAST_STORMS);
+        let step = (costs / ((1.0 - CALM_SHARE) * self.events)).min(total / LEAST_STORMS);
         self.pick_from(&history.storms, false, &merit, step, stream, &mut picks);
-        let count = (self.events / 2.0 / self.cost(self.piece)).max(LEAST_CALMS);
-        let step = history.calms.values().flatten().map(|calm| calm.seconds).sum::<f64>() / count;
-        for calms in history.calms.values() {
+        let count = (CALM_SHARE * self.events / self.cost(self.piece)).max(LEAST_CALMS);
+        let step = history.calms.iter().flatten().map(|calm| calm.seconds).sum::<f64>() / count;
+        for calms in history.calms.iter().filter(|calms| !calms.is_empty()) {
             self.pick_from(calms, true, &|calm| calm.seconds, step, stream, &mut picks);
         }
         picks
@@ -224,7 +228,8 @@ impl Strata {
         let mut stream = Purpose::Splitting.seed(model.run.seed, u32::MAX - number).stream();
         let mut history = self.history(model, &mut stream);
         let picks = self.pick(&mut history, &mut stream);
-        let (mut whole, mut direct, mut parts) = (Totals::default(), Totals::default(), Vec::new());
+        let [mut whole, mut direct, mut totals] = [Totals::default(); 3];
+        let mut classes = vec![(JobTotals::default(), Vec::new()); model.workload.jobs.len()];
         let cost: f64 = picks.iter().map(|pick| self.cost(pick.seconds)).sum();
         for pick in &picks {
             let mut simulation = Simulation::new(&self.model_of(model, &history, pick, stream.random()), 0);
@@ -234,12 +239,15 @@ impl Strata {
             let measured = simulation.measurement();
             whole = whole + simulation.totals();
             direct = if pick.is_calm { direct + measured.totals } else { direct };
-            parts.push(times(measured, pick.weight));
+            totals = totals + times(measured.totals, pick.weight);
+            for ((sum, parts), (jobs, responses)) in classes.iter_mut().zip(measured.classes) {
+                *sum = *sum + times(jobs, pick.weight);
+                parts.push(responses.times(pick.weight));
+            }
             progress.advance(self.cost(pick.seconds) / cost);
         }
-        let mut measured = sum(&parts, model.workload.jobs.len());
         // The whole history tells more of the nodes than the stretches do.
-        let (totals, tally) = (&mut measured.totals, history.tally);
+        let tally = history.tally;
         let scale = totals.seconds / tally.seconds;
         totals.up_node_seconds =
             totals.seconds * f64::from(model.cluster.nodes.max()) - scale * tally.down_node_seconds;
@@ -248,7 +256,8 @@ impl Strata {
             model.cluster.spot.as_ref().map_or(0.0, |spot| spot.price * scale * tally.gone_node_seconds / 3600.0);
         (totals.blackout_seconds, totals.blackouts) = (scale * tally.blackout_seconds, tally.blackouts);
         (totals.breakdowns, totals.rack_breakdowns) = (tally.breakdowns, tally.rack_breakdowns);
-        Ok(Replication::weighted(whole, direct, measured))
+        let classes = classes.iter().map(|(jobs, parts)| (*jobs, Histogram::merged(parts))).collect();
+        Ok(Replication::weighted(whole, direct, Measurement { totals, classes }))
     }
 
     /// The model of one stretch, in which the outages are listed.
@@ -265,27 +274,7 @@ impl Strata {
     }
 }
 
-fn plus(a: &Measurement, b: &Measurement) -> Measurement {
-    let classes = a.classes.iter().zip(&b.classes).map(|(a, b)| (a.0 + b.0, Histogram::merged([&a.1, &b.1])));
-    Measurement { totals: a.totals + b.totals, classes: classes.collect() }
-}
-
 /// By doubling.
-fn times(one: Measurement, count: u64) -> Measurement {
-    (0..count.ilog2()).rev().fold(one.clone(), |sum, bit| {
-        let twice = plus(&sum, &sum);
-        if count >> bit & 1 == 1 { plus(&twice, &one) } else { twice }
-    })
-}
-
-/// In pairs, so that the large histograms are merged only a few times.
-fn sum(parts: &[Measurement], classes: usize) -> Measurement {
-    match parts {
-        [] => Measurement {
-            totals: Totals::default(),
-            classes: vec![(JobTotals::default(), Histogram::default()); classes],
-        },
-        [only] => only.clone(),
-        _ => plus(&sum(&parts[..parts.len() / 2], classes), &sum(&parts[parts.len() / 2..], classes)),
-    }
+fn times<T: Copy + Add<Output = T>>(one: T, count: u64) -> T {
+    (0..count.ilog2()).rev().fold(one, |sum, bit| if count >> bit & 1 == 1 { sum + sum + one } else { sum + sum })
 }

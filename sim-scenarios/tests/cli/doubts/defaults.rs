@@ -38,6 +38,15 @@ fn an_easy_scenario_ends_soon_and_says_what_it_chose() {
 }
 
 #[test]
+fn a_precision_adds_to_a_round_that_is_long_enough_whether_or_not_it_is_watched() {
+    let (desk, line) = (queue("Poisson(rate: 0.5)", EXP, "cluster: (nodes: 2)"), "run a.ron --precision 0.1%");
+    let result = desk.json(line);
+    assert_finds(&result, "response_time", 1.0 / (1.0 - 0.25 * 0.25));
+    assert!(number(&result["length"]["precision"]) <= 0.001 && number(&result["replications"]) <= 128.0, "{result}");
+    assert_eq!(desk.json(&format!("{line} --series-csv series.csv")), result);
+}
+
+#[test]
 fn slow_queues_and_heavy_tails_are_run_for_long_enough() {
     // By Pollaczek and Khinchine.
     for (rate, work, exact) in [(0.98, "1", 25.5), (0.99, EXP, 100.0), (0.8, "LogNormal(mean: 1, cv: 3)", 21.0)] {
