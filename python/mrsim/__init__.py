@@ -8,7 +8,9 @@
 
 from ._chain import Chain, chain
 from ._control import Action, Activity, Controller, Observation, Setup
+from ._decisions import Comparison, Exported, Identified, Sizing, compare, export, identify, size
 from ._errors import Error, InputError, ResultWarning, RunError
+from ._histories import Application, Figures, Imported, Replay, import_, replay
 from ._live import Live
 from ._native import VERSION as _VERSION
 from ._results import (
@@ -31,29 +33,43 @@ __version__: str = _VERSION
 __all__ = [
     "Action",
     "Activity",
+    "Application",
     "Chain",
     "Check",
+    "Comparison",
     "Controller",
     "Error",
     "Estimate",
+    "Exported",
+    "Figures",
+    "Identified",
+    "Imported",
     "InputError",
     "Judgement",
     "Live",
     "Observation",
     "Point",
     "Prediction",
+    "Replay",
     "Result",
     "ResultWarning",
     "Run",
     "RunError",
     "Setup",
+    "Sizing",
     "Solved",
     "Sweep",
     "Tuning",
     "Validation",
     "chain",
+    "compare",
     "examples",
+    "export",
+    "identify",
+    "import_",
+    "replay",
     "run",
+    "size",
     "solve",
     "sweep",
     "tune",

@@ -131,13 +131,13 @@ def observation(fields: Fields, period: Fields, window: Fields) -> Observation:
 class Law:
     """A controller as the simulator uses it."""
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, name: str | None = None) -> None:
         if isinstance(controller, type):
             raise TypeError(f"`controller` takes an object, not a class; write {controller.__name__}()")
         if not callable(getattr(controller, "decide", None)):
             raise TypeError(f"`controller` takes an object with a method decide(observation), not {controller!r}")
         self.controller = controller
-        self.name = f"controller `{type(controller).__name__}`"
+        self.name = f"controller `{name or type(controller).__name__}`"
         self.sets_limit = bool(getattr(controller, "sets_limit", False))
 
     def start(self, setup: Fields) -> Callable[[Fields, Fields, Fields], Order]:

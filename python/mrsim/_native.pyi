@@ -1,19 +1,29 @@
 from pathlib import Path
 from typing import Any, TypedDict, final, type_check_only
 
-from ._requests import Design, Effort, Recording, Search, Wanted
+from ._control import Law
+from ._decisions import Fitting, Need
+from ._histories import Importing, Logs
+from ._requests import Design, Effort, Grid, Recording, Search, Wanted
 from ._scenario import FilePath, Source
 
 __all__ = [
+    "MAX_NODES",
     "VERSION",
     "Episodes",
     "LiveLaw",
     "command_line",
+    "compare",
     "count_points",
     "examples",
+    "export",
+    "identify",
+    "import_",
     "merge",
+    "replay",
     "ron",
     "run",
+    "size",
     "solve",
     "sweep",
     "sweep_shard",
@@ -22,6 +32,7 @@ __all__ = [
     "validate",
 ]
 
+MAX_NODES: int
 VERSION: str
 
 @type_check_only
@@ -64,3 +75,9 @@ def sweep(source: Source, effort: Effort, design: Design) -> Outcome: ...
 def sweep_shard(source: Source, effort: Effort, design: Design, number: int, count: int, stop: str) -> str: ...
 def merge(parts: list[tuple[str, str]], plots: bool) -> Outcome: ...
 def tune(sources: list[Source], held_out: list[Source], search: Search) -> Outcome: ...
+def compare(sources: list[Source], grid: Grid, laws: list[Law], effort: Effort) -> Outcome: ...
+def size(source: Source, need: Need, plots: bool) -> Outcome: ...
+def identify(sources: list[Source], fitting: Fitting, plots: bool) -> Outcome: ...
+def export(source: Source, out: FilePath | None) -> Outcome: ...
+def replay(logs: Logs, train: list[FilePath], plots: bool) -> Outcome: ...
+def import_(logs: Logs, how: Importing, plots: bool) -> Outcome: ...

@@ -16,6 +16,8 @@ def fragment(page: Page | None, table: str, warnings: list[str]) -> str:
     if page is not None:
         parts.append(f"<p><strong>{escape(page['title'])}</strong></p>")
         parts += [f"<p>{escape(sentence)}</p>" for sentence in page["answer"]]
+        # On a terminal the answer heads the table.
+        table = table.removeprefix("\n".join(page["answer"])).lstrip("\n")
     parts += [f'<p style="border-left:4px solid #e69f00;padding-left:.6em">{escape(text)}</p>' for text in warnings]
     for name, caption, svg in page["figures"] if page is not None else []:
         source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()

@@ -21,6 +21,9 @@ T = TypeVar("T")
 _MAX_POINTS = 100_000
 _MAX_THREADS = 1024
 MAX_REPLICATIONS = 1_000_000
+# Its defaults.
+METRIC = "response_time"
+BUDGET = 4096
 
 Variation: TypeAlias = Mapping[str, str | Iterable[object]] | Iterable[Settings]
 Ranges: TypeAlias = Mapping[str, str | tuple[object, object] | None] | Iterable[str]
@@ -71,11 +74,18 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Design:
-    """A sweep, of the grid of `axes` or else of the `points`."""
+class Grid:
+    """Every combination of the `axes`, or else the `points`."""
 
     axes: list[tuple[str, str | list[str]]]
     points: list[list[tuple[str, str]]]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A sweep."""
+
+    grid: Grid
     mode: str
     metrics: list[str]
     tolerance: str
@@ -92,6 +102,7 @@ class Search:
     replications: int | None
     final_replications: int | None
     out: list[FilePath]
+    export: FilePath | None
     checkpoint: FilePath | None
 
 
@@ -103,6 +114,10 @@ def count(name: str, value: int, least: int, most: int) -> int:
     return int(value)
 
 
+def count_if_given(name: str, value: int | None, most: int = MAX_REPLICATIONS) -> int | None:
+    return None if value is None else count(name, value, 1, most)
+
+
 def thread_count(threads: int | None) -> int:
     return 0 if threads is None else count("threads", threads, 1, _MAX_THREADS)
 
@@ -112,6 +127,14 @@ def several(items: FilePath | Iterable[Any] | None) -> list[Any]:
     if items is None:
         return []
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
+def some(name: str, items: object) -> list[Any]:
+    """Likewise, but at least one."""
+    given: Any = items
+    if not (found := several(given)):
+        raise InputError(f"`{name}` is empty")
+    return found
 
 
 def names(items: str | Iterable[str]) -> list[str]:
@@ -151,15 +174,14 @@ def design(
     tolerance: float | str,
     checkpoint: FilePath | None,
 ) -> Design:
-    axes: list[tuple[str, str | list[str]]] = []
-    points: list[list[tuple[str, str]]] = []
-    if isinstance(vary, Mapping):
-        axes = [
-            (checked_path(path), _axis(path, values)) for path, values in _bounded(vary.items(), "nothing is varied")
-        ]
-    else:
-        points = [written(point) for point in rows(vary)]
-    return Design(axes, points, mode, _bounded(names(metrics), "`metrics` is empty"), word(tolerance), checkpoint)
+    return Design(grid(vary), mode, _bounded(names(metrics), "`metrics` is empty"), word(tolerance), checkpoint)
+
+
+def grid(vary: Variation | pandas.DataFrame) -> Grid:
+    if not isinstance(vary, Mapping):
+        return Grid([], [written(point) for point in rows(vary)])
+    axes = _bounded(vary.items(), "nothing is varied")
+    return Grid([(checked_path(path), _axis(path, values)) for path, values in axes], [])
 
 
 def _axis(path: str, values: str | Iterable[object]) -> str | list[str]:

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import json
 import math
+import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from . import _notebook, _tables
-from ._errors import InputError
+from ._errors import InputError, ResultWarning
 from ._tables import Json
 
 if TYPE_CHECKING:
@@ -170,6 +171,7 @@ class Result:
     """What any study returns. It prints as the command's table, and shows its plots in a notebook."""
 
     name: str
+    """That of its scenario, or empty if it has no one scenario."""
     warnings: list[str]
 
     def __init__(self, outcome: Outcome) -> None:
@@ -177,7 +179,7 @@ class Result:
         self._read(self.to_dict())
 
     def _read(self, data: Json) -> None:
-        self.name, self.warnings = data["name"], data["warnings"]
+        self.name, self.warnings = data.get("name", ""), data["warnings"]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as the command prints it with `--json`."""
@@ -194,7 +196,7 @@ class Result:
 
     def _page(self) -> Page:
         if self._outcome["page"] is None:
-            raise InputError("this result has no plots, since it was made with plots=False")
+            raise InputError("this result has no plots, since it is an export or was made with plots=False")
         return self._outcome["page"]
 
     def __reduce__(self) -> tuple[type[Result], tuple[Outcome]]:
@@ -209,6 +211,16 @@ class Result:
 
     def _repr_html_(self) -> str:
         return _notebook.fragment(self._outcome["page"], self._outcome["table"], self.warnings)
+
+
+_Result = TypeVar("_Result", bound=Result)
+
+
+def warned(result: _Result) -> _Result:
+    """Gives its warnings to the caller of the study."""
+    for warning in result.warnings:
+        warnings.warn(warning, ResultWarning, stacklevel=3)
+    return result
 
 
 class Run(Result):

@@ -29,9 +29,15 @@ class Source:
 
     @staticmethod
     def of(
-        scenario: FilePath, settings: Settings | None, seed: int | None, controller: Controller | None = None
+        scenario: FilePath,
+        settings: Settings | None,
+        seed: int | None,
+        controller: Controller | None = None,
+        replications: int | None = None,
     ) -> Source:
-        pairs = [*written({} if settings is None else settings), *written({} if seed is None else {"run.seed": seed})]
+        run = {"run.seed": seed, "run.replications": replications}
+        pairs = written({} if settings is None else settings)
+        pairs += written({path: value for path, value in run.items() if value is not None})
         law = None if controller is None else Law(controller)
         if isinstance(scenario, str) and _is_text(scenario):
             return Source("scenario", scenario, "", pairs, law)

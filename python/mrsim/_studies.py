@@ -8,33 +8,22 @@ import math
 import numbers
 import os
 import tempfile
-import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 from . import _executor, _native, _requests
 from ._control import Controller
-from ._errors import InputError, ResultWarning
-from ._requests import Effort, Ranges, Recording, Search, Variation, Wanted, several
-from ._results import Result, Run, Solved, Sweep, Tuning, Validation
+from ._errors import InputError
+from ._requests import BUDGET, METRIC, Effort, Ranges, Recording, Search, Variation, Wanted, several
+from ._results import Run, Solved, Sweep, Tuning, Validation, warned
 from ._scenario import FilePath, Settings, Source, word
 
 if TYPE_CHECKING:
     import pandas
 
-R = TypeVar("R", bound=Result)
-
-_METRIC = "response_time"
-_BUDGET = 4096
 _TOLERANCE = 0.02
-
-
-def _warned(result: R) -> R:
-    for warning in result.warnings:
-        warnings.warn(warning, ResultWarning, stacklevel=3)
-    return result
 
 
 def examples() -> dict[str, str]:
@@ -47,11 +36,12 @@ def run(
     *,
     set: Settings | None = None,
     seed: int | None = None,
+    replications: int | None = None,
     controller: Controller | None = None,
     precision: float | str | None = None,
-    precision_of: str = _METRIC,
+    precision_of: str = METRIC,
     rare: str | None = None,
-    max_replications: int = _BUDGET,
+    max_replications: int = BUDGET,
     jobs_csv: FilePath | None = None,
     series_csv: FilePath | None = None,
     series_step: float | str | datetime.timedelta | None = None,
@@ -65,6 +55,7 @@ def run(
         scenario: A path, RON text, or the name of a built-in scenario.
         set: Changes to it, as in `{"cluster.nodes": 8, "sensors.window": "5min"}`.
         seed: The root of the random streams, in place of the scenario's.
+        replications: Their number, in place of the scenario's.
         controller: An object that takes the place of the scenario's law.
         precision: Add replications until the interval's half-width is this share of the estimate.
         precision_of: The metric that `precision` is about.
@@ -79,7 +70,7 @@ def run(
     """
     effort = Effort.of(threads, precision, precision_of, max_replications, plots, rare)
     recording = Recording(jobs_csv, series_csv, None if series_step is None else word(series_step), states_csv)
-    return _warned(Run(_native.run(Source.of(scenario, set, seed, controller), effort, recording)))
+    return warned(Run(_native.run(Source.of(scenario, set, seed, controller, replications), effort, recording)))
 
 
 def solve(
@@ -117,7 +108,7 @@ def solve(
         exports=[Path(path) for path in several(export)],
         states_csv=None if states_csv is None else Path(states_csv),
     )
-    return _warned(Solved(_native.solve(Source.of(scenario, set, None), wanted, bool(plots))))
+    return warned(Solved(_native.solve(Source.of(scenario, set, None), wanted, bool(plots))))
 
 
 @overload
@@ -162,9 +153,9 @@ def validate(
     set: Settings | None = None,
     seed: int | None = None,
     precision: float | str | None = None,
-    precision_of: str = _METRIC,
+    precision_of: str = METRIC,
     rare: str | None = None,
-    max_replications: int = _BUDGET,
+    max_replications: int = BUDGET,
     threads: int | None = None,
     plots: bool = True,
 ) -> Validation | Sweep:
@@ -181,12 +172,12 @@ def validate(
     source, share = Source.of(scenario, set, seed), word(tolerance)
     effort = Effort.of(threads, precision, precision_of, max_replications, plots, rare)
     if predictions is None:
-        return _warned(Validation(_native.validate(source, effort, share, None, False)))
+        return warned(Validation(_native.validate(source, effort, share, None, False)))
     if isinstance(predictions, str | os.PathLike):
-        return _warned(Sweep(_native.validate(source, effort, share, Path(predictions), True)))
+        return warned(Sweep(_native.validate(source, effort, share, Path(predictions), True)))
     if isinstance(predictions, Mapping):
-        return _warned(Validation(_validate_rows(source, effort, share, [predictions], False)))
-    return _warned(Sweep(_validate_rows(source, effort, share, _requests.rows(predictions), True)))
+        return warned(Validation(_validate_rows(source, effort, share, [predictions], False)))
+    return warned(Sweep(_validate_rows(source, effort, share, _requests.rows(predictions), True)))
 
 
 def _validate_rows(
@@ -214,7 +205,7 @@ def sweep(
     vary: Variation | pandas.DataFrame,
     *,
     mode: Literal["simulate", "solve", "both"] = "simulate",
-    metrics: str | Iterable[str] = _METRIC,
+    metrics: str | Iterable[str] = METRIC,
     tolerance: float | str = _TOLERANCE,
     executor: Executor | None = None,
     checkpoint: FilePath | None = None,
@@ -222,9 +213,9 @@ def sweep(
     seed: int | None = None,
     controller: Controller | None = None,
     precision: float | str | None = None,
-    precision_of: str = _METRIC,
+    precision_of: str = METRIC,
     rare: str | None = None,
-    max_replications: int = _BUDGET,
+    max_replications: int = BUDGET,
     threads: int | None = None,
     plots: bool = True,
 ) -> Sweep:
@@ -246,8 +237,8 @@ def sweep(
     effort = Effort.of(threads, precision, precision_of, max_replications, plots, rare)
     design = _requests.design(vary, mode, metrics, tolerance, checkpoint)
     if executor is None:
-        return _warned(Sweep(_native.sweep(source, effort, design)))
-    return _warned(Sweep(_executor.spread(executor, source, effort, design)))
+        return warned(Sweep(_native.sweep(source, effort, design)))
+    return warned(Sweep(_executor.spread(executor, source, effort, design)))
 
 
 def tune(
@@ -261,6 +252,7 @@ def tune(
     replications: int | None = None,
     final_replications: int | None = None,
     out: FilePath | Iterable[FilePath] | None = None,
+    export: FilePath | None = None,
     checkpoint: FilePath | None = None,
     set: Settings | None = None,
     seed: int | None = None,
@@ -281,25 +273,23 @@ def tune(
         replications: Of each candidate in each scenario.
         final_replications: Of each finalist, and then of the winner on fresh seeds.
         out: Write the tuned scenarios here, if the winner is feasible.
+        export: Likewise, the tuned law as its own system's policy file.
         checkpoint: Keep results in this file, and resume from it.
         controller: Tune this in place of the scenario's law. `control.parameters.NAME` sets its attribute `NAME`.
 
     The other arguments are those of `run`.
     """
-
-    def count(name: str, value: int | None) -> int | None:
-        return None if value is None else _requests.count(name, value, 1, _requests.MAX_REPLICATIONS)
-
     search = Search(
         threads=_requests.thread_count(threads),
         fields=_requests.fields(vary),
         cost=cost,
         targets=_requests.names(targets),
-        budget=count("budget", budget),
-        replications=count("replications", replications),
-        final_replications=count("final_replications", final_replications),
+        budget=_requests.count_if_given("budget", budget),
+        replications=_requests.count_if_given("replications", replications),
+        final_replications=_requests.count_if_given("final_replications", final_replications),
         out=several(out),
+        export=export,
         checkpoint=checkpoint,
     )
     seen, unseen = ([Source.of(one, set, seed, controller) for one in several(group)] for group in (scenario, hold_out))
-    return _warned(Tuning(_native.tune(seen, unseen, search)))
+    return warned(Tuning(_native.tune(seen, unseen, search)))

@@ -33,6 +33,15 @@ def tidy(rows: Iterable[Json], columns: list[str]) -> pandas.DataFrame:
     return frame(rows, columns).astype({column: float for column in columns if column in _NUMBERS})
 
 
+def estimate(given: Json | None) -> Json:
+    """The columns of an estimate. A bound has no value."""
+    if given is None:
+        return {"value": None}
+    low, high, is_doubtful = given["low"], given["high"], given.get("doubtful", False)
+    value = None if is_doubtful and None in (low, high) else given["mean"]
+    return {"value": value, "low": low, "high": high, "doubtful": is_doubtful}
+
+
 def figures(point: Json) -> Iterator[Json]:
     """A row for each source and metric of a run, a solution or a sweep's point."""
     if point.get("error") is not None:
@@ -40,19 +49,13 @@ def figures(point: Json) -> Iterator[Json]:
     classes = point.get("classes", [])
     groups = [(None, point.get("metrics", {}))] + [(one["name"], one["metrics"]) for one in classes if len(classes) > 1]
     for name, metrics in groups:
-        for metric, estimate in metrics.items():
-            row = {"source": "simulation", "class": name, "metric": metric}
-            if estimate is not None:
-                row |= {"value": estimate["mean"], "low": estimate["low"], "high": estimate["high"]}
-                row["doubtful"] = estimate.get("doubtful", False)
-                if metric.endswith("_availability"):
-                    rare = point.get("unavailability", {}).get(metric) if name is None else None
-                    row["unavailability"] = rare["mean"] if rare else 1 - estimate["mean"]
-                if row["doubtful"] and None in (row["low"], row["high"]):
-                    # A bound has no value.
-                    row |= {"value": None, "unavailability": None}
-            else:
+        for metric, given in metrics.items():
+            row = {"source": "simulation", "class": name, "metric": metric} | estimate(given)
+            if given is None:
                 row["note"] = point.get("divergent", {}).get(metric)
+            elif metric.endswith("_availability") and row["value"] is not None:
+                rare = point.get("unavailability", {}).get(metric) if name is None else None
+                row["unavailability"] = rare["mean"] if rare else 1 - given["mean"]
             yield row
     for model in point.get("models", []):
         checks = {check["metric"]: check for check in model.get("checks", [])}

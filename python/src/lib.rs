@@ -1,7 +1,9 @@
 //! `mrsim._native`: the library calls behind the Python package. `mrsim/_native.pyi` has their types.
 
 mod control;
+mod decisions;
 mod episode;
+mod histories;
 mod live;
 mod outcome;
 mod source;
@@ -18,7 +20,11 @@ mod _native {
     use sim_scenarios::{Example, Setting};
 
     #[pymodule_export]
+    use super::decisions::{compare, export, identify, size};
+    #[pymodule_export]
     use super::episode::Episodes;
+    #[pymodule_export]
+    use super::histories::{import_, replay};
     #[pymodule_export]
     use super::live::LiveLaw;
     #[pymodule_export]
@@ -29,6 +35,9 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const MAX_NODES: u32 = sim_mapreduce::model::limits::NODES;
 
     #[pyfunction]
     fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {

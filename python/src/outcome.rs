@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use sim_scenarios::report::{Page, Report};
+use sim_scenarios::study;
 
 /// `mrsim._native.Outcome`.
 #[derive(IntoPyObject)]
@@ -22,11 +23,12 @@ struct Drawn {
 
 impl Outcome {
     pub(crate) fn of(outcome: &impl Report, plots: bool) -> Self {
-        Self {
-            json: serde_json::to_string(outcome).expect("outcomes have text keys"),
-            table: outcome.to_string(),
-            page: plots.then(|| Drawn::of(&outcome.page())),
-        }
+        Self { page: plots.then(|| Drawn::of(&outcome.page())), ..Self::plain(outcome) }
+    }
+
+    pub(crate) fn plain(outcome: &impl study::Outcome) -> Self {
+        let json = serde_json::to_string(outcome).expect("outcomes have text keys");
+        Self { json, table: outcome.to_string(), page: None }
     }
 }
 

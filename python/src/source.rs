@@ -29,8 +29,21 @@ impl Source {
     pub(crate) fn load(mut self, brake: &Arc<Brake>) -> Result<Scenario> {
         match self.law.take() {
             Some(law) => self.load_under(law.into_law(brake)),
-            None => self.read(false, &settings(&self.settings)),
+            None => self.load_as_written(false),
         }
+    }
+
+    /// Without its controller. If it `awaits_law`, it need name none.
+    pub(crate) fn load_as_written(&self, awaits_law: bool) -> Result<Scenario> {
+        self.read(awaits_law, &settings(&self.settings))
+    }
+
+    pub(crate) fn names(sources: &[Self]) -> Vec<PathBuf> {
+        sources.iter().map(|source| source.name.clone()).collect()
+    }
+
+    pub(crate) fn is_changed(&self) -> bool {
+        !self.settings.is_empty()
     }
 
     pub(crate) fn load_under(&self, law: Law) -> Result<Scenario> {

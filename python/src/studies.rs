@@ -7,7 +7,7 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::Precision;
 use sim_mapreduce::theory::{Horizon, Start};
 use sim_scenarios::study::{self, Axis, Mode, Plan, RunOptions, Shard, SweepOptions, Target, TuneOptions};
-use sim_scenarios::{Error, Result, Scenario, parse_share, parse_time};
+use sim_scenarios::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
 use crate::outcome::Outcome;
 use crate::source::{Source, settings};
@@ -18,18 +18,28 @@ fn metric(name: &str) -> Result<Metric> {
     format!("{name}<=0").parse::<Target>().map(|target| target.metric)
 }
 
+/// The one of `choices` that has this `name`.
+pub(crate) fn choice<T: Copy, const N: usize>(what: &str, name: &str, choices: [(&str, T); N]) -> Result<T> {
+    let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(name));
+    found.map(|choice| choice.1).ok_or_else(|| {
+        let names = choices.map(|choice| choice.0);
+        let help = format!("use {} or {}", names[..N - 1].join(", "), names[N - 1]);
+        Error::input(format_args!("unknown {what} `{name}`")).help(help)
+    })
+}
+
 #[derive(FromPyObject)]
 pub(crate) struct Effort {
-    threads: usize,
+    pub(crate) threads: usize,
     precision: Option<String>,
     precision_of: String,
     max_replications: u32,
-    plots: bool,
+    pub(crate) plots: bool,
     rare: Option<String>,
 }
 
 impl Effort {
-    fn precision(&self) -> Result<Option<Precision>> {
+    pub(crate) fn precision(&self) -> Result<Option<Precision>> {
         let share = self.precision.as_deref().map(parse_share).transpose()?;
         let rare = self.rare.as_deref().map(metric).transpose()?;
         Ok(Precision::asked(metric(&self.precision_of)?, share, rare, self.max_replications))
@@ -120,10 +130,28 @@ enum Values {
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Design {
+pub(crate) struct Grid {
     axes: Vec<(String, Values)>,
-    /// In place of a grid.
+    /// In place of those.
     points: Vec<Vec<(String, String)>>,
+}
+
+impl Grid {
+    pub(crate) fn points(&self) -> Result<Vec<Vec<Setting>>> {
+        if !self.points.is_empty() {
+            return Ok(self.points.iter().map(|point| settings(point)).collect());
+        }
+        let axes = self.axes.iter().map(|(path, values)| match values {
+            Values::Written(text) => format!("{path}={text}").parse(),
+            Values::Listed(values) => Ok(Axis::new(path, values)),
+        });
+        Axis::grid(&axes.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Design {
+    grid: Grid,
     mode: String,
     metrics: Vec<String>,
     tolerance: String,
@@ -132,25 +160,12 @@ pub(crate) struct Design {
 
 impl Design {
     fn plans(&self) -> Result<Vec<Plan>> {
-        if !self.points.is_empty() {
-            return Ok(self.points.iter().map(|point| settings(point).into()).collect());
-        }
-        let axes = self.axes.iter().map(|(path, values)| match values {
-            Values::Written(text) => format!("{path}={text}").parse(),
-            Values::Listed(values) => Ok(Axis::new(path, values)),
-        });
-        Ok(Axis::grid(&axes.collect::<Result<Vec<_>>>()?)?.into_iter().map(Plan::from).collect())
+        Ok(self.grid.points()?.into_iter().map(Plan::from).collect())
     }
 
     fn options(&self, effort: &Effort) -> Result<SweepOptions> {
-        let mode = match self.mode.to_lowercase().as_str() {
-            "simulate" => Mode::Simulate,
-            "solve" => Mode::Solve,
-            "both" => Mode::Both,
-            other => {
-                return Err(Error::input(format_args!("unknown mode `{other}`")).help("use simulate, solve or both"));
-            }
-        };
+        let modes = [("simulate", Mode::Simulate), ("solve", Mode::Solve), ("both", Mode::Both)];
+        let mode = choice("mode", &self.mode, modes)?;
         let mut options = effort.sweep_options(mode, &self.tolerance)?;
         options.shown = self.metrics.iter().map(|name| metric(name)).collect::<Result<_>>()?;
         options.checkpoint.clone_from(&self.checkpoint);
@@ -205,6 +220,7 @@ pub(crate) struct Search {
     replications: Option<u32>,
     final_replications: Option<u32>,
     out: Vec<PathBuf>,
+    export: Option<PathBuf>,
     checkpoint: Option<PathBuf>,
 }
 
@@ -220,7 +236,7 @@ pub(crate) fn tune(py: Python<'_>, sources: Vec<Source>, held_out: Vec<Source>, 
         options.budget = search.budget.unwrap_or(options.budget);
         options.replications = search.replications.unwrap_or(options.replications);
         options.final_replications = search.final_replications.unwrap_or(options.final_replications);
-        (options.out, options.checkpoint) = (search.out, search.checkpoint);
+        (options.out, options.export, options.checkpoint) = (search.out, search.export, search.checkpoint);
         Ok(Outcome::of(&study::tune(&scenarios, &options, &**brake)?, true))
     })
 }

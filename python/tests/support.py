@@ -6,7 +6,10 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+SPARK = Path(__file__).parents[2] / "sim-scenarios/tests/spark"
+INPUTS = SPARK.parent / "formats/1/inputs"
 SHORT = {"run.until": "Jobs(2000)", "run.replications": 4}
 MORNING = {"run.until": "Time(7200)", "run.replications": 3}
 
@@ -24,6 +27,14 @@ def command_json(*arguments):
     done = command(*arguments, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def assert_is_the_command_s(result, arguments, folder):
+    """In its numbers, its text, its page and its figures."""
+    assert result.to_dict() == command_json(*arguments, "--report", folder / "page", "--figures", folder / "figures")
+    assert f"{result}\n" == command(*arguments).stdout
+    assert result.to_html() == (folder / "page").read_text(encoding="utf-8")
+    assert result.figures() == {path.stem: path.read_text(encoding="utf-8") for path in folder.glob("figures/*")} != {}
 
 
 def wait_until(condition):

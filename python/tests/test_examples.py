@@ -2,11 +2,13 @@
 
 import math
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support import SPARK
 
 PYTHON = Path(__file__).parent.parent
 
@@ -38,4 +40,5 @@ def test_the_manual_s_code_runs(tmp_path):
     manual = (PYTHON.parent / "docs/guides/python.md").read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     assert len(blocks) >= 5
+    shutil.copy(SPARK / "trickle.xz", tmp_path)
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)

@@ -34,7 +34,9 @@ def test_a_result_shows_its_plots_and_keeps_to_itself(study):
     outline = Outline(result._repr_html_())
     assert {tag for tag, _ in outline.tags} <= {"div", "p", "strong", "figure", "img", "figcaption", "pre"}
     assert not any("id" in attributes for _, attributes in outline.tags)
-    assert NAME in outline.text and str(result) in outline.text
+    answer, table = str(result).split("\n\n", 1)
+    assert NAME in outline.text and table in outline.text
+    assert [outline.text.count(sentence) for sentence in answer.splitlines()] == [1] * len(answer.splitlines())
     sources = [attributes["src"] for tag, attributes in outline.tags if tag == "img"]
     images = [base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")).decode() for source in sources]
     assert images == list(result.figures().values()) != []

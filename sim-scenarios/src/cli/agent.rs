@@ -7,7 +7,6 @@ use clap::Args;
 use sim_mapreduce::control::Law;
 
 use super::arguments::{Changes, GivenScenario, by};
-use crate::study::Axis;
 use crate::{Agent, Error, Result, Scenario, parse_time};
 
 const LAW: &str = "control.law";
@@ -34,7 +33,7 @@ fn parse_timeout(text: &str) -> Result<Duration> {
 }
 
 impl Steering {
-    fn laws(&self) -> impl Iterator<Item = Law> {
+    pub(super) fn laws(&self) -> impl Iterator<Item = Law> {
         self.agent.iter().cloned().map(|mut agent| {
             agent.timeout = self.agent_timeout.unwrap_or(agent.timeout);
             agent.sets_limit = self.agent_sets_limit;
@@ -69,25 +68,5 @@ impl Steering {
             _ => changes.load(source),
         };
         sources.iter().enumerate().map(load).collect()
-    }
-
-    /// Adds each agent on `scenario` to a comparison, once for each variation that is not of the law.
-    pub(super) fn contend(&self, scenario: &Scenario, axes: &[Axis], all: &mut Vec<(String, Scenario)>) -> Result<()> {
-        if self.agent.is_empty() {
-            return Ok(());
-        }
-        for (label, rival) in all.iter_mut().filter(|(label, _)| label.is_empty()) {
-            *label = rival.model().control.as_ref().map_or("fixed size", |control| control.law.name()).to_owned();
-        }
-        let grid = Axis::grid(axes)?;
-        for (law, mut settings) in self.laws().flat_map(|law| grid.iter().map(move |at| (law.clone(), at.clone()))) {
-            settings.retain(|setting| !setting.is_within(LAW));
-            let parts = [law.name().to_owned()].into_iter().chain(settings.iter().map(ToString::to_string));
-            let label = parts.collect::<Vec<_>>().join(", ");
-            if all.iter().all(|(known, _)| *known != label) {
-                all.push((label, scenario.with(&settings)?.with_law(law)?));
-            }
-        }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 use super::arguments::{Changes, GivenScenario, Reporting, Threads, by};
 use super::terminal::Exit;
 use crate::study::{self, IdentifyOptions};
-use crate::{Error, Result, parse_share};
+use crate::{Result, parse_share};
 
 #[derive(Args)]
 pub(super) struct Identify {
@@ -42,27 +42,15 @@ impl Identify {
         let mut options = IdentifyOptions::default();
         (options.order, options.phase_margin) = (self.order.into(), self.phase_margin.into());
         (options.noise, options.adopt, options.out) = (self.noise, self.adopt, self.out);
-        let is_table = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|end| ["csv", "tsv", "txt"].iter().any(|known| end.eq_ignore_ascii_case(known)))
-        };
         let mut taken = Vec::from_iter(options.out.clone());
-        match &self.sources[..] {
-            tables if tables.iter().all(is_table) => {
-                if options.adopt || !self.changes.settings().is_empty() {
-                    return Err(Error::input("--set, --seed and --adopt are for a scenario").help("leave them out"));
-                }
-                taken.extend_from_slice(tables);
-                self.reporting.present(&[], &taken, json, |_| study::identify_from_csv(tables, &options))
-            }
-            [source] => {
-                let scenario = self.changes.load(source)?;
-                self.reporting.present(&[&scenario], &taken, json, |_| {
-                    self.threads.watch(|progress| study::identify(&scenario, &options, progress))
-                })
-            }
-            _ => Err(Error::input("a model describes one cluster").help("name one scenario, or only tables")),
-        }
+        let Some(source) = options.scenario_among(&self.sources, !self.changes.settings().is_empty())? else {
+            taken.extend_from_slice(&self.sources);
+            return self.reporting.present(&[], &taken, json, |_| study::identify_from_csv(&self.sources, &options));
+        };
+        let scenario = self.changes.load(source)?;
+        self.reporting.present(&[&scenario], &taken, json, |_| {
+            self.threads.watch(|progress| study::identify(&scenario, &options, progress))
+        })
     }
 }
 

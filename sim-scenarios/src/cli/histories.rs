@@ -22,7 +22,7 @@ struct Taking {
     /// Take Spark's applications for batches, whose jobs wait for the earlier ones, or for streams, whose jobs keep
     /// their arrival times [default: as each log suggests]
     #[arg(long = "as", value_name = "KIND", ignore_case = true)]
-    #[arg(value_parser = one_of([("batch", ApplicationKind::Batch), ("stream", ApplicationKind::Stream)]))]
+    #[arg(value_parser = one_of(ApplicationKind::NAMED))]
     kind: Option<ApplicationKind>,
 }
 
@@ -108,6 +108,7 @@ impl Replay {
         let mut options = ReplayOptions::default();
         (options.files, options.train, options.kind) = (self.files, self.train, self.taking.kind);
         (options.settings, options.outputs) = (self.settings, self.reporting.outputs());
+        options.pictures = self.reporting.is_wanted();
         self.reporting.present(&[], &[], json, |_| study::replay(&options, &Bar::start()?))
     }
 }

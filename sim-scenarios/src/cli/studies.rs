@@ -1,6 +1,6 @@
 //! The arguments of the commands that validate, sweep, compare and size.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
@@ -200,21 +200,8 @@ pub(super) struct Compare {
 impl Compare {
     pub(super) fn execute(self, json: bool) -> Result<Exit> {
         let loaded = self.steering.load_rivals(&self.scenarios, &self.changes)?;
-        let name_is_shared =
-            |scenario: &Scenario| loaded.iter().filter(|other| other.name() == scenario.name()).count() > 1;
-        let name = |source: &Path, scenario| {
-            if name_is_shared(scenario) { source.display().to_string() } else { scenario.name().to_owned() }
-        };
-        let mut variants = Vec::new();
-        for (source, scenario) in self.scenarios.iter().zip(&loaded) {
-            for settings in Axis::grid(&self.axes)? {
-                let name = (loaded.len() > 1).then(|| name(source, scenario));
-                let label =
-                    name.into_iter().chain(settings.iter().map(ToString::to_string)).collect::<Vec<_>>().join(", ");
-                variants.push((label, if settings.is_empty() { scenario.clone() } else { scenario.with(&settings)? }));
-            }
-        }
-        self.steering.contend(&loaded[0], &self.axes, &mut variants)?;
+        let laws: Vec<_> = self.steering.laws().collect();
+        let variants = study::variants(&self.scenarios, &loaded, &Axis::grid(&self.axes)?, &laws)?;
         self.reporting.present(&loaded.iter().collect::<Vec<_>>(), &[], json, |pictures| {
             let mut options = CompareOptions::default();
             (options.precision, options.pictures) = (self.simulating.precision(), pictures);
@@ -231,7 +218,7 @@ pub(super) struct Size {
     #[arg(long = "target", value_name = "TARGET", value_parser = by(str::parse::<Target>), required = true, value_delimiter = ',')]
     targets: Vec<Target>,
     /// What to find the fewest of
-    #[arg(long, default_value = "nodes", ignore_case = true, value_parser = one_of([("nodes", Resource::Nodes), ("crews", Resource::Crews), ("spares", Resource::Spares)]))]
+    #[arg(long, default_value = "nodes", ignore_case = true, value_parser = one_of(Resource::NAMED))]
     find: Resource,
     /// The largest size to try
     #[arg(long, default_value_t = SizeOptions::default().max, value_parser = value_parser!(u32).range(1..=i64::from(limits::NODES)))]

@@ -16,6 +16,7 @@ macro_rules! arguments {
 }
 
 arguments! {
+    ADOPT = "adopt",
     AS = "as",
     BUDGET = "budget",
     CHECKPOINT = "checkpoint",
@@ -40,6 +41,7 @@ arguments! {
     PRECISION = "precision",
     RARE = "rare",
     REPLICATIONS = "replications",
+    SEED = "seed",
     SERIES_STEP = "series_step",
     SET = "set",
     SHARD = "shard",

@@ -12,7 +12,7 @@ use crate::{Result, Scenario};
 /// A policy file.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub(crate) struct Exported {
+pub struct Exported {
     /// The output's version.
     #[serde(flatten)]
     pub header: Header,
@@ -31,7 +31,7 @@ pub(super) fn manifest(scenario: &Scenario) -> Result<Manifest> {
 }
 
 /// The YAML of a scenario's `Hpa`, `Keda` or `Dataproc`, or the properties of its `DynamicAllocation`, which is also written to `out`.
-pub(crate) fn export(scenario: &Scenario, out: Option<&Path>) -> Result<Exported> {
+pub fn export(scenario: &Scenario, out: Option<&Path>) -> Result<Exported> {
     let (Manifest { text, notes }, written) = (manifest(scenario)?, out.map(Path::to_owned));
     check_distinct(scenario.files(), &written)?;
     out.map_or(Ok(()), |path| file::write(path, text.as_bytes()))?;

@@ -83,8 +83,7 @@ pub(super) fn forecasts(
         warnings.push(format!("an executor has a core for each slot: {SET} both cluster.cores and cluster.slots"));
     }
 
-    let wants_sizes =
-        !options.outputs.is_empty() || applications.iter().map(Application::tasks).sum::<usize>() <= FEW_TASKS;
+    let wants_sizes = options.pictures || applications.iter().map(Application::tasks).sum::<usize>() <= FEW_TASKS;
     let forecast = |application: &Application| {
         let others: Vec<_> = training.iter().copied().filter(|run| application.is_like(run)).collect();
         let forecast = Forecast::new(application, &others, &options.settings, wants_sizes, progress)?;

@@ -42,6 +42,7 @@ pub(crate) mod tail;
 #[cfg(feature = "tuning")]
 pub(crate) mod tune;
 mod validate;
+mod variants;
 mod verdict;
 
 pub use assumptions::{Assumptions, Change, Strain, Stress};
@@ -52,7 +53,8 @@ pub use backtest::{Backtest, BacktestOptions, backtest};
 pub use check::{Check, check};
 pub use compare::{CompareOptions, Compared, Difference, compare};
 pub(crate) use examples::examples;
-pub(crate) use export::{Exported, export};
+#[doc(hidden)]
+pub use export::{Exported, export};
 #[doc(hidden)]
 pub use identify::{Identified, IdentifyOptions, identify, identify_from_csv};
 #[cfg(feature = "histories")]
@@ -78,9 +80,9 @@ use serde::Serialize;
 pub(crate) use shard::merge_files;
 #[doc(hidden)]
 pub use shard::{Merged, Part, Shard, merge, run_shard, sweep_shard};
+pub(crate) use size::Finding;
 #[doc(hidden)]
-pub use size::Target;
-pub(crate) use size::{Finding, Resource, SizeOptions, Sizing, size};
+pub use size::{Resource, SizeOptions, Sizing, Target, size};
 pub(crate) use solve::generate;
 #[doc(hidden)]
 pub use solve::{SolveOptions, solve_with};
@@ -93,6 +95,8 @@ pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, sweep};
 pub use tune::{Candidate, Field, FieldRange, Finalist, Judgement, MarkedSides, Ruling, TuneOptions, Tuning, tune};
 pub(crate) use validate::validate_over_time;
 pub use validate::{TOLERANCE, Validation, validate};
+#[doc(hidden)]
+pub use variants::variants;
 pub(crate) use verdict::telling;
 pub use verdict::{Comparison, Prediction, Verdict};
 

@@ -32,6 +32,8 @@ pub struct ReplayOptions {
     pub kind: Option<ApplicationKind>,
     /// Files that the caller will write, which must not be among those read.
     pub outputs: Vec<PathBuf>,
+    /// Keep what a report needs, however large the logs are.
+    pub pictures: bool,
 }
 
 /// Simulated job times beside measured ones.

@@ -33,6 +33,11 @@ pub enum ApplicationKind {
     Stream,
 }
 
+impl ApplicationKind {
+    /// Each with the name that callers know it by.
+    pub const NAMED: [(&str, Self); 2] = [("batch", Self::Batch), ("stream", Self::Stream)];
+}
+
 /// When a job, or a request, was submitted and when its last stage ended.
 #[derive(Clone, Copy)]
 pub(super) struct Submission<'a> {

@@ -21,7 +21,7 @@ use crate::output::file::{OutputFile, check_distinct};
 use crate::output::format::number;
 use crate::output::printable;
 use crate::scenario::plant_model;
-use crate::study::argument::ORDER;
+use crate::study::argument::{ADOPT, ORDER, SEED, SET};
 use crate::{Error, Result};
 
 /// Below this fit, in percent, a model explains less than three quarters of the variance.
@@ -46,6 +46,24 @@ pub struct IdentifyOptions {
 impl Default for IdentifyOptions {
     fn default() -> Self {
         Self { order: 1, phase_margin: 60.0, noise: 0.05, adopt: false, out: None }
+    }
+}
+
+impl IdentifyOptions {
+    /// The one scenario that `sources` name, or None if they are all tables of measurements. `is_changed` says whether
+    /// settings came with them.
+    pub fn scenario_among<'a>(&self, sources: &'a [PathBuf], is_changed: bool) -> Result<Option<&'a PathBuf>> {
+        let is_table = |path: &PathBuf| {
+            path.extension().is_some_and(|end| ["csv", "tsv", "txt"].iter().any(|it| end.eq_ignore_ascii_case(it)))
+        };
+        match (sources, sources.iter().all(is_table)) {
+            (_, true) if self.adopt || is_changed => {
+                Err(Error::input(format_args!("{SET}, {SEED} and {ADOPT} are for a scenario")).help("leave them out"))
+            }
+            (_, true) => Ok(None),
+            ([scenario], false) => Ok(Some(scenario)),
+            _ => Err(Error::input("a model describes one cluster").help("name one scenario, or only tables")),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ const MOST_SPARES: u32 = 256;
 /// What is sized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Resource {
+pub enum Resource {
     /// `cluster.nodes`.
     Nodes,
     /// `failures.crews`.
@@ -36,6 +36,9 @@ pub(crate) enum Resource {
 }
 
 impl Resource {
+    /// Each with the name that callers know it by.
+    pub const NAMED: [(&str, Self); 3] = [("nodes", Self::Nodes), ("crews", Self::Crews), ("spares", Self::Spares)];
+
     fn path(self) -> &'static str {
         match self {
             Self::Nodes => "cluster.nodes",
@@ -59,15 +62,16 @@ impl Resource {
 
 /// What to size, and for what.
 #[derive(Clone, Debug)]
-pub(crate) struct SizeOptions {
+#[non_exhaustive]
+pub struct SizeOptions {
     /// All must be met.
-    pub(crate) targets: Vec<Target>,
+    pub targets: Vec<Target>,
     /// What is sized.
-    pub(crate) resource: Resource,
+    pub resource: Resource,
     /// The largest size to try.
-    pub(crate) max: u32,
+    pub max: u32,
     /// The most replications to spend on a size whose interval straddles a target.
-    pub(crate) max_replications: u32,
+    pub max_replications: u32,
 }
 
 impl Default for SizeOptions {
@@ -78,7 +82,7 @@ impl Default for SizeOptions {
 
 /// The result of sizing.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Sizing {
+pub struct Sizing {
     /// The output's version.
     #[serde(flatten)]
     pub(crate) header: Header,
@@ -114,7 +118,7 @@ enum Answer {
 }
 
 /// Finds the fewest nodes or crews that meet every target.
-pub(crate) fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress) -> Result<Sizing> {
+pub fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress) -> Result<Sizing> {
     if options.resource != Resource::Nodes && scenario.model().failures.breakdowns.is_none() {
         return Err(Error::input(if options.resource == Resource::Crews {
             "crews have nothing to repair in this scenario"

@@ -1,0 +1,83 @@
+//! `compare`, `size`, `identify` and `export`, with their options as `mrsim/_decisions.py` states them.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use sim_scenarios::study::{self, CompareOptions, IdentifyOptions, Resource, SizeOptions};
+use sim_scenarios::{Result, parse_share};
+
+use crate::control::PythonLaw;
+use crate::outcome::Outcome;
+use crate::source::Source;
+use crate::studies::{Effort, Grid, choice};
+use crate::watch::watch;
+
+#[pyfunction]
+pub(crate) fn compare(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    grid: Grid,
+    laws: Vec<PythonLaw>,
+    effort: Effort,
+) -> PyResult<Outcome> {
+    watch(py, effort.threads, move |brake| {
+        let laws: Vec<_> = laws.into_iter().map(|law| law.into_law(brake)).collect();
+        // The first scenario is also the controllers', so it needs no law of its own.
+        let load = |(place, source): (usize, &Source)| source.load_as_written(place == 0 && !laws.is_empty());
+        let scenarios = sources.iter().enumerate().map(load).collect::<Result<Vec<_>>>()?;
+        let variants = study::variants(&Source::names(&sources), &scenarios, &grid.points()?, &laws)?;
+        let mut options = CompareOptions::default();
+        (options.precision, options.pictures) = (effort.precision()?, effort.plots);
+        Ok(Outcome::of(&study::compare(&variants, &options, &**brake)?, effort.plots))
+    })
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Need {
+    threads: usize,
+    targets: Vec<String>,
+    find: String,
+    max: Option<u32>,
+    max_replications: Option<u32>,
+}
+
+#[pyfunction]
+pub(crate) fn size(py: Python<'_>, source: Source, need: Need, plots: bool) -> PyResult<Outcome> {
+    watch(py, need.threads, move |brake| {
+        let mut options = SizeOptions::default();
+        options.targets = need.targets.iter().map(|target| target.parse()).collect::<Result<_>>()?;
+        options.resource = choice("resource", &need.find, Resource::NAMED)?;
+        options.max = need.max.unwrap_or(options.max);
+        options.max_replications = need.max_replications.unwrap_or(options.max_replications);
+        Ok(Outcome::of(&study::size(&source.load(brake)?, &options, &**brake)?, plots))
+    })
+}
+
+#[derive(FromPyObject)]
+pub(crate) struct Fitting {
+    threads: usize,
+    order: usize,
+    phase_margin: f64,
+    noise: String,
+    adopt: bool,
+    out: Option<PathBuf>,
+}
+
+#[pyfunction]
+pub(crate) fn identify(py: Python<'_>, sources: Vec<Source>, fitting: Fitting, plots: bool) -> PyResult<Outcome> {
+    watch(py, fitting.threads, move |brake| {
+        let (mut options, names) = (IdentifyOptions::default(), Source::names(&sources));
+        (options.order, options.phase_margin) = (fitting.order, fitting.phase_margin);
+        (options.noise, options.adopt, options.out) = (parse_share(&fitting.noise)?, fitting.adopt, fitting.out);
+        let identified = match options.scenario_among(&names, sources.iter().any(Source::is_changed))? {
+            Some(_) => study::identify(&sources[0].load_as_written(false)?, &options, &**brake)?,
+            None => study::identify_from_csv(&names, &options)?,
+        };
+        Ok(Outcome::of(&identified, plots))
+    })
+}
+
+#[pyfunction]
+pub(crate) fn export(py: Python<'_>, source: Source, out: Option<PathBuf>) -> PyResult<Outcome> {
+    watch(py, 1, move |brake| Ok(Outcome::plain(&study::export(&source.load(brake)?, out.as_deref())?)))
+}
