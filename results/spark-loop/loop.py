@@ -21,6 +21,11 @@ HERE = Path(__file__).parent
 CONF = "spark-defaults.conf"
 # The tuned policy may lengthen the mean job time by this factor.
 SLACK = 1.5
+# The usual fields, and the executors that are kept in any case.
+FIELDS = "control.min_nodes=1..4," + ",".join(
+    f"control.law.{name}"
+    for name in ["schedulerBacklogTimeout", "executorIdleTimeout", "executorAllocationRatio", "shuffleTrackingTimeout"]
+)
 RECORDED = """\
 spark.dynamicAllocation.enabled true
 spark.dynamicAllocation.minExecutors 1
@@ -85,7 +90,8 @@ def tune(root: Path, target: float) -> list[str]:
     scenario, stored = root / "bursts.ron", root / "tuned" / "tuning.json"
     if not stored.exists():
         mrsim("import", root / "recorded" / "events", "--out", scenario)
-        tuning = mrsim("tune", scenario, "--target", f"response_time<={target}", "--export", root / "tuned" / CONF)
+        flags = [f"--vary={FIELDS}", f"--target=response_time<={target}", f"--export={root / 'tuned' / CONF}"]
+        tuning = mrsim("tune", scenario, *flags)
         stored.write_text(json.dumps(tuning))
     fields = json.loads(stored.read_text())["fields"]
     return [f"{field['path']}={field['tuned']}" for field in fields if field["tuned"] is not None]
