@@ -55,7 +55,15 @@ class Run:
 
     def cells(self, key: str) -> str:
         measured, predicted = self.real["recorded"][key], self.forecast["predicted"][key]
-        return f"{predicted:{FIGURES[key]}} | {measured:{FIGURES[key]}} | {predicted / measured - 1:+.0%}"
+        return f"{measured:{FIGURES[key]}} | {error(predicted, measured)}"
+
+    def own_error(self, key: str) -> str:
+        return error(self.real["simulated"][key], self.real["recorded"][key])
+
+
+def error(simulated: float, measured: float) -> str:
+    percent = round(100 * (simulated / measured - 1))
+    return f"{percent:+}%".replace("-", "\N{MINUS SIGN}") if percent else "0%"
 
 
 def mrsim(*words: object) -> Any:
@@ -120,19 +128,25 @@ def result(runs: list[Run], target: float) -> str:
         for figures in (runs[1].forecast["predicted_high"], promised, runs[1].forecast["predicted_low"], measured)
     )
     verdict = "meets" if measured["mean_job_time"] <= target else "misses"
-    rows = [f"| {run.title} | {' | '.join(map(run.cells, FIGURES))} | {run.load:.1f} |" for run in runs]
-    return "\n".join([
-        f"The [tuned policy]({CONF}) was promised to save **{usual:.0%}** of the executor-seconds, in a range of",
-        f"{low:.0%} to {high:.0%}, and it saved **{real:.0%}**. Its mean job time of {measured['mean_job_time']:.1f} s",
-        f"{verdict} the target of {target:.1f} s.",
-        "",
-        "| Policy | Executor-seconds, predicted | Measured | Error | Mean job time (s), predicted | Measured | Error "
-        "| 95th percentile (s), predicted | Measured | Error | Load |",
-        "|---" + "|--:" * 10 + "|",
-        *rows,
-        "",
-        f"The load is the mean number of processes that wanted one of the machine's {os.cpu_count()} cores.",
-    ])  # fmt: skip
+    predictions = "\n".join(f"| {run.title} | {' | '.join(map(run.cells, FIGURES))} |" for run in runs)
+    replays = "\n".join(f"| {run.title} | {' | '.join(map(run.own_error, FIGURES))} | {run.load:.1f} |" for run in runs)
+    return f"""\
+The [tuned policy]({CONF}) was promised to save **{usual:.0%}** of the executor-seconds, in a range of {low:.0%} to
+{high:.0%}, and it saved **{real:.0%}**. Its jobs were to take {promised["mean_job_time"]:.1f} s on average. They took
+{measured["mean_job_time"]:.1f} s, which {verdict} the target of {target:.1f} s.
+
+This is what each run measured, and the error of its prediction from the recorded run.
+
+| Policy | Executor-seconds | Error | Mean job time (s) | Error | 95th percentile (s) | Error |
+|---|--:|--:|--:|--:|--:|--:|
+{predictions}
+
+These are the errors when each run is simulated from its own log, and so with its own boots and its own tasks' times.
+The load is the mean number of threads that wanted one of the machine's {os.cpu_count()} cores during the run.
+
+| Policy | Executor-seconds | Mean job time | 95th percentile | Load |
+|---|--:|--:|--:|--:|
+{replays}"""
 
 
 def main(root: Path) -> None:

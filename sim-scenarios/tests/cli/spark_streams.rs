@@ -199,6 +199,10 @@ fn an_executor_that_was_granted_comes_though_it_is_no_longer_needed() {
     // The first has then been idle for longer, so it is the one to go.
     log.event("ExecutorRemoved", json!({"Timestamp": log.moment(37.0), "Executor ID": "0"}));
     assert_simulated(log.end(100.0), 37.0 + 81.0, 4.0);
+    // Spark may credit it to a request that came later.
+    let added = log.events.iter().rposition(|event| event["Event"] == "SparkListenerExecutorAdded").unwrap();
+    log.events[added]["Executor Info"]["Request Time"] = log.moment(18.5).into();
+    assert_simulated(&log, 37.0 + 81.0, 4.0);
 }
 
 #[test]

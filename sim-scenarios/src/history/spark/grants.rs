@@ -1,6 +1,6 @@
 //! When the driver asked for each executor, and what the cluster granted.
 //!
-//! No event says so. But Spark's law is known, so it is run on the tasks and the executors as they were recorded, and
+//! No event says so for sure. But Spark's law is known, so it is run on the tasks and the executors as they were recorded, and
 //! its requests are matched with the arrivals in order.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -19,8 +19,8 @@ const ROUND: i64 = 100;
 struct Changes {
     waiting: i64,
     running: i64,
-    /// When each executor came.
-    arrivals: Vec<i64>,
+    /// Each executor that came, and when.
+    arrivals: Vec<(u64, i64)>,
     given_up: u32,
 }
 
@@ -44,7 +44,7 @@ fn changes(log: &Log, release: f64) -> BTreeMap<i64, Changes> {
     for change in &log.executors {
         if change.is_added {
             last_work.entry(change.executor).or_insert(change.time);
-            all.entry(round(change.time)).or_default().arrivals.push(change.time);
+            all.entry(round(change.time)).or_default().arrivals.push((change.executor, change.time));
         } else if let Some(last) = last_work.remove(&change.executor) {
             all.entry(round(last.max(change.time - (1000.0 * release) as i64))).or_default().given_up += 1;
         }
@@ -54,8 +54,8 @@ fn changes(log: &Log, release: f64) -> BTreeMap<i64, Changes> {
 
 #[derive(Default)]
 pub(super) struct Grants {
-    /// Seconds from each request to its executor's arrival, but for those of the start.
-    pub(super) boots: Vec<f64>,
+    /// For each executor but those of the start, the seconds from the request to its arrival.
+    pub(super) boots: HashMap<u64, f64>,
     /// The executors of the start, if most of them came unasked. Amazon EMR preallocates so, and no property shows it.
     pub(super) preallocated: Option<u32>,
     /// The longest time for which the law wanted more than the most executors that there ever were, and had those.
@@ -101,7 +101,7 @@ impl Grants {
         };
         let requests = vec![None; setup.nodes.min(peak) as usize].into();
         let mut driver = Driver { law, origin, seen: Observation::default(), up: 0, requests };
-        let first = changes.values().find_map(|round| round.arrivals.first()).copied().unwrap_or(origin);
+        let first = changes.values().find_map(|round| round.arrivals.first()).map_or(origin, |arrival| arrival.1);
         let (mut before, mut unasked, mut is_starting, mut starved_since) = (origin, 0, true, None);
         for (now, Changes { waiting, running, arrivals, given_up }) in changes {
             loop {
@@ -117,10 +117,10 @@ impl Grants {
             // What has not come by now, and is no longer needed, was never granted.
             let is_stale = |request: &mut Option<i64>| seconds(now - request.unwrap_or(first)) > START_UP;
             while driver.seen.waiting_tasks == 0 && driver.requests.pop_front_if(is_stale).is_some() {}
-            for arrival in arrivals {
+            for (executor, arrival) in arrivals {
                 driver.up += 1;
                 match driver.requests.pop_front() {
-                    Some(request) => grants.boots.extend(request.map(|request| seconds(arrival - request).max(0.0))),
+                    Some(request) => grants.boots.extend(request.map(|at| (executor, seconds(arrival - at).max(0.0)))),
                     None if is_starting && seconds(arrival - first) <= START_UP => {
                         unasked += 1;
                         grants.preallocated = (2 * unasked > driver.up).then_some(driver.up).or(grants.preallocated);

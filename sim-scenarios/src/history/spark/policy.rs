@@ -57,13 +57,14 @@ impl Policy {
             release: None,
         };
         policy.release = policy.measured_release(log).or(log.settings.is_standalone.then_some(STANDALONE_RELEASE));
-        let added = log.executors.iter().filter(|change| change.is_added);
-        let stated = added.filter_map(|change| Some(seconds(change.time - change.request?)));
-        let mut boots: Vec<_> = stated.filter(|&boot| boot >= 0.0).collect();
-        if log.settings.is_dynamic {
-            let matched = policy.follow_grants(log, executors);
-            boots = if boots.is_empty() { matched } else { boots };
+        let mut boots = if log.settings.is_dynamic { policy.follow_grants(log, executors) } else { HashMap::new() };
+        // Spark forgets a request when its target falls, so a `Request Time` may be missing, or that of a later one.
+        for change in log.executors.iter().filter(|change| change.is_added) {
+            if let Some(stated) = change.request.map(|request| seconds(change.time - request)).filter(|&it| it >= 0.0) {
+                boots.entry(change.executor).and_modify(|boot| *boot = stated.max(*boot)).or_insert(stated);
+            }
         }
+        let mut boots: Vec<_> = boots.into_values().collect();
         boots.resize(boots.len().max(1), executors.first_arrival());
         boots.sort_by(f64::total_cmp);
         let kept = boots.len().min(MOST_BOOTS);
@@ -73,7 +74,7 @@ impl Policy {
     }
 
     /// Takes in what the cluster gave unasked and what it refused, and returns the boots of the rest.
-    fn follow_grants(&mut self, log: &Log, executors: &Executors) -> Vec<f64> {
+    fn follow_grants(&mut self, log: &Log, executors: &Executors) -> HashMap<u64, f64> {
         let peak = executors.peak();
         let grants = |policy: &Self| {
             let initial = policy.initial(None, None);
@@ -86,7 +87,7 @@ impl Policy {
             self.initial = Some(count);
             found = grants(self);
         }
-        let longest = found.boots.iter().copied().fold(executors.first_arrival(), f64::max);
+        let longest = found.boots.values().copied().fold(executors.first_arrival(), f64::max);
         if found.starved > longest || self.initial(None, None) > peak {
             self.most = None;
         }
