@@ -6,8 +6,7 @@ use super::clock::Clock;
 const USUAL: f64 = 0.01;
 /// The share of the budget that is planned for. The rest is for what chance and the last hours bring.
 const PLANNED: f64 = 0.7;
-/// The log of the price rises by this much for each window that is overspent, between these numbers of windows.
-const PACE: f64 = 0.7;
+/// The price doubles for each window that is overspent, between these numbers of windows.
 const OVERSPENT: (f64, f64) = (-3.0, 8.0);
 
 /// The price of risk, from the budget and from how much of it has been spent.
@@ -31,7 +30,7 @@ impl Budget {
     }
 
     fn pace(&self) -> f64 {
-        (PACE * self.overspent).exp()
+        self.overspent.exp2()
     }
 
     /// The factor for a run that has lasted only so many `seconds`. Until the budget has grown to a few windows, one

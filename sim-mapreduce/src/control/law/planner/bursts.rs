@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::average::Average;
-use super::clock::{Clock, SHORT};
+use super::clock::{Clock, SHORT, ages};
 use super::service::Service;
 use crate::control::Observation;
 
@@ -86,9 +86,8 @@ impl Bursts {
 
         // The rate of service that keeps every wait within the slack is the effective bandwidth of the arrivals.
         let slack = self.slack(&service);
-        let ages =
-            std::iter::successors(Some(1), |age| Some(age + 1 + age / 4)).take_while(|&age| age < self.totals.len());
-        let need = ages.map(|age| (self.totals[0] - self.totals[age]) / (age as f64 * clock.period + slack));
+        let need = ages(self.totals.len())
+            .map(|(age, _)| (self.totals[0] - self.totals[age]) / (age as f64 * clock.period + slack));
         self.peak = self.peak.max(need.fold(0.0, f64::max) / self.scales[self.scales.len() - 1]);
         self.stretch += clock.period;
         // One burst spoils about this many seconds of readings.

@@ -27,8 +27,17 @@ impl Clock {
         (-self.period / (spans * self.span)).exp()
     }
 
-    /// A rate that is expected to jump once in this many spans.
-    pub(super) fn rate(self, spans: f64) -> Rate {
-        Rate::new(self.period / (spans * self.span), MEDIUM * self.span / self.period)
+    /// A rate that is expected to jump once in a medium memory.
+    pub(super) fn rate(self) -> Rate {
+        let samples = MEDIUM * self.span / self.period;
+        Rate::new(1.0 / samples, samples)
     }
+}
+
+/// The ages in samples that are worth a look, below `limit`, each with the number that it stands for. They grow by a
+/// quarter.
+pub(super) fn ages(limit: usize) -> impl Iterator<Item = (usize, usize)> {
+    let with_stride = |age: usize| Some((age, 1 + age / 4));
+    std::iter::successors(with_stride(1), move |(age, stride)| with_stride(age + stride))
+        .take_while(move |&(age, _)| age < limit)
 }

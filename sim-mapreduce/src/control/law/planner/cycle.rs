@@ -35,7 +35,7 @@ impl Cycle {
     /// None if the law is too slow to follow a day.
     pub(super) fn new(clock: Clock) -> Option<Self> {
         let (bins, trust) = ([[0.0; 2]].into(), Average::default());
-        (clock.span <= DAY / 12.0).then_some(Self { bins, bin: 0, trust, lead: 1, factor: 1.0, growth: 1.0 })
+        (clock.span <= TEST as f64 * BIN).then_some(Self { bins, bin: 0, trust, lead: 1, factor: 1.0, growth: 1.0 })
     }
 
     /// Takes the `events` of a sample, and looks `lead` seconds ahead.
@@ -53,7 +53,7 @@ impl Cycle {
         let [earlier, later] = [SMOOTHING + TEST, SMOOTHING];
         let seen = self.load(later, 0..1).zip(self.load(earlier, 0..1)).map(|(to, from)| (to / from).ln());
         if let Some((seen, foretold)) = seen.zip(self.usual_change(BINS + earlier, BINS + later)) {
-            self.trust.add(1.0 - 1.0 / (3 * BINS) as f64, seen * foretold, foretold * foretold);
+            self.trust.add(1.0 - 1.0 / (DAYS * BINS) as f64, seen * foretold, foretold * foretold);
         }
         let trust = self.trust.toward(0.5, 1.0).clamp(0.0, 1.0);
         let change = |cycle: &Self, from, to| (trust * cycle.usual_change(from, to).unwrap_or(0.0)).exp();

@@ -3,13 +3,10 @@
 use super::average::Average;
 use super::clock::{Clock, LONG, SHORT};
 use super::cycle::Cycle;
+use super::forecast::BAD_LUCK;
 use super::rate::{Belief, Noise, Rate};
 use crate::control::Observation;
 
-/// The spans expected between jumps of the clients, of an open load, and of the clients' think time.
-const CLIENTS_LAST: f64 = 4.0;
-const LOAD_LASTS: f64 = 8.0;
-const HABITS_LAST: f64 = 16.0;
 /// The variance that the log of the clients is expected to gain in a span, and the spans that this prior counts for.
 const CLIENTS_WANDER: (f64, f64) = (0.015, 30.0);
 /// The daily cycle is foreseen this many spans past the boot.
@@ -58,11 +55,11 @@ pub(super) struct DemandLearner {
 }
 
 impl DemandLearner {
-    pub(super) fn new(clock: Clock, is_closed: bool) -> Self {
+    pub(super) fn new(clock: Clock) -> Self {
         Self {
             clock,
-            clients: clock.rate(CLIENTS_LAST),
-            submissions: clock.rate(if is_closed { HABITS_LAST } else { LOAD_LASTS }),
+            clients: clock.rate(),
+            submissions: clock.rate(),
             scatter: Scatter::default(),
             orphans: Average::default(),
             volatility: Average::default(),
@@ -104,8 +101,9 @@ impl DemandLearner {
     fn open(&mut self, seen: &Observation, season: f64, slow_dispersion: f64) {
         let arrivals = seen.period.arrivals as f64;
         self.scatter.add(self.clock.keep(LONG), arrivals);
-        // The scatter is itself noisy, so arrivals count as Poisson at first, and never as more regular.
-        let dispersion = self.scatter.average.toward(1.0, 30.0 * arrivals.max(1.0)).max(1.0);
+        // The scatter is itself noisy, so arrivals count as Poisson for a span, and never as more regular.
+        let samples = self.clock.span / self.clock.period;
+        let dispersion = self.scatter.average.toward(1.0, samples * arrivals.max(1.0)).max(1.0);
         let dispersion = dispersion.max(slow_dispersion - 1.0);
         let rate = self.submissions.update(arrivals, season * seen.period.duration, Noise { dispersion, edges: 0.0 });
         self.demand = Demand { rate: rate.unwrap_or_default(), dispersion, ..self.demand };
@@ -119,7 +117,7 @@ impl DemandLearner {
         let mut level = self.clients.update(clients, 1.0, Noise { dispersion, edges: 0.0 }).unwrap_or_default();
         let thinking = earlier - period.job_seconds / period.duration;
         // Only the coming and going leaves orphans for good; those of a step down soon finish.
-        self.orphans.add(self.clock.keep(SHORT), (-thinking).clamp(0.0, 2.0 * (dispersion * earlier).sqrt()), 1.0);
+        self.orphans.add(self.clock.keep(SHORT), (-thinking).clamp(0.0, BAD_LUCK * (dispersion * earlier).sqrt()), 1.0);
         level.value += self.orphans.get().unwrap_or(0.0);
         // A client who waits to retry is not thinking.
         if seen.window.rejections == 0 || self.demand.rate.value == 0.0 {

@@ -7,8 +7,8 @@ use super::queue::{AS_EXPECTED, Luck, Queue};
 
 /// The steps of a forecast.
 const STEPS: usize = 12;
-/// How many standard deviations of bad luck the second forecast assumes.
-const BAD_LUCK: f64 = 2.0;
+/// How many standard deviations count as bad luck, as in the second forecast.
+pub(super) const BAD_LUCK: f64 = 2.0;
 /// The excess is taken this many standard deviations above the likely reading.
 const EXCESS_AT: f64 = 1.5;
 /// The most variance that the sizes of jobs add to the log of a reading. Giants are wide, so they take far less

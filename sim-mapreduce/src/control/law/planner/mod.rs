@@ -24,7 +24,7 @@ use bursts::Bursts;
 use clock::Clock;
 use demand::DemandLearner;
 use fleet::Fleet;
-use forecast::Forecast;
+use forecast::{BAD_LUCK, Forecast};
 use history::History;
 use proxy::Proxy;
 use queue::Queue;
@@ -74,7 +74,7 @@ impl Planner {
             setup: setup.clone(),
             clock,
             horizon: self.horizon,
-            demand: None,
+            demand: DemandLearner::new(clock),
             service: ServiceLearner::new(clock),
             fleet: Fleet::new(clock),
             history: History::new(clock),
@@ -90,8 +90,7 @@ pub(super) struct PlannerController {
     setup: Setup,
     clock: Clock,
     horizon: f64,
-    /// Made at the first sample, which shows whether there are clients.
-    demand: Option<DemandLearner>,
+    demand: DemandLearner,
     service: ServiceLearner,
     fleet: Fleet,
     history: History,
@@ -112,11 +111,11 @@ impl PlannerController {
         if is_late && is_full && seen.nodes_booting == 0 { seen.nodes.saturating_mul(2) } else { seen.nodes }
     }
 
-    /// The mean response time that keeps the reading two standard deviations under the target.
+    /// The mean response time that keeps the reading under the target even with bad luck.
     fn safe_response(&self, seen: &Observation, queue: &Queue) -> f64 {
         let (skew, variance) = self.history.skew(1.0);
         let sampling = queue.service.spread / (seen.window.completions as f64).max(1.0);
-        self.clock.target * (-skew - 2.0 * (variance + sampling).sqrt()).exp()
+        self.clock.target * (-skew - BAD_LUCK * (variance + sampling).sqrt()).exp()
     }
 }
 
@@ -131,8 +130,7 @@ impl Controller for PlannerController {
         if seen.clients.is_none() {
             self.bursts.observe(seen, service, self.fleet.boot());
         }
-        let demand = self.demand.get_or_insert_with(|| DemandLearner::new(clock, seen.clients.is_some()));
-        let demand = demand.update(seen, self.fleet.boot(), self.bursts.dispersion());
+        let demand = self.demand.update(seen, self.fleet.boot(), self.bursts.dispersion());
         self.history.observe(seen);
 
         let sizes = self.setup.min_nodes_at(seen.time).max(seen.jobs.min(1)).min(most)..=most;

@@ -5,6 +5,8 @@
 
 use std::collections::VecDeque;
 
+use super::clock::ages;
+
 /// The shapes of the gamma priors on the factor of a jump, and their weights. Most jumps are of some 50%, but a
 /// load that was idle can grow by any factor.
 const JUMPS: [(f64, f64); 2] = [(4.0, 1.0), (0.02, 0.01)];
@@ -77,12 +79,11 @@ impl Rate {
             return None;
         }
         let steady = Belief { value: count.max(0.5) / exposure, doubt: noise.per_event(count) / count.max(1.0) };
-        // Ages grow by a quarter, and each stands for those that it skips.
-        let ages = std::iter::successors(Some(1), |age| Some(age + 1 + age / 4)).take_while(|&age| age < samples);
+        let jumps = ages(samples).flat_map(|age| JUMPS.map(|prior| (age, prior)));
         let mut cases = vec![(samples, 0.0, steady)];
-        cases.extend(ages.flat_map(|age| JUMPS.map(|prior| (age, prior))).filter_map(|(age, (shape, weight))| {
+        cases.extend(jumps.filter_map(|((age, stride), (shape, weight))| {
             let (evidence, estimate) = jump([count, exposure], self.latest(age), noise, shape)?;
-            Some((age, evidence + (weight * self.hazard * (1 + age / 4) as f64).ln(), estimate))
+            Some((age, evidence + (weight * self.hazard * stride as f64).ln(), estimate))
         }));
         let &(age, best, _) = cases.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         if best > CERTAIN.ln() {

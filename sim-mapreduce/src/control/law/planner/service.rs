@@ -5,8 +5,6 @@ use super::clock::{Clock, MEDIUM, SHORT};
 use super::rate::{Belief, Noise, Rate};
 use crate::control::{Activity, Observation};
 
-/// The spans expected between jumps of the work of a job.
-const WORK_LASTS: f64 = 6.0;
 /// A change of the work must show in about this many jobs, since one alone may be an outlier.
 const WITNESSES: f64 = 3.0;
 
@@ -73,7 +71,7 @@ impl ServiceLearner {
     pub(super) fn new(clock: Clock) -> Self {
         Self {
             clock,
-            progress: clock.rate(WORK_LASTS),
+            progress: clock.rate(),
             unfinished: 0.0,
             work: Average::default(),
             work_squares: Average::default(),
@@ -103,7 +101,7 @@ impl ServiceLearner {
         (self.completions > 0.0 && service.node_cores > 0.0).then(|| self.with_knee(seen, service))
     }
 
-    /// The spread of the work, starting from 0.5.
+    /// The spread of the work, which starts half way from that of equal jobs to that of exponential ones.
     fn spread(&mut self, seen: &Observation) -> f64 {
         let (keep, count) = (self.clock.keep(MEDIUM), seen.period.completions as f64);
         self.completions += count;
@@ -114,7 +112,7 @@ impl ServiceLearner {
         if mean > 0.0 {
             self.work_squares.add(keep, seen.period.work_squares / (mean * mean), seen.period.work_seconds / mean);
         }
-        (self.work_squares.toward(1.5, 2.0) - 1.0).max(0.0)
+        (self.work_squares.toward(1.5, WITNESSES) - 1.0).max(0.0)
     }
 
     fn work(&mut self, seen: &Observation, spread: f64) -> Option<Belief> {
