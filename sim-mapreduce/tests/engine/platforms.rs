@@ -47,6 +47,38 @@ fn yarn_keeps_a_node_for_its_output_until_the_timeout() {
     assert_outcome(&spec, [110.0, 10.0]);
 }
 
+/// YARN leaves the choice to its operator. Amazon EMR's guide, under "Cluster scale-down", has the nodes with the fewest
+/// tasks go first.
+#[test]
+fn the_emptiest_node_leaves_yarn() {
+    for tasks in [[10.0, 100.0], [100.0, 10.0]] {
+        let mut spec = until(listed(&[(0.0, &tasks)], 2), Until::Time(200.0));
+        (spec.cluster.platform, spec.cluster.nodes) = (Some(Platform::Yarn), steps(&[(0.0, 2), (20.0, 1)]));
+        spec.cluster.shuffle_service = true;
+        assert_outcome(&spec, [100.0, 20.0]);
+    }
+}
+
+/// Hadoop's `RMNodeImpl` goes from `DECOMMISSIONING` back to `RUNNING` on the event `RECOMMISSION`.
+#[test]
+fn yarn_takes_back_a_node_that_drains() {
+    let mut spec = shrinking(Platform::Yarn, 5.0);
+    (spec.cluster.nodes, spec.cluster.boot) = (steps(&[(0.0, 2), (5.0, 1), (8.0, 2)]), fixed(50.0));
+    assert_outcome(&spec, [110.0, 200.0]);
+}
+
+/// Hadoop's `ResourceUsageMultiNodeLookupPolicy` offers the node with the least allocated first. Pods that pull from a
+/// queue have no such rule, and get the same one.
+#[test]
+fn a_task_goes_to_the_least_busy_node() {
+    for platform in [Platform::Ideal, Platform::Yarn, Platform::Kubernetes] {
+        // Two tasks that shared a core would take 20 s.
+        let mut spec = listed(&[(0.0, &[10.0; 3])], 3);
+        (spec.cluster.platform, spec.cluster.slots) = (Some(platform), Slots::Shared(3));
+        assert_close(responses(events(&spec))[0], 10.0);
+    }
+}
+
 /// Kubernetes' `ActivePodsWithRanks` removes the pod that has been ready for the shortest time, and the kubelet kills it
 /// after `terminationGracePeriodSeconds`.
 #[test]
@@ -65,6 +97,16 @@ fn a_pod_takes_its_output_along_and_is_killed_after_thirty_seconds() {
 #[test]
 fn an_executor_stays_while_a_job_that_it_wrote_for_runs() {
     assert_outcome(&shrinking(Platform::Spark, 20.0), [110.0, 110.0]);
+}
+
+/// `ExecutorMonitor` times out an executor only while it runs no task, and `ExecutorAllocationManager` then has it
+/// killed for good.
+#[test]
+fn only_an_idle_executor_leaves() {
+    let mut spec = until(listed(&[(0.0, &[60.0, 100.0])], 2), Until::Time(200.0));
+    (spec.cluster.platform, spec.cluster.nodes) = (Some(Platform::Spark), steps(&[(0.0, 2), (20.0, 1)]));
+    spec.cluster.shuffle_service = true;
+    assert_outcome(&spec, [100.0, 60.0]);
 }
 
 /// Spark's `TaskSchedulerImpl.shuffleOffers` puts the executors in a random order for each round.
