@@ -12,7 +12,7 @@ use bytesize::ByteSize;
 pub(crate) use kubernetes::{SELECTIONS, UNITS, UNKNOWN_PARTITIONS};
 use node::Node;
 use serde_json::{Value as Json, json};
-use sim_mapreduce::control::Law;
+use sim_mapreduce::control::{Keda, Law, Setup, Signal};
 use sim_mapreduce::model::{Cluster, Platform, Spec};
 
 use crate::input::text::TextFile;
@@ -31,8 +31,8 @@ pub(crate) struct Policy {
     pub(crate) shuffle_service: bool,
     /// Whether it has a timetable that depends on the weekday or on a time zone.
     pub(crate) needs_calendar: bool,
-    /// A warning, if the file does not tell what its first metric counts.
-    pub(crate) guess: Option<String>,
+    /// A warning, if the file does not tell what its first metric counts; or an error, if that seems to be no count.
+    pub(crate) guess: Option<Result<String>>,
     /// Other warnings.
     pub(crate) notes: Vec<String>,
     /// The size at the start and the slots of a node, if it states them.
@@ -40,9 +40,12 @@ pub(crate) struct Policy {
     slots: Option<u32>,
     /// Where the target of each of the law's metrics stands.
     targets: Vec<kubernetes::Target>,
+    pod: kubernetes::Pod,
     /// The file, and the JSON pointer to the policy in the list of its documents.
     text: String,
     pointer: String,
+    /// Whether its lines ended in carriage returns alone, which `text` has line feeds for.
+    has_returns: bool,
 }
 
 /// A policy's file, and what to see to before deploying it.
@@ -66,17 +69,23 @@ impl Policy {
             targets: Vec::new(),
             text: String::new(),
             pointer: String::new(),
+            pod: kubernetes::Pod::default(),
+            has_returns: false,
         }
     }
 
     /// Reads the one policy in a file, for nodes of so many `cores`.
     pub(crate) fn read(path: &Path, cores: u32) -> Result<Self> {
-        let file = TextFile::read(path, MAX_SIZE)?;
+        let mut file = TextFile::read(path, MAX_SIZE)?;
+        let has_returns = file.text.contains('\r') && !file.text.trim_end().contains('\n');
+        if has_returns {
+            file.text = file.text.replace("\r\n", "\n").replace('\r', "\n");
+        }
         let policy = match file.text.lines().any(|line| line.starts_with("spark.")) {
             true => spark::read(&file.text).map_err(|error| error.within(&file.name)),
             false => Self::from_yaml(&file, cores.max(1)),
         };
-        Ok(Self { text: file.text, ..policy? })
+        Ok(Self { text: file.text, has_returns, ..policy? })
     }
 
     fn from_yaml(file: &TextFile, cores: u32) -> Result<Self> {
@@ -96,11 +105,15 @@ impl Policy {
                     None => vec![format!("/{index}")],
                 },
             );
-        let mut policies = pointers.filter_map(|pointer| {
-            let object = documents.pointer(&pointer)?;
+        let objects = || pointers.clone().filter_map(|pointer| documents.pointer(&pointer));
+        let mut policies = pointers.clone().zip(objects()).filter_map(|(pointer, object)| {
+            let with_pod = |read: fn(&Json, &kubernetes::Pod) -> Result<Self>| {
+                let pod = kubernetes::Pod::of(object, objects(), cores)?;
+                read(object, &pod).map(|policy| Self { pod, ..policy })
+            };
             let policy = match object["kind"].as_str() {
-                Some("HorizontalPodAutoscaler") => kubernetes::read_hpa(object, cores),
-                Some("ScaledObject") => kubernetes::read_keda(&Node::root(object), cores),
+                Some("HorizontalPodAutoscaler") => with_pod(kubernetes::read_hpa),
+                Some("ScaledObject") => with_pod(|object, pod| kubernetes::read_keda(&Node::root(object), pod)),
                 _ => object.get("basicAlgorithm").map(|_| dataproc::read(&Node::root(object)))?,
             };
             Some(policy.map(|policy| Self { pointer, ..policy }))
@@ -112,6 +125,10 @@ impl Policy {
             (Some(_), Some(_)) => {
                 Err(Error::input("it holds several policies").help("put the one to simulate in a file of its own"))
             }
+            (None, _) if objects().any(|object| object["kind"] == "ScaledJob") => {
+                Err(Error::input("a ScaledJob, which starts a pod for each piece of work, is not simulated")
+                    .help("give a ScaledObject, which sizes a pool of workers"))
+            }
             (None, _) => Err(Error::input("it holds no autoscaling policy").help(
                 "give a HorizontalPodAutoscaler, a KEDA ScaledObject, a Dataproc policy with a `basicAlgorithm`, or \
                  Spark's properties",
@@ -120,9 +137,17 @@ impl Policy {
         policy.map_err(|error| error.within(&file.name))
     }
 
-    /// Whether the scaler of its first trigger can parse only whole numbers.
-    pub(crate) fn needs_whole_threshold(&self) -> bool {
-        self.targets.first().is_some_and(|target| target.is_whole)
+    /// The steps to a unit of the first target of `law`, if this file holds that as a whole number.
+    pub(crate) fn target_steps(&self, law: &Law) -> Option<f64> {
+        let is_of_cpu =
+            |law: &Law| matches!(law, Law::Hpa(hpa) | Law::Keda(Keda { hpa, .. }) if hpa.signal == Signal::Cpu);
+        let target = self.targets.first().filter(|_| is_of_cpu(law) == is_of_cpu(&self.law))?;
+        target.is_whole.then_some(target.unit)
+    }
+
+    /// The seconds that a pod has to finish its tasks, if the file has its workload and that states them.
+    pub(crate) fn grace_period(&self) -> Option<f64> {
+        self.pod.grace_period
     }
 
     /// Warnings about what the file says of the cluster, and the scenario says otherwise.
@@ -161,24 +186,29 @@ pub(crate) fn write(name: &str, spec: &Spec, original: Option<&Policy>) -> Resul
             setup.period
         ));
     }
-    if let Law::DynamicAllocation(law) = law {
-        return Ok(Manifest { text: spark::write(law, spec, original)?, notes });
-    }
+    let text = match law {
+        Law::DynamicAllocation(law) => spark::write(law, spec, original)?,
+        _ => write_yaml(name, law, &setup, original, &mut notes)?,
+    };
+    let has_returns = original.is_some_and(|policy| policy.has_returns);
+    Ok(Manifest { text: if has_returns { text.replace('\n', "\r") } else { text }, notes })
+}
+
+fn write_yaml(
+    name: &str,
+    law: &Law,
+    setup: &Setup,
+    original: Option<&Policy>,
+    notes: &mut Vec<String>,
+) -> Result<String> {
     let mut documents = original.map_or(json!([{}]), |policy| yaml::read(&policy.text).expect("it was read before"));
     let document = documents.pointer_mut(original.map_or("/0", |policy| &policy.pointer)).expect("it was found there");
     match law {
-        Law::Dataproc(law) => dataproc::write(document, law, &setup, original)?,
-        _ => kubernetes::write(document, name, law, &setup, original, &mut notes)?,
+        Law::Dataproc(law) => dataproc::write(document, law, setup, original)?,
+        _ => kubernetes::write(document, name, law, setup, original, notes)?,
     }
-    let text = match original {
-        None => yaml::write(&documents[0]),
-        Some(policy) => rewrite(policy, &documents)?,
-    };
-    Ok(Manifest { text, notes })
-}
-
-fn rewrite(original: &Policy, documents: &Json) -> Result<String> {
-    yaml::rewrite(&original.text, documents).ok_or_else(|| {
+    let Some(original) = original else { return Ok(yaml::write(&documents[0])) };
+    yaml::rewrite(&original.text, &documents).ok_or_else(|| {
         Error::input("a value that changes is shared with another place in the policy file, through an anchor")
             .help("write it out in the policy, in place of the anchor or the alias")
     })

@@ -80,6 +80,9 @@ pub(super) fn complete(form: &mut Form<'_, Spec>) {
         }
         if let Some(policy) = &context.policy {
             spec.cluster.shuffle_service |= policy.shuffle_service && !gives("shuffle_service");
+            if spec.platform() == Platform::Kubernetes {
+                spec.cluster.drain_timeout = spec.cluster.drain_timeout.or(policy.grace_period());
+            }
             context.notes.extend(policy.mismatches(&spec.cluster));
         }
         Ok(())

@@ -27,7 +27,8 @@ fn file<T>(form: &mut Form<'_, T>, own: fn(Law) -> Option<T>) {
             path.error(format_args!("this file holds a policy for {name}")).help(format_args!("write {name}(path: …)"))
         })?;
         let notes = policy.notes.iter().filter(|note| !(has_partitions && note.ends_with(UNKNOWN_PARTITIONS)));
-        context.notes.extend(policy.guess.iter().filter(|_| !has_signal).chain(notes).cloned());
+        let guess = policy.guess.clone().filter(|_| !has_signal).transpose().map_err(|error| path.locate(error))?;
+        context.notes.extend(guess.into_iter().chain(notes.cloned()));
         context.policy = Some(policy.into());
         Ok(())
     });

@@ -74,6 +74,75 @@ fn each_key_that_changes_behaviour_is_simulated() {
     assert_eq!([order(&idle, 0, &[(15, 1, 0.0)]), order(&idle, 4, &[(15, 0, 0.0), (300, 0, 0.0)])], [4, 0]);
 }
 
+/// `GetResourceUtilizationRatio` in Kubernetes' `metrics/utilization.go` divides the usage by the pods' requests.
+#[test]
+fn the_deployment_in_the_file_gives_the_request_and_the_grace_period() {
+    let with = |resources: &str, percent: &str| {
+        let pod = format!("{{terminationGracePeriodSeconds: 600, containers: [{{name: a, resources: {resources}}}]}}");
+        let hpa = sample("hpa-v2beta1.yaml").replace("70", percent);
+        format!("{hpa}---\nkind: Deployment\nmetadata: {{name: worker}}\nspec: {{template: {{spec: {pod}}}}}\n")
+    };
+    // Ten pods of two cores are 42% busy.
+    for (resources, percent, expected) in [
+        ("{}", "70", 6),
+        ("{limits: {cpu: 2}}", "70", 6),
+        ("{requests: {cpu: 1}}", "70", 12),
+        ("{requests: {cpu: 250m}, limits: {cpu: 1}}", "120", 14),
+    ] {
+        assert_eq!(order(&with(resources, percent), 10, &[(15, 0, 0.42), (315, 0, 0.42)]), expected, "{resources}");
+    }
+    let small = with("{requests: {cpu: 500m}}", "120");
+    assert!(export(&small, "law.target=0.9").contains("averageUtilization: 360"));
+    let read = sim_scenarios::Scenario::load(desk(&small, 2).path("a.ron"), &[]).unwrap();
+    assert_eq!(read.model().departure().timeout, Some(600.0));
+    desk(&with("{}", "120"), 2).run("check a.ron").assert_fails(2, &["at most 100", "Deployment"]);
+}
+
+#[test]
+fn a_metric_is_taken_for_what_its_name_suggests_or_refused() {
+    let policy = |trigger: &str| {
+        format!("kind: ScaledObject\nspec:\n  advanced: {{scalingModifiers: {{}}}}\n  triggers:\n  - {trigger}\n")
+    };
+    let query = |query: &str| policy(&format!("{{type: prometheus, metadata: {{threshold: '5', query: '{query}'}}}}"));
+    let cloudwatch = |name: &str| {
+        policy(&format!("{{type: aws-cloudwatch, metadata: {{targetMetricValue: '5', metricName: {name}}}}}"))
+    };
+    for (text, meaning) in [
+        (query("sum(queue_depth)"), Ok("QueuePerNode")),
+        (query("sum(rate(request_duration_seconds_count[1m]))"), Ok("ArrivalsPerNode")),
+        (query("sum(http_requests_in_flight)"), Ok("ClientsPerNode")),
+        (cloudwatch("ApproximateNumberOfMessagesVisible"), Ok("QueuePerNode")),
+        (cloudwatch("ApproximateAgeOfOldestMessage"), Err("a time")),
+        (query("rate(job_duration_sum[1m]) / rate(job_duration_count[1m])"), Err("a time")),
+        (query("sum(rate(container_cpu_usage_seconds_total[1m]))"), Err("a resource")),
+        (query("sum(increase(jobs_total[5m]))"), Err("more than a second")),
+    ] {
+        let desk = desk(&text, 2);
+        match meaning {
+            Ok(signal) => assert!(desk.json("check a.ron")["warnings"].to_string().contains(signal), "{text}"),
+            Err(cause) => desk.run("check a.ron").assert_fails(2, &[cause, "`signal:`"]),
+        }
+        desk.json("check a.ron --set control.law.signal=QueuePerNode");
+    }
+    // The scaler's key was renamed in KEDA 2.
+    let bus = policy("{type: azure-servicebus, metadata: {queueLength: '20'}}");
+    let first = format!("apiVersion: keda.k8s.io/v1alpha1\n{bus}");
+    assert_eq!([&first, &bus].map(|text| order(text, 10, &[(15, 100, 0.0), (315, 100, 0.0)])), [5, 20]);
+    assert!(desk(&bus, 2).json("check a.ron")["warnings"].to_string().contains("did you mean `messageCount`"));
+}
+
+#[test]
+fn an_export_keeps_the_ends_of_lines() {
+    for (name, setting) in
+        [("hpa-pods.yaml", "law.stabilization=60"), ("spark-defaults.conf", "law.executorAllocationRatio=0.5")]
+    {
+        for end in ["\r", "\r\n"] {
+            let expected = export(&sample(name), setting).replace('\n', end);
+            assert_eq!(export(&sample(name).replace('\n', end), setting), expected);
+        }
+    }
+}
+
 #[test]
 fn a_weekly_timetable_starts_on_monday() {
     let text = sample("keda-cron-cpu.yaml").replace("* * *", "* * Tue-Wed").replace("type: cpu", "type: memory");

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use sim_mapreduce::control::{Hpa, Law, MetricType, Setup, Signal, Trigger};
 
 use super::metrics::{self, Found, Target};
-use super::{behavior, versions};
+use super::{Pod, behavior, versions};
 use crate::policy::Policy;
 use crate::policy::node::{Node, update};
 use crate::{Error, Result};
@@ -36,7 +36,7 @@ fn completed(document: &Json) -> Result<Json> {
 }
 
 /// None for memory.
-fn metric(item: &Node<'_>, index: usize, cores: u32) -> Result<Option<Found>> {
+fn metric(item: &Node<'_>, index: usize, pod: &Pod, notes: &mut Vec<String>) -> Result<Option<Found>> {
     let source = item.at("type").choice(&SOURCES)?;
     let given = item.clone().with_keys(&["type", source])?.at(source);
     let given = given.with_keys(&["name", "container", "metric", "describedObject", "target"])?;
@@ -47,23 +47,27 @@ fn metric(item: &Node<'_>, index: usize, cores: u32) -> Result<Option<Found>> {
     let target = given.at("target").with_keys(&["type", "averageUtilization", "averageValue", "value"])?;
     // The controller goes by which key is there, whatever the `type` says.
     let has_average = target.at("averageValue").is_given();
-    let (key, metric_type, unit) = match source {
-        _ if is_resource && has_average => ("averageValue", MetricType::Pods, cores.into()),
-        _ if is_resource => ("averageUtilization", MetricType::AverageValue, 100.0),
-        "pods" => ("averageValue", MetricType::Pods, 1.0),
-        _ if has_average => ("averageValue", MetricType::AverageValue, 1.0),
-        _ => ("value", MetricType::Value, 1.0),
-    };
     let map = format!("/spec/metrics/{index}/{source}/target");
-    let place = Target { map, key, activation: None, unit, is_whole: key == "averageUtilization" };
-    let signal = if is_resource { Signal::Cpu } else { Signal::QueuePerNode };
-    Ok(Some(Found::new(signal, metric_type, target.at(key).number()?, place, given.at("metric.name").text())))
+    if is_resource {
+        let key = if has_average { "averageValue" } else { "averageUtilization" };
+        return pod
+            .cpu_metric(given.at("container").text(), &target.at(key), (map, key), !has_average, notes)
+            .map(Some);
+    }
+    let (key, metric_type) = match source {
+        "pods" => ("averageValue", MetricType::Pods),
+        _ if has_average => ("averageValue", MetricType::AverageValue),
+        _ => ("value", MetricType::Value),
+    };
+    let (place, name) =
+        (Target { map, key, activation: None, unit: 1.0, is_whole: false }, given.at("metric.name").text());
+    Ok(Some(Found::new(Signal::QueuePerNode, metric_type, target.at(key).number()?, place, name)))
 }
 
-fn all_metrics(spec: &Node<'_>, cores: u32, notes: &mut Vec<String>) -> Result<Vec<Found>> {
+fn all_metrics(spec: &Node<'_>, pod: &Pod, notes: &mut Vec<String>) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     for (index, item) in spec.at("metrics").items()?.iter().enumerate() {
-        match metric(item, index, cores)? {
+        match metric(item, index, pod, notes)? {
             Some(metric) => found.push(metric),
             None => notes.push(item.remark(NO_MEMORY)),
         }
@@ -74,13 +78,13 @@ fn all_metrics(spec: &Node<'_>, cores: u32, notes: &mut Vec<String>) -> Result<V
     }
 }
 
-pub(in crate::policy) fn read(document: &Json, cores: u32) -> Result<Policy> {
+pub(in crate::policy) fn read(document: &Json, pod: &Pod) -> Result<Policy> {
     let document = completed(document)?;
     let (root, mut law) = (Node::root(&document), Hpa::default());
     let spec = root.at("spec").with_keys(&["scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior"])?;
     let bounds = (spec.at("minReplicas").or(1, Node::count)?, spec.at("maxReplicas").count()?);
     let mut policy = Policy::new(Law::Off, bounds.0, Some(bounds.1));
-    metrics::adopt(&root, all_metrics(&spec, cores, &mut policy.notes)?, &mut law, &mut policy)?;
+    metrics::adopt(&root, all_metrics(&spec, pod, &mut policy.notes)?, &mut law, &mut policy)?;
     behavior::read(spec.at("behavior"), &mut law)?;
     Ok(Policy { law: Law::Hpa(law), ..policy })
 }
@@ -116,7 +120,11 @@ pub(super) fn write(
         Some(before) => before.targets.clone(),
         None => {
             changed["spec"]["metrics"] = new.iter().map(blank_metric).collect::<Result<_>>()?;
-            all_metrics(&Node::root(&changed["spec"]), 1, notes)?.into_iter().map(|metric| metric.target).collect()
+            let pod = before.map(|before| before.pod.clone()).unwrap_or_default();
+            all_metrics(&Node::root(&changed["spec"]), &pod, &mut Vec::new())?
+                .into_iter()
+                .map(|metric| metric.target)
+                .collect()
         }
     };
     metrics::write(&mut changed, &targets, old.as_deref(), &new, setup, notes)?;

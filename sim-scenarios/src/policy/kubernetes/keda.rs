@@ -6,12 +6,13 @@ use sim_mapreduce::control::{Keda, Law, MetricType, Setup, Signal, Trigger};
 use super::cron::Timetable;
 use super::hpa::NO_MEMORY;
 use super::metrics::{self, Found, Target};
-use super::{behavior, scalers};
+use super::{Pod, behavior, scalers};
 use crate::policy::Policy;
 use crate::policy::node::{Node, place, remove, update, whole};
 use crate::{Error, Result};
 
 const HPA: &str = "advanced.horizontalPodAutoscalerConfig";
+const MODIFIERS: &str = "scalingModifiers";
 const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 const PAUSES: [&str; 3] =
     ["autoscaling.keda.sh/paused", "autoscaling.keda.sh/paused-scale-in", "autoscaling.keda.sh/paused-scale-out"];
@@ -29,31 +30,32 @@ const KEYS: [&str; 10] = [
     "fallback",
 ];
 
-fn cpu(trigger: &Node<'_>, map: String, cores: u32) -> Result<Found> {
+fn cpu(trigger: &Node<'_>, map: String, pod: &Pod, notes: &mut Vec<String>) -> Result<Found> {
     let metadata = trigger.at("metadata").with_keys(&["type", "value", "containerName"])?;
     let kind = if metadata.at("type").is_given() { metadata.at("type") } else { trigger.at("metricType") };
-    let is_whole = kind.or(true, |kind| kind.choice(&[("Utilization", true), ("AverageValue", false)]))?;
-    let (metric_type, unit) =
-        if is_whole { (MetricType::AverageValue, 100.0) } else { (MetricType::Pods, cores.into()) };
-    let target = Target { map, key: "value", activation: None, unit, is_whole };
-    Ok(Found::new(Signal::Cpu, metric_type, metadata.at("value").number()?, target, ""))
+    let is_percent = kind.or(true, |kind| kind.choice(&[("Utilization", true), ("AverageValue", false)]))?;
+    pod.cpu_metric(metadata.at("containerName").text(), &metadata.at("value"), (map, "value"), is_percent, notes)
 }
 
-fn counter(trigger: &Node<'_>, map: String, notes: &mut Vec<String>) -> Result<Found> {
-    let scaler = scalers::read(trigger, notes)?;
+fn counter(trigger: &Node<'_>, map: String, is_first_version: bool, notes: &mut Vec<String>) -> Result<Found> {
+    let scaler = scalers::read(trigger, is_first_version, notes)?;
     let types = [("AverageValue", MetricType::AverageValue), ("Value", MetricType::Value)];
     let metric_type = trigger.at("metricType").or(types[0].1, |kind| kind.choice(&types))?;
     let target =
         Target { map, key: scaler.key, activation: Some(scaler.activation_key), unit: 1.0, is_whole: scaler.is_whole };
-    let mut found = Found::new(scaler.signal, metric_type, scaler.target, target, trigger.at("metadata.query").text());
+    // Beside a query, a `metricName` is only a label.
+    let names = ["query", "expression", "filter", "metricName"].map(|key| trigger.at("metadata").at(key).text());
+    let name = names.into_iter().find(|name| !name.is_empty()).filter(|_| scaler.runs_query).unwrap_or_default();
+    let mut found = Found::new(scaler.signal, metric_type, scaler.target, target, name);
     (found.trigger.activation_threshold, found.trigger.partitions) = (scaler.activation, scaler.partitions);
     found.trigger.use_cached_metrics = trigger.at("useCachedMetrics").or(false, Node::flag)?;
     Ok(found)
 }
 
-fn triggers(spec: &Node<'_>, cores: u32, notes: &mut Vec<String>) -> Result<(Vec<Found>, Timetable)> {
+fn triggers(root: &Node<'_>, pod: &Pod, notes: &mut Vec<String>) -> Result<(Vec<Found>, Timetable)> {
     let (mut found, mut timetable) = (Vec::new(), Timetable::new());
-    for (index, trigger) in spec.at("triggers").items()?.into_iter().enumerate() {
+    let is_first_version = root.at("apiVersion").text().starts_with("keda.k8s.io/");
+    for (index, trigger) in root.at("spec.triggers").items()?.into_iter().enumerate() {
         let trigger =
             trigger.with_keys(&["type", "name", "metadata", "metricType", "authenticationRef", "useCachedMetrics"])?;
         let map = format!("/spec/triggers/{index}/metadata");
@@ -63,16 +65,23 @@ fn triggers(spec: &Node<'_>, cores: u32, notes: &mut Vec<String>) -> Result<(Vec
             }
             "memory" => notes.push(trigger.remark(NO_MEMORY)),
             "cron" => timetable.add(trigger.at("metadata"))?,
-            "cpu" => found.push(cpu(&trigger, map, cores)?),
-            _ => found.push(counter(&trigger, map, notes)?),
+            "cpu" => found.push(cpu(&trigger, map, pod, notes)?),
+            _ => found.push(counter(&trigger, map, is_first_version, notes)?),
         }
     }
     Ok((found, timetable))
 }
 
-pub(in crate::policy) fn read(root: &Node<'_>, cores: u32) -> Result<Policy> {
+pub(in crate::policy) fn read(root: &Node<'_>, pod: &Pod) -> Result<Policy> {
     let (spec, mut law) = (root.at("spec").with_keys(&KEYS)?, Keda::default());
-    spec.at("advanced").with_keys(&["horizontalPodAutoscalerConfig", "restoreToOriginalReplicaCount"])?;
+    spec.at("advanced").with_keys(&["horizontalPodAutoscalerConfig", "restoreToOriginalReplicaCount", MODIFIERS])?;
+    // KEDA itself adds an empty one, which `kubectl get` then shows.
+    let modifiers = spec.at("advanced").at(MODIFIERS);
+    if modifiers.is_given() && *modifiers.json != json!({}) {
+        return Err(modifiers
+            .error("a formula of metrics is not simulated")
+            .help("give each trigger a target of its own"));
+    }
     behavior::read(spec.at(HPA).with_keys(&["name", "behavior"])?.at("behavior"), &mut law.hpa)?;
     law.polling_interval = spec.at("pollingInterval").or(law.polling_interval, Node::number)?;
     law.cooldown_period = spec.at("cooldownPeriod").or(law.cooldown_period, Node::number)?;
@@ -100,7 +109,7 @@ pub(in crate::policy) fn read(root: &Node<'_>, cores: u32) -> Result<Policy> {
         }
     }
 
-    let (found, timetable) = triggers(&spec, cores, &mut policy.notes)?;
+    let (found, timetable) = triggers(root, pod, &mut policy.notes)?;
     if let Some((sizes, needs_calendar)) = timetable.finish() {
         (law.timetable, policy.needs_calendar) = (Some(sizes), needs_calendar);
         let start = "the run is taken to start on a Monday at 00:00, in the time zone of the policy's cron triggers";
@@ -188,11 +197,8 @@ pub(super) fn write(
             let kept =
                 listed.filter(|trigger| trigger["type"] == "cron" || trigger["type"] == "memory").cloned().map(Ok);
             document["spec"]["triggers"] = new.iter().map(blank_trigger).chain(kept).collect::<Result<_>>()?;
-            triggers(&Node::root(&document["spec"]), 1, &mut Vec::new())?
-                .0
-                .into_iter()
-                .map(|found| found.target)
-                .collect()
+            let pod = before.map(|(policy, _)| policy.pod.clone()).unwrap_or_default();
+            triggers(&Node::root(document), &pod, &mut Vec::new())?.0.into_iter().map(|found| found.target).collect()
         }
     };
     for (index, target) in targets.iter().enumerate() {

@@ -17,9 +17,22 @@ const COUNTED: &[(&str, Signal)] = &[
     ("jobs", Signal::ClientsPerNode),
     ("jobs_per_second", Signal::ArrivalsPerNode),
 ];
-/// Parts of a metric's name or query that tell a rate, and a time.
-const RATES: [&str; 6] = ["rate(", "per_second", "per-second", "persecond", "rps", "qps"];
-const TIMES: [&str; 3] = ["latency", "duration", "response_time"];
+/// Parts of a metric's name or query, without blanks, underscores and hyphens, that tell what it measures.
+const RATES: &[&str] = &["rate(", "persecond", "rps", "qps", "requestrate", "httprequests", "requestcount"];
+const PRESENT: &[&str] = &["inflight", "inprogress", "concurren", "activerequests", "activeconnections"];
+const TIMES: &[&str] = &["latency", "duration", "responsetime", "oldest", "lagseconds", "ageseconds"];
+const USAGES: &[&str] = &[
+    "utilization",
+    "utilisation",
+    "cpuusage",
+    "cpuseconds",
+    "gpuutil",
+    "dutycycle",
+    "memoryusage",
+    "workingset",
+    "bytes",
+];
+const SPANS: &[&str] = &["increase(", "perminute", ")*60", "60*sum(", "requestcountpertarget"];
 
 /// Where a target stands in a document.
 #[derive(Clone, Debug)]
@@ -29,8 +42,8 @@ pub(in crate::policy) struct Target {
     pub(super) key: &'static str,
     /// The key of KEDA's level of activity, beside it.
     pub(super) activation: Option<String>,
-    /// What the file has for a level of 1: 100 percent, or the cores of a node.
-    pub(super) unit: f64,
+    /// What the file has for a level of 1. For the CPU that is a whole node, in cores or in percent of the request.
+    pub(in crate::policy) unit: f64,
     pub(in crate::policy) is_whole: bool,
 }
 
@@ -47,16 +60,21 @@ impl Found {
     pub(super) fn new(signal: Signal, metric_type: MetricType, value: f64, target: Target, name: &str) -> Self {
         let mut trigger = Trigger::default();
         (trigger.signal, trigger.target, trigger.metric_type) = (signal, Some(value / target.unit), metric_type);
-        Self { trigger, target, name: name.to_lowercase() }
+        Self { trigger, target, name: name.to_lowercase().replace([' ', '_', '-'], "") }
     }
 
-    fn likely_signal(&self) -> Result<Signal> {
+    /// The signal that its name suggests, or else what that suggests.
+    fn likely_signal(&self) -> Result<Signal, &'static str> {
         let has = |parts: &[&str]| parts.iter().any(|part| self.name.contains(part));
-        match has(&RATES) && !has(&["quantile"]) {
-            true => Ok(Signal::ArrivalsPerNode),
-            false if has(&TIMES) => Err(Error::input("a metric seems to be a time, which is not simulated")
-                .help(format_args!("if it counts tasks or jobs, say so in the annotation {COUNTS}"))),
-            false => Ok(self.trigger.signal),
+        // A histogram of times also counts what it has timed.
+        let is_count = has(&["rate("]) && has(&["count{", "count["]) && !has(&["quantile", "sum{", "sum["]);
+        match () {
+            () if has(USAGES) => Err("the use of a resource"),
+            () if has(TIMES) && !is_count => Err("a time"),
+            () if has(SPANS) => Err("a count over more than a second"),
+            () if has(PRESENT) => Ok(Signal::ClientsPerNode),
+            () if has(RATES) => Ok(Signal::ArrivalsPerNode),
+            () => Ok(self.trigger.signal),
         }
     }
 }
@@ -73,14 +91,21 @@ pub(super) fn adopt(root: &Node<'_>, mut found: Vec<Found>, law: &mut Hpa, polic
             metric.trigger.signal = Node::root(&name).choice(COUNTED).map_err(|error| error.within(COUNTS))?;
             continue;
         }
-        let likely = metric.likely_signal()?;
-        metric.trigger.signal = likely;
-        let guess = |which, place| {
-            format!("{which} is taken to be the signal {likely:?}; confirm that, or give another, {place}")
+        let (which, place) = match index {
+            0 => ("the policy's metric", "with `signal:` beside `path:`"),
+            _ => ("a further metric of the policy", "in the annotation mrsim/counts"),
         };
+        let guess = metric.likely_signal().map_err(|unlike| {
+            Error::input(format_args!("{which} seems to be {unlike}, which is not simulated"))
+                .help(format_args!("if it counts tasks, jobs or jobs a second, say so {place}"))
+        });
+        let guess = guess.map(|likely| {
+            metric.trigger.signal = likely;
+            format!("{which} is taken to be the signal {likely:?}; confirm that, or give another, {place}")
+        });
         match index {
-            0 => policy.guess = Some(guess("the policy's metric", "with `signal:` beside `path:`")),
-            _ => policy.notes.push(guess("a further metric of the policy", "in the annotation mrsim/counts")),
+            0 => policy.guess = Some(guess),
+            _ => policy.notes.push(guess?),
         }
     }
     let mut triggers = found.iter().map(|metric| metric.trigger);
@@ -147,8 +172,10 @@ pub(super) fn write(
 impl Target {
     /// `value` in the type that the `present` one has, unless only text can hold it.
     fn written(&self, key: &str, value: f64, present: &Json) -> Result<Json> {
-        let value = match (self.is_whole, self.unit == 100.0) {
-            (true, true) => whole("Kubernetes", "the target, in percent of the CPU,", value, 100.0)?.into(),
+        let value = match (self.is_whole, self.activation.is_none()) {
+            (true, true) => {
+                whole("Kubernetes", "the target, in percent of the CPU request,", value, self.unit.ceil())?.into()
+            }
             (true, false) => whole("this scaler of KEDA", &format!("`{key}`"), value, i32::MAX.into())?.into(),
             (false, _) => tidy(value),
         };

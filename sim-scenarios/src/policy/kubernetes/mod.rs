@@ -5,6 +5,7 @@ mod cron;
 mod hpa;
 mod keda;
 mod metrics;
+mod pod;
 mod scalers;
 mod versions;
 
@@ -12,6 +13,7 @@ pub(crate) use behavior::{SELECTIONS, UNITS};
 pub(super) use hpa::read as read_hpa;
 pub(super) use keda::read as read_keda;
 pub(super) use metrics::Target;
+pub(super) use pod::Pod;
 pub(crate) use scalers::UNKNOWN_PARTITIONS;
 use serde_json::{Value as Json, json};
 use sim_mapreduce::control::{Law, Setup};

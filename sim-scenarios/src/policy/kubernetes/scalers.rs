@@ -13,7 +13,7 @@ const ANY: bool = false;
 /// default; and what they count, which is [`TasksPerNode`] if a message counts until it is acknowledged.
 type Row = (&'static [&'static str], &'static [&'static str], bool, Option<f64>, Signal);
 
-const SCALERS: &[Row] = &[
+const QUEUES: &[Row] = &[
     (&["activemq"], &["targetQueueSize"], WHOLE, Some(10.0), QueuePerNode),
     (&["artemis-queue"], &["queueLength"], WHOLE, Some(10.0), QueuePerNode),
     (&["aws-sqs-queue", "azure-queue"], &["queueLength"], WHOLE, Some(5.0), TasksPerNode),
@@ -39,7 +39,11 @@ const SCALERS: &[Row] = &[
     (&["rabbitmq"], &["value", "queueLength"], ANY, Some(20.0), QueuePerNode),
     (&["redis", "redis-cluster", "redis-sentinel"], &["listLength"], WHOLE, Some(5.0), QueuePerNode),
     (&["redis-streams", "redis-cluster-streams", "redis-sentinel-streams"], &["lagCount"], WHOLE, None, QueuePerNode),
-    // The rest run a query, which may count anything.
+    (&["temporal"], &["targetQueueSize"], WHOLE, Some(5.0), QueuePerNode),
+];
+/// These run a query, which may count anything.
+const QUERIES: &[Row] = &[
+    (&["aws-cloudwatch", "huawei-cloudeye"], &["targetMetricValue"], ANY, None, QueuePerNode),
     (&["arangodb", "mysql"], &["queryValue"], ANY, None, QueuePerNode),
     (&["couchdb", "mongodb"], &["queryValue"], WHOLE, None, QueuePerNode),
     (&["datadog"], &["queryValue", "targetValue"], ANY, None, QueuePerNode),
@@ -64,6 +68,7 @@ pub(super) struct Scaler {
     pub(super) activation_key: String,
     pub(super) activation: f64,
     pub(super) signal: Signal,
+    pub(super) runs_query: bool,
     pub(super) partitions: Option<u32>,
 }
 
@@ -98,12 +103,14 @@ fn signal(name: &str, metadata: &Node<'_>, usual: Signal) -> Result<Signal> {
     }
 }
 
-pub(super) fn read(trigger: &Node<'_>, notes: &mut Vec<String>) -> Result<Scaler> {
+pub(super) fn read(trigger: &Node<'_>, is_first_version: bool, notes: &mut Vec<String>) -> Result<Scaler> {
     let (name, metadata) = (trigger.at("type").text(), trigger.at("metadata"));
-    let &(_, keys, is_whole, usual, counts) = SCALERS.iter().find(|row| row.0.contains(&name)).ok_or_else(|| {
-        let help = "use a trigger on the CPU, on the time of day, or on a queue or a query that the manual lists";
-        trigger.at("type").error("this kind of trigger is not simulated").help(help)
-    })?;
+    let &(_, keys, is_whole, usual, counts) =
+        QUEUES.iter().chain(QUERIES).find(|row| row.0.contains(&name)).ok_or_else(|| {
+            let help = "use a trigger on the CPU, on the time of day, or on a queue or a query that the manual lists";
+            trigger.at("type").error("this kind of trigger is not simulated").help(help)
+        })?;
+    let keys = if is_first_version && name == "azure-servicebus" { &["queueLength"] } else { keys };
     let key = keys.iter().copied().find(|key| metadata.at(key).is_given()).unwrap_or(keys[0]);
     let activation_key = match name {
         "rabbitmq" | "gcp-pubsub" | "splunk" => "activationValue".to_owned(),
@@ -120,8 +127,12 @@ pub(super) fn read(trigger: &Node<'_>, notes: &mut Vec<String>) -> Result<Scaler
                 .help(format_args!("leave it out, and give `{key}`")));
         }
         let meant = if given.starts_with("activation") { &activation_key } else { key };
-        let is_near =
-            given.starts_with("activation") || strsim::osa_distance(&given.to_lowercase(), &key.to_lowercase()) <= 2;
+        // Most often it was copied from another scaler.
+        let is_of_another =
+            !metadata.at(key).is_given() && QUEUES.iter().chain(QUERIES).any(|row| row.1.contains(&given));
+        let is_near = is_of_another
+            || given.starts_with("activation")
+            || strsim::osa_distance(&given.to_lowercase(), &key.to_lowercase()) <= 2;
         if is_near && given != meant {
             notes.push(metadata.key(given).remark(format_args!("this scaler ignores it; did you mean `{meant}`?")));
         }
@@ -146,6 +157,7 @@ pub(super) fn read(trigger: &Node<'_>, notes: &mut Vec<String>) -> Result<Scaler
         activation_key,
         activation,
         signal: signal(name, &metadata, counts)?,
+        runs_query: QUERIES.iter().any(|row| row.0.contains(&name)),
         partitions,
     })
 }

@@ -68,10 +68,9 @@ pub(super) fn upgrade(document: &Json) -> Result<Json> {
     let mut metrics = listed.as_array().cloned().unwrap_or_default();
     let sources = metrics.iter_mut().filter_map(Json::as_object_mut).flat_map(|metric| metric.values_mut());
     sources.filter_map(Json::as_object_mut).for_each(upgrade_source);
-    if let Some(percent) = document["spec"].get(V1_TARGET) {
-        metrics.push(super::hpa::cpu_metric(percent.clone()));
-        remove(&mut new["spec"], V1_TARGET);
-    }
+    let percent = document["spec"].get(V1_TARGET).filter(|percent| !percent.is_null());
+    metrics.extend(percent.cloned().map(super::hpa::cpu_metric));
+    remove(&mut new["spec"], V1_TARGET);
     if !metrics.is_empty() {
         new["spec"]["metrics"] = metrics.into();
     }

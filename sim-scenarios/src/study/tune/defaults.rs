@@ -5,7 +5,6 @@ use sim_mapreduce::model::Platform;
 
 use super::range::PARAMETERS;
 use super::space::Field;
-use crate::policy::Policy;
 use crate::{Scenario, Setting};
 
 const DOWN_WINDOW: &str = "behavior.scaleDown.stabilizationWindowSeconds";
@@ -17,7 +16,12 @@ pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>, is_first_
     let own =
         |name: &str, low, high, start: Option<f64>| Some(Field::new(&format!("control.law.{name}"), low, high, start));
     let of_slo = |name, low: f64, high: f64, start| slo.and_then(|slo| own(name, low * slo, high * slo, start));
-    let reference = |start| Some(of_slo("reference", 0.6, 1.0, start)?.near(0.92 * slo?));
+    // One that was designed for open arrivals may lie lower.
+    let reference = |start: Option<f64>| {
+        let designed = start.filter(|_| !scenario.gives("control.law.reference"));
+        let low = designed.zip(slo).map_or(0.6, |(start, slo)| (0.8 * start / slo).min(0.6));
+        Some(of_slo("reference", low, 1.0, start)?.near(0.92 * slo?))
+    };
     let window = Some(Field::new("sensors.window", 60.0, 1800.0, Some(setup.window)));
     // Gains that were designed for another cluster than the thesis's may lie outside its ranges.
     let gain = |name, low: f64, high: f64, start: f64| match start < 0.0 {
@@ -153,10 +157,8 @@ pub(super) fn unit(scenario: &Scenario, path: &str, value: f64) -> &'static str 
 /// The steps to a unit in which a policy file can hold the field at `path`, so that the winner can be deployed as it is.
 pub(super) fn deployable_steps(scenario: &Scenario, law: &Law, path: &str) -> Option<f64> {
     let name = path.strip_prefix("control.law.").filter(|_| Platform::of(law).is_some())?;
-    let is_count = name.to_lowercase().ends_with("threshold")
-        && matches!(law, Law::Keda(law) if law.hpa.signal != Signal::Cpu)
-        && scenario.policy().is_some_and(Policy::needs_whole_threshold);
+    let of_file = scenario.policy().filter(|_| name == "target" || name.to_lowercase().ends_with("threshold"));
     let is_time =
         ["stabilization", "period", "interval", "timeout"].iter().any(|word| name.to_lowercase().contains(word));
-    Some(if is_time || is_count { 1.0 } else { 100.0 })
+    Some(of_file.and_then(|policy| policy.target_steps(law)).unwrap_or(if is_time { 1.0 } else { 100.0 }))
 }
