@@ -209,6 +209,28 @@ fn on_another_cluster_a_pi_law_gets_gains_that_hold_it_steady() {
 }
 
 #[test]
+fn under_open_arrivals_the_thesiss_laws_aim_low_enough_to_keep_the_slo() {
+    let desk = Desk::new();
+    desk.write(
+        "a.ron",
+        "(workload: (arrivals: Poisson(rate: 0.05), jobs: [(map: (tasks: 8, work: LogNormal(mean: 60, cv: 0.3)))]), \
+         cluster: (nodes: 20, cores: 2, boot: 300), slo: (response_time: 300, statistic: Percentile(95)), \
+         control: (law: Pi, max_nodes: 100), run: (until: Time(\"30h\"), warmup: Time(\"5h\"), replications: 4))",
+    );
+    let outcome = |law: &str| {
+        let run = desk.json(&format!("run a.ron --set control.law={law}"));
+        [("slo_violation_time", 90_000.0), ("node_hours", 25.0)]
+            .map(|(of, by)| number(&run["metrics"][of]["mean"]) / by)
+    };
+    // The load keeps 12 nodes busy.
+    for law in ["Pi", "EventPi", "MrCtrl"] {
+        let [over, nodes] = outcome(law);
+        assert!(over < 0.02 && nodes < 30.0, "{law}: {over}, {nodes}");
+    }
+    assert!(outcome("Pi(reference:276)")[0] > 0.15);
+}
+
+#[test]
 fn every_export_reads_back_as_the_same_law() {
     let desk = Desk::new();
     let behavior = "behavior:(scaleUp:(stabilizationWindowSeconds:45,tolerance:0.02,selectPolicy:Min),\
@@ -286,6 +308,8 @@ fn what_cannot_be_read_or_deployed_is_refused_with_its_cause() {
         ("'8'", "'{{ .Values.length }}'", "helm template"),
         ("  triggers", "  advanced: {horizontalPodAutoscalerConfig: {behaviour: {}}}\n  triggers", "`behavior`"),
         ("kind: ScaledObject", "kind: Job", "no autoscaling policy"),
+        ("kind: ScaledObject", "kind: ScaledJob", "a pod for each piece of work"),
+        ("  triggers", "  advanced: {scalingModifiers: {formula: a + b}}\n  triggers", "a formula"),
         ("spec:", "spec: [", "not valid YAML"),
     ] {
         desk.write("p.yaml", SCALED_OBJECT.replace(from, to));
