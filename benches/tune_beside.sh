@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tunes the manual's taxi example with two builds of mrsim, and prints the CPU seconds and the answer of each.
-# Usage: benches/tune_beside.sh NYC_TAXI_CSV RELEASED_MRSIM MRSIM
+# Usage: benches/tune_beside.sh NYC_TAXI_CSV RELEASED_MRSIM MRSIM. Build both with the same profile.
 set -euo pipefail
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
@@ -14,5 +14,7 @@ tune() {
     time "$mrsim" tune "$folder/taxi.ron" --dates 2014-09-08..2014-09-11 --hold-out-dates 2014-09-15..2014-09-22 \
         --set 'cluster.slots=Shared(2)' --set sensors.period=15 "$@" | sed -n 1p
 }
-tune "$3" --set cluster.platform=Ideal
-tune "$2"
+tune "$3" --set cluster.platform=Ideal 2>&1 | tee "$folder/new"
+tune "$2" 2>&1 | tee "$folder/old"
+awk '/ CPU seconds$/ { time[n++] = $1 } END { printf "The new build takes %.2f of the time.\n", time[0] / time[1] }' \
+    "$folder/new" "$folder/old"

@@ -334,7 +334,7 @@ fn a_budget_is_the_target_and_the_answer_comes_first() {
     let point = |of: &Value| ["slo_violation_time", "node_hours"].map(|metric| number(&of["metrics"][metric]["mean"]));
     let curve: Vec<_> = tuning["curve"].as_array().unwrap().iter().map(point).collect();
     assert!(
-        curve.len() > 2 && curve.windows(2).all(|pair| pair[0][0] < pair[1][0] && pair[0][1] > pair[1][1]),
+        curve.len() > 1 && curve.windows(2).all(|pair| pair[0][0] < pair[1][0] && pair[0][1] > pair[1][1]),
         "{curve:?}"
     );
 }

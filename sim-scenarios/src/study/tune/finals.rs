@@ -17,6 +17,8 @@ const BETWEEN: [f64; 3] = [0.25, 0.5, 0.75];
 /// A step of the winner along one field, as a share of its range, and the most such steps.
 const STEP: f64 = 0.1;
 const MOST_STEPS: usize = 5;
+/// A setting that misses its targets by a larger factor is no choice, and is left off the curve.
+const FAR: f64 = 10.0;
 
 /// One setting, as it was measured when the winner was chosen.
 #[derive(Clone, Debug, Serialize)]
@@ -73,7 +75,9 @@ impl Search<'_> {
                 finalists.push(candidate);
             }
         }
-        let (front, spread) = (front(&self.candidates, self.shown[0], self.shown[1]), self.schedule.spread as usize);
+        let mut front = front(&self.candidates, self.shown[0], self.shown[1]);
+        front.retain(|&at| !self.schedule.races || self.candidates[at].standing.excess <= FAR.ln());
+        let spread = self.schedule.spread as usize;
         for at in (0..spread).filter_map(|step| front.get(step * front.len() / spread)) {
             if is_new(&finalists, &self.candidates[*at]) {
                 finalists.push(&self.candidates[*at]);
@@ -94,7 +98,8 @@ impl Search<'_> {
 
     /// Adds `places` to the `entries`, and finds the cheapest that meets the targets. All run the first heat. Then,
     /// from the cheapest up, each goes on until its mean misses a target, or its interval meets them all in the last
-    /// heat. False if that was interrupted.
+    /// heat. In the first heat one bad replication can decide a mean, and all share it, so a near miss goes on too.
+    /// False if that was interrupted.
     fn enter(&self, entries: &mut Vec<Entry>, places: Vec<Vec<f64>>, targets: &[Vec<Target>]) -> Result<bool> {
         let heats = self.schedule.the_final();
         entries.extend(
@@ -108,7 +113,9 @@ impl Search<'_> {
         by_cost.sort_by(|a, b| a.standing.cost.total_cmp(&b.standing.cost));
         for entry in by_cost {
             for &heat in &heats[1..] {
-                if !entry.misses && !self.bench.run(vec![&mut entry.runner], heat)? {
+                let has_hope = entry.runner.replications == heats[0].replications
+                    && self.goal.standing(&entry.runner.measures, targets, Judged::Hopeful).is_feasible();
+                if (has_hope || !entry.misses) && !self.bench.run(vec![&mut entry.runner], heat)? {
                     return Ok(false);
                 }
                 self.judge(entry, targets);
@@ -181,6 +188,7 @@ impl Search<'_> {
 
     /// The finalists that no other beats in both the cost and what it is traded against.
     fn curve_of(&self, entries: &[Entry]) -> Vec<Finalist> {
+        let far = best(entries).standing.excess + FAR.ln();
         let finalist = |entry: &Entry| {
             let average = |metric: Metric| {
                 let each = entry.runner.measures.iter().map(|of| of.as_ref().ok()?.get(metric));
@@ -192,7 +200,8 @@ impl Search<'_> {
                     }
                 }
             };
-            let values = self.bench.space.values(entry.place.as_ref().filter(|_| entry.standing.rejection == 0.0)?);
+            let is_choice = entry.standing.rejection == 0.0 && (entry.standing.excess <= far || !self.schedule.races);
+            let values = self.bench.space.values(entry.place.as_ref().filter(|_| is_choice)?);
             let point = (average(self.shown[1])?.mean, average(self.shown[0])?.mean);
             let metrics = self.shown.iter().map(|&of| (of, average(of))).collect();
             Some((point, Finalist { values, replications: entry.runner.replications, metrics }))

@@ -169,6 +169,8 @@ impl Goal {
 /// What of an estimate must meet a target.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Judged {
+    /// Half way from the mean to the better end, which is about one standard error.
+    Hopeful,
     Mean,
     Interval,
 }
@@ -179,10 +181,15 @@ pub(super) fn excess(target: &Target, measure: &Measure, by: Judged) -> f64 {
     let target = target.over(measure.seconds);
     let Some(Estimate { mean, low, high }) = measure.bounded(&target) else { return f64::INFINITY };
     let ideal = if target.metric.is_availability() { 1.0 } else { 0.0 };
-    // No number of replications would bring the interval of an event never seen down to nothing.
-    let worst = if target.at_most { high } else { low }.filter(|_| by == Judged::Interval && mean != ideal);
+    let [best, worst] = if target.at_most { [low, high] } else { [high, low] };
+    let value = match by {
+        Judged::Hopeful => best.map(|best| best.midpoint(mean)),
+        Judged::Mean => None,
+        // No number of replications would bring the interval of an event never seen down to nothing.
+        Judged::Interval => worst.filter(|_| mean != ideal),
+    };
     let room = (target.bound - ideal).abs().max(1e-6);
-    (target.shortfall(worst.unwrap_or(mean)) / room - 1e-9).max(0.0).ln_1p()
+    (target.shortfall(value.unwrap_or(mean)) / room - 1e-9).max(0.0).ln_1p()
 }
 
 /// Candidates are ordered by these in turn, so no saving pays for a missed target, and nothing pays

@@ -9,7 +9,7 @@ use basin::{CmaEs, CostFunction, DenseMatrix, PopulationProgress, Problem, Solve
 /// Candidates in a generation, the centre among them: half as many again as is usual without noise.
 pub(in crate::study) const GENERATION: u32 = 12;
 
-/// The first generation's spread, as a share of each range.
+/// The first generation's spread, as a share of each range, if nothing is known of them.
 const SPREAD: f64 = 0.25;
 
 /// `basin` asks for costs one point at a time. It is given none, so that a whole generation can be
@@ -33,7 +33,13 @@ pub(in crate::study) struct Optimiser {
 
 impl Optimiser {
     pub(in crate::study) fn new(origin: &[f64], seed: u64) -> Self {
-        let mut solver = CmaEs::new(seed, SPREAD).with_lambda(GENERATION as usize - 1);
+        Self::after_survey(origin, 0, seed)
+    }
+
+    /// Starts at the best of so many `places` that were spread over the ranges, and looks half way to its neighbours.
+    pub(super) fn after_survey(origin: &[f64], places: u32, seed: u64) -> Self {
+        let spread = (0.5 / f64::from(places).powf(1.0 / origin.len() as f64)).min(SPREAD);
+        let mut solver = CmaEs::new(seed, spread).with_lambda(GENERATION as usize - 1);
         let mut population = PopulationProgress::from_point(origin.to_vec());
         let Ok(_) = solver.init(&mut Problem::new(Deferred), &mut population);
         Self { solver, population }

@@ -100,7 +100,7 @@ impl Schedule {
     }
 
     pub(super) fn the_final(self) -> Vec<Round> {
-        self.heats(self.round(2, self.final_replications), [8, 3], 4)
+        self.heats(self.round(2, self.final_replications), [8, 3], (self.final_replications / 6).clamp(2, 4))
     }
 
     /// Each generation has a seed of its own, so that the search cannot fit one seed's luck.

@@ -16,6 +16,8 @@ use crate::study::Target;
 /// The search ends when so many generations in a row have not saved this share of the cost.
 const STALE_GENERATIONS: usize = 3;
 const GAIN: f64 = 0.02;
+/// A candidate that costs this many times as much as the best so far needs no second look.
+const TOO_DEAR: f64 = 1.15;
 
 /// One setting that the search tried. Its figures rest on few replications.
 #[derive(Clone, Debug, Serialize)]
@@ -74,7 +76,9 @@ impl Search<'_> {
             self.candidates.extend(tried);
         }
         let best = self.candidates.iter().min_by(|a, b| a.standing.order(&b.standing));
-        let mut optimiser = Optimiser::new(best.map_or(&space.origin, |best| &best.place), self.schedule.seed);
+        let surveyed = if self.schedule.races { self.candidates.len() as u32 } else { 0 };
+        let origin = best.map_or(&space.origin, |best| &best.place);
+        let mut optimiser = Optimiser::after_survey(origin, surveyed, self.schedule.seed);
         for generation in self.schedule.surveys..self.schedule.generations {
             let places = optimiser.ask();
             let Some(tried) = self.try_places(&places, generation, &targets)? else { return Ok(Winner::Interrupted) };
@@ -119,14 +123,17 @@ impl Search<'_> {
         let mut runners: Vec<_> = values.iter().map(|values| Runner::new(Some(values.clone()))).collect();
         let standing = |runner: &Runner| self.goal.standing(&runner.measures, targets, Judged::Mean);
         let (heats, mut field) = (self.schedule.generation(generation), Vec::from_iter(&mut runners));
+        let all = heats.last().map_or(0, |heat| heat.replications);
+        let proven = self.candidates.iter().filter(|candidate| candidate.feasible && candidate.replications == all);
+        let dearest = TOO_DEAR * proven.map(|candidate| candidate.standing.cost).fold(f64::INFINITY, f64::min);
         for (&heat, most) in heats.iter().zip([GENERATION, GENERATION / 3, GENERATION / 6]) {
             field.sort_by(|a, b| standing(a).order(&standing(b)));
             field.truncate(most as usize);
+            field.retain(|runner| runner.replications == 0 || standing(runner).cost <= dearest);
             if !self.bench.run(field.iter_mut().map(|runner| &mut **runner).collect(), heat)? {
                 return Ok(None);
             }
         }
-        let all = heats.last().map_or(0, |heat| heat.replications);
         self.bench.skip(runners.iter().map(|runner| all - runner.replications).sum());
         let candidate = |((values, place), runner): ((Vec<f64>, &Vec<f64>), Runner)| {
             let measures = &runner.measures;

@@ -58,7 +58,13 @@ impl Judgement {
             format!("{}{} with {value}", ruling.target.subject(), ruling.bound())
         };
         let misses: Vec<_> = self.targets.iter().filter(|ruling| !ruling.met).map(miss).collect();
-        let verb = if self.is_only_in_doubt() { "the run cannot tell whether it meets" } else { "it misses" };
+        // An upper bound alone cannot show that a ceiling is passed.
+        let is_open = |ruling: &Ruling| {
+            ruling.target.at_most
+                && ruling.value.is_some_and(|of| of.estimate.low.is_none() && of.estimate.high.is_some())
+        };
+        let may_meet = self.targets.iter().all(|ruling| ruling.met || ruling.doubtful || is_open(ruling));
+        let verb = if may_meet { "the run cannot tell whether it meets" } else { "it misses" };
         match &self.error {
             Some(error) => Some(format!("in {} it fails: {error}", self.name)),
             None => (!misses.is_empty()).then(|| format!("in {} {verb} {}", self.name, misses.join(" and "))),
