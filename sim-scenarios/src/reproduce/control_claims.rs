@@ -4,6 +4,7 @@ use sim_core::stats::{Estimate, Jackknife};
 use sim_mapreduce::Metric::{self, NodeHours, Reconfigurations, ResponseTime, ServiceAvailability, Throughput};
 
 use super::control_figures::{EVENT_DYNAMIC, EVENT_STATIC, GUARDIANS, SWAPPED, SWAPPED_DYNAMIC};
+use super::leaderboard::with_half_width;
 use super::{Bench, Folder};
 use crate::output::format::{self, quote};
 use crate::report::figure::plain;
@@ -34,7 +35,10 @@ struct Claims(Vec<Vec<String>>);
 
 impl Claims {
     fn judge(&mut self, claim: &str, measure: &str, (value, unit): (Estimate, &str), (least, most): Range) {
-        let (low, high) = value.interval().unwrap_or((value.mean, value.mean));
+        let (low, high) = match (value.low, value.high) {
+            (None, None) => (value.mean, value.mean),
+            (low, high) => (low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)),
+        };
         let verdict = match () {
             () if least <= low && high <= most => "holds",
             () if high < least || most < low => "**fails**",
@@ -221,8 +225,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         let run = under(bench, scenario, law, &[])?;
         let (minutes, [hours, changes]) =
             (minutes_over(&run).0, [NodeHours, Reconfigurations].map(|metric| scaled(&run, metric, 1.0).0.mean));
-        let half_width = minutes.half_width().map_or(String::new(), |half| format!(" ± {half:.1}"));
-        Ok(format!("{:.1}{half_width} / {} / {changes:.0}", minutes.mean, format::number(hours.round())))
+        Ok(format!("{} / {} / {changes:.0}", with_half_width(minutes, 1), format::number(hours.round())))
     };
     let row =
         |law: &str| [Ok(format!("`{law}`"))].into_iter().chain(scenarios.map(|scenario| cell(law, scenario))).collect();

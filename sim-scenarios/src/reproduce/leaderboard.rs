@@ -4,7 +4,7 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::Metric::{self, NodeHours, Reconfigurations, ServiceAvailability, SloViolationTime};
 use sim_mapreduce::model::{Until, Warmup};
 
-use super::weeks::WEEKS;
+use super::weeks::{WEEKS, Week};
 use super::{Bench, Folder, interrupted};
 use crate::document::Source;
 use crate::report::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
@@ -35,11 +35,16 @@ const LAWS: [&str; 9] = [
     "EventPi(feedforward: Static)",
     "MrCtrl",
 ];
-/// The first of those, which are the ones for open arrivals on any cluster, play the real weeks too.
-const ON_WEEKS: usize = 6;
+/// The first of those also play where the cluster is not the testbed.
+const OFF_TESTBED: usize = 7;
+
+/// These play only as shipped. Tuning takes nearly all of the study's time.
+const UNTUNED: [&str; 2] = ["Threshold", "MrCtrl"];
 
 /// All laws run on this one. Hadoop's own is the nearest to the testbed.
 const PLATFORM: &str = "Yarn";
+/// `Planner` also runs on these.
+const OTHER_PLATFORMS: [&str; 2] = ["Kubernetes", "Spark"];
 
 /// The share of a day over the SLO, and the reconfigurations an hour, that an entry may have.
 const VIOLATION: f64 = 0.03;
@@ -59,11 +64,38 @@ struct Day {
     budget: f64,
     /// The smallest size that qualifies, if one does.
     fixed: Option<(u32, Metrics)>,
+    /// For a week, the cheapest schedule that knows the arrival rate and qualifies.
+    foreseen: Option<Metrics>,
+    /// `Planner` on the other platforms.
+    elsewhere: Vec<Metrics>,
     entries: Vec<Entry>,
 }
 
 fn estimate(metrics: &Metrics, metric: Metric) -> Estimate {
     metrics.get(&metric).copied().flatten().unwrap_or(plain(f64::NAN))
+}
+
+/// As in `12.3 ± 0.4`, with a further digit if the half-width needs one. A bound is given as one.
+pub(super) fn with_half_width(value: Estimate, digits: usize) -> String {
+    let unit = 0.1_f64.powi(digits as i32);
+    match (value.low, value.high, value.half_width()) {
+        (None, Some(high), _) => format!("at most {:.digits$}", (high / unit).ceil() * unit),
+        (Some(low), None, _) => format!("at least {:.digits$}", (low / unit).floor() * unit),
+        (None, None, _) => "unknown".to_owned(),
+        (.., Some(half)) if half > 1e-9 * value.mean.abs() => {
+            let digits = digits + usize::from(half <= unit / 2.0);
+            format!("{:.digits$} ± {:.digits$}", value.mean, half.max(unit / 10.0))
+        }
+        _ => format!("{:.digits$}", value.mean),
+    }
+}
+
+/// What comes of `scenario` with some `settings`, on the seeds on which tunings are judged.
+fn judged(bench: &Bench<'_>, scenario: &Scenario, settings: &[Setting], options: &TuneOptions) -> Result<Metrics> {
+    let run =
+        [("run.seed", TuneOptions::fresh_seed(scenario)), ("run.replications", options.final_replications.into())];
+    let fresh = scenario.with(&[settings, &run.map(|(path, value)| Setting::new(path, value))].concat())?;
+    Ok(study::run(&fresh, &RunOptions::default(), bench.progress)?.metrics)
 }
 
 impl Entry {
@@ -96,7 +128,7 @@ impl Day {
         let violation: Target = format!("slo_violation_time<={}", budget * (end - start)).parse()?;
         let targets = vec![violation, format!("reconfigurations<={}", CHANGES * hours).parse()?];
         let (options, mut entries) = (TuneOptions { targets, ..options.clone() }, Vec::new());
-        let fresh_seed = TuneOptions::fresh_seed(scenario);
+        let mut elsewhere = Vec::new();
         for &law in laws {
             let mut scenario = scenario.with(&[Setting::new("control.law", law)])?;
             if scenario.model().control.as_ref().is_some_and(|control| control.law.period().is_some()) {
@@ -104,10 +136,13 @@ impl Day {
             }
             // It is the dearest to simulate, and is meant to need no tuning.
             if law == LAWS[0] {
-                let settings = [("run.seed", fresh_seed), ("run.replications", options.final_replications.into())];
-                let fresh = scenario.with(&settings.map(|(path, value)| Setting::new(path, value)))?;
-                let metrics = study::run(&fresh, &RunOptions::default(), bench.progress)?.metrics;
-                entries.push(Entry { law, is_tuned: false, metrics });
+                let on = |platform| judged(bench, &scenario, &[Setting::new("cluster.platform", platform)], &options);
+                entries.push(Entry { law, is_tuned: false, metrics: on(PLATFORM)? });
+                elsewhere = OTHER_PLATFORMS.into_iter().map(on).collect::<Result<_>>()?;
+                continue;
+            }
+            if UNTUNED.contains(&law) {
+                entries.push(Entry { law, is_tuned: false, metrics: judged(bench, &scenario, &[], &options)? });
                 continue;
             }
             let tuning = study::tune(&[scenario], &options, bench.progress)?;
@@ -120,16 +155,30 @@ impl Day {
         let (max, max_replications) = (scenario.model().size_range().1, options.final_replications);
         let search = SizeOptions { targets: vec![violation], max, max_replications, ..SizeOptions::default() };
         let on_fresh_seeds = |nodes: u32| {
-            let settings = [Setting::new("cluster.nodes", nodes), Setting::new("run.seed", fresh_seed)];
-            study::run(&unmanaged.with(&settings)?, &RunOptions::default(), bench.progress)
-                .map(|run| (nodes, run.metrics))
+            judged(bench, &unmanaged, &[Setting::new("cluster.nodes", nodes)], &options).map(|metrics| (nodes, metrics))
         };
         let fixed = study::size(&unmanaged, &search, bench.progress)?.size.map(on_fresh_seeds).transpose()?;
         if bench.progress.is_interrupted() {
             Err(interrupted())
         } else {
-            Ok(Self { name, origin, hours, budget, fixed, entries })
+            Ok(Self { name, origin, hours, budget, fixed, foreseen: None, elsewhere, entries })
         }
+    }
+
+    /// Finds by bisection the fewest spare nodes with which a schedule for `week` keeps the budget. It is chosen on the
+    /// seeds that judge it, so it knows those too.
+    fn foresee(&mut self, bench: &Bench<'_>, week: &Week, options: &TuneOptions) -> Result<()> {
+        let (scenario, mut spare) = (week.scenario()?, [0.0, 4.0]);
+        for _ in 0..6 {
+            let middle = f64::midpoint(spare[0], spare[1]);
+            let settings =
+                [Setting::new("control", "None"), Setting::new("cluster.platform", PLATFORM), week.schedule(middle)];
+            let metrics = judged(bench, &scenario, &settings, options)?;
+            let is_enough = self.percent_over(&metrics).mean <= 100.0 * self.budget;
+            spare[usize::from(is_enough)] = middle;
+            self.foreseen = is_enough.then_some(metrics).or(self.foreseen.take());
+        }
+        if bench.progress.is_interrupted() { Err(interrupted()) } else { Ok(()) }
     }
 
     fn percent_over(&self, metrics: &Metrics) -> Estimate {
@@ -152,11 +201,7 @@ impl Day {
             (estimate(metrics, NodeHours), 0),
             (estimate(metrics, Reconfigurations), 0),
         ];
-        let figures = figures.map(|(value, digits)| match (value.low, value.high) {
-            (None, Some(high)) => format!("at most {high:.digits$}"),
-            (Some(low), None) => format!("at least {low:.digits$}"),
-            _ => format!("{:.digits$} ± {:.digits$}", value.mean, value.half_width().unwrap_or(0.0)),
-        });
+        let figures = figures.map(|(value, digits)| with_half_width(value, digits));
         match self.faults(metrics).join(", ") {
             faults if faults.is_empty() => format!("**{}**", figures.join(" / ")),
             faults => format!("{} ({faults})", figures.join(" / ")),
@@ -187,7 +232,8 @@ impl Day {
 /// Cost and violation on each day, for the laws as shipped or as tuned.
 fn figure(days: &[Day], is_tuned: bool) -> Figure {
     let panel = |axis: Axis, level: f64, value: &dyn Fn(&Day, &Entry) -> Estimate| {
-        let series = LAWS.into_iter().take(STYLES).enumerate().map(|(style, law)| {
+        let laws = LAWS.into_iter().take(STYLES).enumerate().filter(|(_, law)| !(is_tuned && UNTUNED.contains(law)));
+        let series = laws.map(|(style, law)| {
             let offset = 0.7 * ((style as f64 + 0.5) / LAWS.len() as f64 - 0.5);
             let points = days.iter().zip(0..).filter_map(|(day, place)| {
                 let is_tuned = is_tuned && law != LAWS[0];
@@ -220,32 +266,31 @@ fn figure(days: &[Day], is_tuned: bool) -> Figure {
 }
 
 pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
-    let (budget, replications, final_replications) = if bench.quick { (12, 1, 4) } else { (96, 2, 12) };
+    let (budget, replications, final_replications) = if bench.quick { (12, 1, 2) } else { (60, 2, 12) };
     let options = TuneOptions { budget, replications, final_replications, ..TuneOptions::default() };
     let play = |&(name, example, settings): &(_, _, &[&str])| {
         let changes: String = settings.iter().map(|setting| format!(" with `{setting}`")).collect();
-        let scenario = bench.scenario(example, settings)?.with(&[Setting::new("slo.budget", VIOLATION)])?;
-        Day::play(bench, (name, format!("`{example}`{changes}.")), &scenario, &LAWS, &options)
+        // A quick run plays only the first hours.
+        let settings = [settings, if bench.quick { &["run.until=Time(7200)"] } else { &[] }].concat();
+        let scenario = bench.scenario(example, &settings)?.with(&[Setting::new("slo.budget", VIOLATION)])?;
+        let laws = if example == "facebook-day" { &LAWS[..OFF_TESTBED] } else { &LAWS };
+        Day::play(bench, (name, format!("`{example}`{changes}.")), &scenario, laws, &options)
     };
     let mut days = DAYS[..if bench.quick { 1 } else { DAYS.len() }].iter().map(play).collect::<Result<Vec<_>>>()?;
     for week in WEEKS.iter().filter(|_| !bench.quick) {
-        days.push(Day::play(
-            bench,
-            (week.name, week.origin.to_owned()),
-            &week.scenario()?,
-            &LAWS[..ON_WEEKS],
-            &options,
-        )?);
+        let (title, scenario) = ((week.name, week.origin.to_owned()), week.scenario()?);
+        days.push_mut(Day::play(bench, title, &scenario, &LAWS[..OFF_TESTBED], &options)?)
+            .foresee(bench, week, &options)?;
     }
 
     let mut folder = Folder::new("A leaderboard of control laws");
     folder.say(format_args!(
         "An entry qualifies if, on average, it is over the SLO at most {}% of a day or 1% of a week, which is the scenario's `slo.budget`, reconfigures at most {CHANGES} times \
-         an hour, and rejects no job. The fewest node-hours win. All run on the platform `{PLATFORM}`, each at its own system's period. Each rival is tuned afresh for each day or week by `mrsim tune`, with \
-         {budget} candidates of {replications} replications, which is a small budget. Every figure comes from \
+         an hour, and rejects no job. The fewest node-hours win. All run on the platform `{PLATFORM}`, each at its own system's period. Each rival but `Threshold` and `MrCtrl` is tuned afresh for each day or week by `mrsim tune`, with \
+         {budget} candidates of {replications} replications, which is a small budget. Every figure comes from at least \
          {final_replications} replications on seeds that chose nothing. `Planner` was designed with days like these in \
-         view, and on other weeks of the same two recordings. The thesis's laws are for the testbed, which \
-         all but the Facebook day use, and do not play the weeks.",
+         view, and on other weeks of the same two recordings. The Facebook day and the weeks do not use the \
+         testbed, and of the thesis's laws only `Pi` plays there.",
         100.0 * VIOLATION
     ));
     folder
@@ -254,19 +299,50 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     folder.table(&header, days.iter().map(Day::summary));
     [false, true].into_iter().for_each(|is_tuned| folder.show(&figure(&days, is_tuned)));
     folder.say(
-        "Below, a cell is percent of the time over the SLO / node-hours / reconfigurations, with 95% half-widths.",
+        "Below, a cell is percent of the time over the SLO / node-hours / reconfigurations, with 95% half-widths. It is \
+         bold if the entry qualifies.",
     );
+    folder.say("## `Planner` on the other platforms");
+    let row =
+        |day: &Day| [day.name.to_owned()].into_iter().chain(day.elsewhere.iter().map(|of| day.cell(of))).collect();
+    folder.table(&[&["Day"], &OTHER_PLATFORMS[..]].concat(), days.iter().map(row));
     for day in &days {
         folder.say(format_args!("## {}\n\n{}", day.name, day.origin));
         let fixed =
             day.fixed.iter().map(|(nodes, metrics)| vec![format!("{nodes} nodes"), day.cell(metrics), String::new()]);
+        let foreseen = day.foreseen.iter().map(|metrics| {
+            vec![
+                "A schedule that knows the arrival rate, which is no rival".to_owned(),
+                day.cell(metrics),
+                String::new(),
+            ]
+        });
         let laws = day.entries.chunk_by(|a, b| a.law == b.law).map(|pair| {
             [format!("`{}`", pair[0].law)]
                 .into_iter()
                 .chain([0, 1].map(|at| pair.get(at).map(|entry| day.cell(&entry.metrics)).unwrap_or_default()))
                 .collect()
         });
-        folder.table(&["Law", "As shipped", "Tuned"], laws.chain(fixed));
+        folder.table(&["Law", "As shipped", "Tuned"], laws.chain(fixed).chain(foreseen));
     }
     Ok(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_figure_has_a_half_width_of_nothing() {
+        for (mean, low, high, expected) in [
+            (216.2, Some(214.0), Some(218.0), "216 ± 2"),
+            (216.2, Some(215.9), Some(216.5), "216.2 ± 0.3"),
+            (216.2, Some(216.19), Some(216.21), "216.2 ± 0.1"),
+            (296.0, Some(296.0), Some(296.0), "296"),
+            (0.0, None, Some(0.3), "at most 1"),
+            (9.0, Some(7.8), None, "at least 7"),
+        ] {
+            assert_eq!(with_half_width(Estimate { mean, low, high }, 0), expected);
+        }
+    }
 }
