@@ -159,11 +159,17 @@ fn a_stored_sweep_resumes_with_all_its_points() {
 fn a_stored_tuning_resumes_with_all_its_candidates() {
     let line = "tune threshold.ron --vary control.law.high=0.5..0.9,sensors.window=5min..20min \
                 --budget 24 --replications 1 --final-replications 2";
-    assert_eq!(resume(1, line, "tune.checkpoint")["candidates"].as_array().unwrap().len(), 24);
-    let line = "tune hpa.ron --budget 24 --replications 1 --final-replications 2";
-    let resumed = resume(2, line, "tune.checkpoint");
-    assert_eq!(resumed["candidates"].as_array().unwrap().len(), 24);
-    assert!(resumed["warnings"].to_string().contains("from an earlier release"));
+    for (format, line) in [(1, line), (2, "tune hpa.ron --budget 24 --replications 1 --final-replications 2")] {
+        let (resumed, stored) = (resume(format, line, "tune.checkpoint"), desk(format).read("tune.checkpoint"));
+        let candidates = resumed["candidates"].as_array().unwrap();
+        assert_eq!(candidates.len(), 24);
+        // Today's draws would give other figures, so these can only have come from the file.
+        for candidate in candidates {
+            let mean = format!("\"mean\":{}", candidate["metrics"]["response_time"]);
+            assert!(stored.contains(&mean[..mean.len().min(18)]), "{format}: {candidate}");
+        }
+        assert!(resumed["warnings"].to_string().contains("from an earlier release"));
+    }
 }
 
 #[test]
