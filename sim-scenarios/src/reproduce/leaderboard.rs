@@ -11,19 +11,28 @@ use crate::report::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
 use crate::study::{self, Metrics, RunOptions, SizeOptions, Target, TuneOptions};
 use crate::{Result, Scenario, Setting};
 
-/// A name, the built-in scenario, and its settings.
-const DAYS: [(&str, &str, &[&str]); 9] = [
-    ("steps", "day", &[]),
-    ("drift", "drift", &[]),
-    ("jitter", "jitter", &[]),
-    ("bursts", "bursts", &[]),
-    ("sessions", "sessions", &[]),
-    ("slow boot", "day", &["cluster.boot=600"]),
-    ("failures", "day", &["failures=(uptime: Exp(mean: \"8h\"), repair: LogNormal(mean: \"30min\", cv: 1))"]),
-    ("open", "open-day", &[]),
-    ("Facebook", "facebook-day", &[]),
+/// A name, the built-in scenario, its settings, and the rivals that are tuned for it. Tuning takes most of the study's
+/// time, so they are those that came nearest to `Planner` when release 0.2 tuned them all.
+const DAYS: [(&str, &str, &[&str], &[&str]); 9] = [
+    ("steps", "day", &[], &[EVENT_PI]),
+    ("drift", "drift", &[], &[EVENT_PI]),
+    ("jitter", "jitter", &[], &[EVENT_PI]),
+    ("bursts", "bursts", &[], &[EVENT_PI]),
+    ("sessions", "sessions", &[], &["Keda", EVENT_PI]),
+    ("slow boot", "day", &["cluster.boot=600"], &[EVENT_PI]),
+    (
+        "failures",
+        "day",
+        &["failures=(uptime: Exp(mean: \"8h\"), repair: LogNormal(mean: \"30min\", cv: 1))"],
+        &[EVENT_PI],
+    ),
+    ("open", "open-day", &[], &["Keda", EVENT_PI]),
+    ("Facebook", "facebook-day", &[], &["Dataproc"]),
 ];
+/// Likewise for each week.
+const TUNED_ON_WEEKS: [&[&str]; 2] = [&["Keda", EVENT_PI], &["DynamicAllocation", EVENT_PI]];
 
+const EVENT_PI: &str = "EventPi(feedforward: Static)";
 const LAWS: [&str; 9] = [
     "Planner",
     "Hpa",
@@ -32,14 +41,11 @@ const LAWS: [&str; 9] = [
     "DynamicAllocation",
     "Threshold",
     "Pi(feedforward: Static)",
-    "EventPi(feedforward: Static)",
+    EVENT_PI,
     "MrCtrl",
 ];
-/// The first of those also play where the cluster is not the testbed.
-const OFF_TESTBED: usize = 7;
-
-/// These play only as shipped. Tuning takes nearly all of the study's time.
-const UNTUNED: [&str; 2] = ["Threshold", "MrCtrl"];
+/// The first of those, which reject no job, play the weeks too.
+const ON_WEEKS: usize = 8;
 
 /// All laws run on this one. Hadoop's own is the nearest to the testbed.
 const PLATFORM: &str = "Yarn";
@@ -117,7 +123,7 @@ impl Day {
         bench: &Bench<'_>,
         (name, origin): (&'static str, String),
         scenario: &Scenario,
-        laws: &[&'static str],
+        (laws, tuned): (&[&'static str], &[&str]),
         options: &TuneOptions,
     ) -> Result<Self> {
         let scenario = &scenario.with(&[Setting::new("cluster.platform", PLATFORM)])?;
@@ -141,7 +147,7 @@ impl Day {
                 elsewhere = OTHER_PLATFORMS.into_iter().map(on).collect::<Result<_>>()?;
                 continue;
             }
-            if UNTUNED.contains(&law) {
+            if !tuned.contains(&law) {
                 entries.push(Entry { law, is_tuned: false, metrics: judged(bench, &scenario, &[], &options)? });
                 continue;
             }
@@ -232,7 +238,9 @@ impl Day {
 /// Cost and violation on each day, for the laws as shipped or as tuned.
 fn figure(days: &[Day], is_tuned: bool) -> Figure {
     let panel = |axis: Axis, level: f64, value: &dyn Fn(&Day, &Entry) -> Estimate| {
-        let laws = LAWS.into_iter().take(STYLES).enumerate().filter(|(_, law)| !(is_tuned && UNTUNED.contains(law)));
+        let plays = |law| days.iter().flat_map(|day| &day.entries).any(|entry| entry.law == law && entry.is_tuned);
+        let laws =
+            LAWS.into_iter().take(STYLES).enumerate().filter(|&(_, law)| !is_tuned || law == LAWS[0] || plays(law));
         let series = laws.map(|(style, law)| {
             let offset = 0.7 * ((style as f64 + 0.5) / LAWS.len() as f64 - 0.5);
             let points = days.iter().zip(0..).filter_map(|(day, place)| {
@@ -268,29 +276,28 @@ fn figure(days: &[Day], is_tuned: bool) -> Figure {
 pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     let (budget, replications, final_replications) = if bench.quick { (12, 1, 2) } else { (60, 2, 12) };
     let options = TuneOptions { budget, replications, final_replications, ..TuneOptions::default() };
-    let play = |&(name, example, settings): &(_, _, &[&str])| {
+    let play = |&(name, example, settings, tuned): &(_, _, &[&str], _)| {
         let changes: String = settings.iter().map(|setting| format!(" with `{setting}`")).collect();
         // A quick run plays only the first hours.
         let settings = [settings, if bench.quick { &["run.until=Time(7200)"] } else { &[] }].concat();
         let scenario = bench.scenario(example, &settings)?.with(&[Setting::new("slo.budget", VIOLATION)])?;
-        let laws = if example == "facebook-day" { &LAWS[..OFF_TESTBED] } else { &LAWS };
-        Day::play(bench, (name, format!("`{example}`{changes}.")), &scenario, laws, &options)
+        Day::play(bench, (name, format!("`{example}`{changes}.")), &scenario, (&LAWS, tuned), &options)
     };
     let mut days = DAYS[..if bench.quick { 1 } else { DAYS.len() }].iter().map(play).collect::<Result<Vec<_>>>()?;
-    for week in WEEKS.iter().filter(|_| !bench.quick) {
+    for (week, tuned) in WEEKS.iter().zip(TUNED_ON_WEEKS).filter(|_| !bench.quick) {
         let (title, scenario) = ((week.name, week.origin.to_owned()), week.scenario()?);
-        days.push_mut(Day::play(bench, title, &scenario, &LAWS[..OFF_TESTBED], &options)?)
+        days.push_mut(Day::play(bench, title, &scenario, (&LAWS[..ON_WEEKS], tuned), &options)?)
             .foresee(bench, week, &options)?;
     }
 
     let mut folder = Folder::new("A leaderboard of control laws");
     folder.say(format_args!(
         "An entry qualifies if, on average, it is over the SLO at most {}% of a day or 1% of a week, which is the scenario's `slo.budget`, reconfigures at most {CHANGES} times \
-         an hour, and rejects no job. The fewest node-hours win. All run on the platform `{PLATFORM}`, each at its own system's period. Each rival but `Threshold` and `MrCtrl` is tuned afresh for each day or week by `mrsim tune`, with \
+         an hour, and rejects no job. The fewest node-hours win. All run on the platform `{PLATFORM}`, each at its own system's period. For each day or week, one or two rivals are also tuned: the nearest when release 0.2 tuned them all, \
+         and `EventPi`, which stands for both PI laws, on all but the Facebook day. That is done by `mrsim tune`, with \
          {budget} candidates of {replications} replications, which is a small budget. Every figure comes from at least \
          {final_replications} replications on seeds that chose nothing. `Planner` was designed with days like these in \
-         view, and on other weeks of the same two recordings. The Facebook day and the weeks do not use the \
-         testbed, and of the thesis's laws only `Pi` plays there.",
+         view, and on other weeks of the same two recordings.",
         100.0 * VIOLATION
     ));
     folder
