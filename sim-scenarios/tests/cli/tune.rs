@@ -34,6 +34,9 @@ fn a_known_optimum_is_found() {
     let tuning = desk.json(&format!("tune a.ron --vary control.min_nodes=1..12 --target response_time<=9s {QUICK}"));
     assert_eq!(tuning["fields"][0]["tuned"], 4.0);
     assert!(tuning["warnings"].to_string().contains("fresh seeds test nothing"));
+    // The starting size follows the bound.
+    let line = "tune a.ron --set cluster.nodes=1 --vary control.min_nodes=1..12 --target response_time<=9s";
+    assert_eq!(desk.json(&format!("{line} {QUICK}"))["fields"][0]["tuned"], 4.0);
 }
 
 #[test]

@@ -346,13 +346,17 @@ impl Tuning {
             let value = field.tuned?;
             Some(Change::new(&field.path, value, defaults::unit(&self.scenarios[0], &field.path, value)))
         };
-        let judge = start.model().slo_sensors().filter(|_| self.settings.len() > self.fields.len()).map(|judge| {
-            [
-                Change::new("slo.period", judge.period, "s"),
-                Change::new("slo.window", judge.window, "s"),
-                Change::new("slo.statistic", format_args!("{:?}", judge.statistic), ""),
-            ]
-        });
+        let judge = start
+            .model()
+            .slo_sensors()
+            .filter(|_| !self.settings.is_empty() && self.fields.iter().any(Field::is_of_sensors))
+            .map(|judge| {
+                [
+                    Change::new("slo.period", judge.period, "s"),
+                    Change::new("slo.window", judge.window, "s"),
+                    Change::new("slo.statistic", format_args!("{:?}", judge.statistic), ""),
+                ]
+            });
         self.fields.iter().filter_map(tuned).chain(judge.into_iter().flatten()).collect()
     }
 }

@@ -48,6 +48,10 @@ impl Field {
         Self { guess: Some(guess), ..self }
     }
 
+    pub(super) fn is_of_sensors(&self) -> bool {
+        self.path.starts_with("sensors.")
+    }
+
     /// Whether the range spans a factor of ten, and so is searched by ratios.
     fn is_wide(&self) -> bool {
         let ratio = self.high / self.low;
@@ -188,19 +192,23 @@ impl Space {
         values.map_or_else(|| Ok(scenario.clone()), |values| scenario.with(&self.settings(scenario, values)))
     }
 
-    /// If the sensors change, the SLO is given their old settings as its own.
+    /// If the sensors change, the SLO is given their old settings as its own. The cluster starts with at least `min_nodes`.
     pub(super) fn settings(&self, scenario: &Scenario, values: &[f64]) -> Vec<Setting> {
-        let moves_sensors = self.fields.iter().any(|field| field.path.starts_with("sensors."));
-        let judge = scenario.model().slo_sensors().filter(|_| moves_sensors).map(|judge| {
-            [
-                Setting::new("slo.statistic", format_args!("{:?}", judge.statistic)),
-                Setting::new("slo.window", judge.window),
-                Setting::new("slo.period", judge.period),
-            ]
-        });
+        let nodes = f64::from(scenario.model().cluster.nodes.initial());
+        let least =
+            self.fields.iter().zip(values).find(|&(field, &least)| field.path == "control.min_nodes" && least > nodes);
+        let start = least.map(|(_, least)| Setting::new("cluster.nodes", least));
+        let judge =
+            scenario.model().slo_sensors().filter(|_| self.fields.iter().any(Field::is_of_sensors)).map(|judge| {
+                [
+                    Setting::new("slo.statistic", format_args!("{:?}", judge.statistic)),
+                    Setting::new("slo.window", judge.window),
+                    Setting::new("slo.period", judge.period),
+                ]
+            });
         // A new field is written first, so going backwards leaves them in order.
         let own = self.fields.iter().zip(values).rev().map(|(field, value)| Setting::new(&field.path, value));
-        own.chain(judge.into_iter().flatten()).collect()
+        own.chain(start).chain(judge.into_iter().flatten()).collect()
     }
 }
 
