@@ -152,6 +152,10 @@ impl Placement {
         members.map(|member| member & self.mask()).find(|&node| fits(node))
     }
 
+    pub(crate) fn has_slot_apart_from(&self, pool: Pool, node: usize) -> bool {
+        self.least_busy(pool, |other| other != node).is_some()
+    }
+
     /// Of the nodes with any free slot, the highest-numbered with the fewest tasks.
     pub(crate) fn emptiest(&self) -> Option<usize> {
         let last_at_least_load = self.free.iter().filter_map(BitSet::first).min()? | self.mask();

@@ -226,27 +226,18 @@ impl Speculator {
         if self.slowest(clock, view, stage).is_some() { Want::Copy } else { Want::Nothing }
     }
 
-    /// The node for a copy of a `slow` attempt. If only its own has a free slot, its stage is set aside.
-    pub(crate) fn place_copy(
-        &mut self,
-        clock: &mut Clock,
-        placement: &Placement,
-        slow: &Attempt,
-        pool: Pool,
-    ) -> Option<usize> {
+    /// The node for a copy of a `slow` attempt. One other than its own must have a free slot.
+    pub(crate) fn place_copy(&mut self, clock: &mut Clock, placement: &Placement, slow: &Attempt, pool: Pool) -> usize {
         let (stage, beside) = (slow.task.stage, slow.node);
         let race = &mut self.races[stage.0 as usize];
         // Left to the placement rule, a copy would favour a slow node that earlier copies have emptied.
         let unsuspected = placement.least_busy(pool, |node| node != beside && !race.slow_nodes.contains(&node));
-        let Some(node) = unsuspected.or_else(|| placement.least_busy(pool, |node| node != beside)) else {
-            self.set_aside(stage, pool, beside);
-            return None;
-        };
+        let node = unsuspected.or_else(|| placement.least_busy(pool, |node| node != beside)).expect("a slot is free");
         race.slow_nodes.insert(beside);
         (race.copies, race.is_asleep, race.wakes_at) = (race.copies + 1, true, clock.now() + SLEEP);
         clock.after(SLEEP, Timer::SpeculatorWakes(stage));
         self.pace(slow.id).end = None;
-        Some(node)
+        node
     }
 
     #[inline(always)]
@@ -265,7 +256,7 @@ impl Speculator {
         let mut from = (Pool::Main, 0, StageId(0));
         loop {
             let &(pool, node, stage) = self.aside.range(from..).next()?;
-            if placement.least_busy(pool, |other| other != node).is_some() {
+            if placement.has_slot_apart_from(pool, node) {
                 self.recall(stage);
                 return Some(stage);
             }

@@ -105,10 +105,24 @@ impl Engine {
             self.review(stage);
         }
         let has_free_slot = self.placement.has_free_slot(p);
+        if p.has(F::SHARES) && p.has(F::SPECULATION) {
+            self.drop_idle_wishes(has_free_slot);
+        }
         if p.has(F::WORK_KEYS) {
             self.work_left.settle(view!(self), &mut self.queues, &mut self.holders, has_free_slot == [true; 2]);
         }
         self.queues.next_pool(p, has_free_slot)
+    }
+
+    /// A wish for a copy that cannot be made must not stand for its pool: under shares, a better job may wait behind it.
+    #[cold]
+    fn drop_idle_wishes(&mut self, has_free_slot: [bool; 2]) {
+        for pool in Pool::ALL.into_iter().filter(|&pool| has_free_slot[pool as usize]) {
+            while let Some(first) = self.queues.has_waiting(pool).then(|| self.queues.first_stage(self.features, pool))
+                && self.queues.want(first) == Want::Copy
+                && self.attempt_to_copy(first, pool).is_none()
+            {}
+        }
     }
 
     /// Gives a slot that is already taken on `node` to the first in a queue, where attempts have no phases.
@@ -194,17 +208,28 @@ impl Engine {
         }
     }
 
-    /// Starts a copy of a stage's slowest attempt, or has the stage step out of the queue.
-    fn start_copy(&mut self, stage: StageId, pool: Pool) {
-        let Some(id) = self.speculator.slowest(&self.clock, view!(self), stage) else { return self.review(stage) };
-        let slow = self.attempts[id];
-        let Some(node) = self.speculator.place_copy(&mut self.clock, &self.placement, &slow, pool) else {
-            return self.queues.set_want(self.features, &self.jobs, stage, Want::Nothing);
+    /// A stage's slowest attempt, if a copy of it can start. Otherwise the stage steps out of the queue.
+    fn attempt_to_copy(&mut self, stage: StageId, pool: Pool) -> Option<Attempt> {
+        let Some(id) = self.speculator.slowest(&self.clock, view!(self), stage) else {
+            self.review(stage);
+            return None;
         };
+        let slow = self.attempts[id];
+        if !self.placement.has_slot_apart_from(pool, slow.node) {
+            self.speculator.set_aside(stage, pool, slow.node);
+            self.queues.set_want(self.features, &self.jobs, stage, Want::Nothing);
+            return None;
+        }
+        Some(slow)
+    }
+
+    fn start_copy(&mut self, stage: StageId, pool: Pool) {
+        let Some(slow) = self.attempt_to_copy(stage, pool) else { return };
+        let node = self.speculator.place_copy(&mut self.clock, &self.placement, &slow, pool);
         self.explain(|engine| Cause::Speculation { run: engine.task_run(slow.task, slow.node) });
         self.take_slot(self.features, node, pool);
         let copy = self.start_taken(self.features, slow.task, node, true);
-        self.attempts.pair(id, AttemptId(copy));
+        self.attempts.pair(slow.id, AttemptId(copy));
         self.meter.count_attempt(|attempts| &mut attempts.copies);
         self.review(stage);
     }

@@ -27,7 +27,11 @@ impl Machine {
                 let rank = match rules.scheduler {
                     Scheduler::Fair => facts.running,
                     Scheduler::ReduceFirst => u32::from(!facts.is_reducing),
-                    _ => facts.rank,
+                    Scheduler::Fifo
+                    | Scheduler::Priority
+                    | Scheduler::PreemptivePriority
+                    | Scheduler::ShortestFirst
+                    | Scheduler::ShortestRemaining => facts.rank,
                 };
                 Some((rank, place, fitting))
             });
