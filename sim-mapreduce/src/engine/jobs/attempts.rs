@@ -86,7 +86,8 @@ impl Attempt {
     /// What it would leave to the next attempt, having `done` so much. Warming up is of no use to that one.
     #[inline]
     pub(crate) fn left(&self, done: f64) -> f64 {
-        earlier(self.work - done, self.work - self.warming - self.inherited)
+        // Rounding can take the second below 0, where a job's key would sort last.
+        earlier(self.work - done, self.work - self.warming - self.inherited).max(0.0)
     }
 
     /// How much of its task it has done, if its node's virtual clock reads `served`.
