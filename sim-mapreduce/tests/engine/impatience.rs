@@ -59,6 +59,16 @@ fn a_higher_priority_suspends_a_task_which_keeps_its_work() {
 }
 
 #[test]
+fn a_run_is_drained_as_soon_as_its_last_job_gives_up() {
+    let client = Arrivals::clients(steps(&[(0.0, 1), (1.0, 0)]), fixed(0.0), fixed(1.0));
+    let mut spec = until(queue(client, fixed(9.0), 1), Until::Drained);
+    spec.workload.jobs[0].patience.insert(Patience::new(fixed(2.0))).until = PatientUntil::Finish;
+    // The step comes later in that instant.
+    spec.cluster.nodes = steps(&[(0.0, 1), (2.0, 2)]);
+    assert_eq!(results(&spec).estimate(Metric::Reconfigurations).unwrap().mean, 0.0);
+}
+
+#[test]
 fn the_least_work_left_goes_first() {
     // At 4 the first job has 6 s left, and keeps its slot against 8 s. At 5 it loses it to 1 s.
     let mut spec = listed(&[(0.0, &[10.0]), (4.0, &[8.0]), (5.0, &[1.0])], 1);

@@ -153,6 +153,7 @@ impl Engine {
         self.retries.end_exposure(id, self.clock.now(), self.source.patience(request.class).expect("it gave up"), true);
         self.drop_job(id);
         self.try_again(request);
+        self.end_if_drained(self.features);
     }
 
     /// Has a request pause if it has a retry left. Otherwise its client goes on.
