@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 HERE = Path(__file__).parent
@@ -90,7 +91,9 @@ def run_on_spark(folder: Path) -> float:
 def trial(title: str, folder: Path, settings: list[str]) -> Run:
     load, flags = run_on_spark(folder), [f"--set={setting}" for setting in settings]
     forecast = mrsim("replay", folder.parent / "recorded" / "events", *flags)["applications"][0]
-    return Run(title, mrsim("replay", folder / "events")["applications"][0], forecast, load)
+    # Only under a policy does a run of a fixed size list its executors over time.
+    real = mrsim("replay", folder / "events", "--set=control.max_nodes=4")["applications"][0]
+    return Run(title, real, forecast, load)
 
 
 def tune(root: Path, target: float) -> list[str]:
@@ -118,7 +121,8 @@ def draw(runs: list[Run]) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     axes.set_xlabel("seconds since the application's start")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)
-    figure.savefig(HERE / "executors.svg", metadata={"Date": None, "Creator": None})
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(HERE / "executors.svg", metadata={"Date": None, "Creator": None})
 
 
 def result(runs: list[Run], target: float) -> str:
@@ -132,8 +136,8 @@ def result(runs: list[Run], target: float) -> str:
     replays = "\n".join(f"| {run.title} | {' | '.join(map(run.own_error, FIGURES))} | {run.load:.1f} |" for run in runs)
     return f"""\
 The [tuned policy]({CONF}) was promised to save **{usual:.0%}** of the executor-seconds, in a range of {low:.0%} to
-{high:.0%}, and it saved **{real:.0%}**. Its jobs were to take {promised["mean_job_time"]:.1f} s on average. They took
-{measured["mean_job_time"]:.1f} s, which {verdict} the target of {target:.1f} s.
+{high:.0%}, and it saved **{real:.0%}**. Its jobs took {measured["mean_job_time"]:.1f} s on average,
+which {verdict} the target of {target:.1f} s.
 
 This is what each run measured, and the error of its prediction from the recorded run.
 
