@@ -180,6 +180,15 @@ def test_doubts_are_warnings_at_the_caller_s_line():
     assert Path(caught[0].filename) == Path(__file__)
 
 
+def test_percentiles_a_deadline_and_the_tail_reach_python():
+    settings = {"workload.arrivals.rate": 0.5, "run.percentiles": [99.9], "run.deadline": 4}
+    run = mrsim.run("mm1", set=settings)
+    # The response time is exponential, with a mean of 2 s.
+    assert run.metrics["deadline_misses"].mean == pytest.approx(math.exp(-2), rel=0.1)
+    assert run.metrics["response_time_p99_9"].mean == pytest.approx(2 * math.log(1000), rel=0.1)
+    assert run.tail[99.9].mean == run.metrics["response_time_p99_9"].mean
+
+
 def test_a_rare_event_and_the_estimators_reach_python():
     limited = {"workload.arrivals.rate": 0.5, "admission.max_jobs": 30, "run.until": "Jobs(2000)"}
     run = mrsim.run("mm1", set=limited, rare="service_availability", precision="30%")

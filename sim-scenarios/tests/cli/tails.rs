@@ -120,6 +120,11 @@ fn forced_failures_find_the_loss_of_data() {
         ("--set storage.code=(data:6,parity:3)", 9.0 * 56.0 * disk * next.powi(3)),
         // One shock in 220 strikes a block's three nodes, and one of those in eight takes all their disks.
         ("--set failures.shocks=[(every:Exp(mean:1e12),nodes:3)]", 1e-12 / 220.0 / 8.0 + 3.0 * disk * next.powi(2)),
+        // Here it is the shock's luck that is rare: one in 17,296 finds the nodes, and one in 8,000 takes their disks.
+        (
+            "--set failures.shocks=[(every:Exp(mean:1e7),nodes:3)] --set cluster.nodes=48 --set storage.disk_loss=0.05",
+            1e-7 / 17_296.0 / 8e3,
+        ),
     ] {
         let run = desk.json(&format!("run a.ron {settings} --rare data_loss --precision 25% --max-replications 256"));
         assert_found(&run["unavailability"]["data_loss"], year * rate);

@@ -17,8 +17,13 @@ pub(crate) enum Threat {
 }
 
 impl Engine {
+    /// The nodes that are up or draining, in rising order.
+    pub(crate) fn running_nodes(&self) -> Vec<usize> {
+        Vec::from_iter((0..self.fleet.room()).filter(|&node| self.fleet.state(node).is_running()))
+    }
+
     pub(super) fn strike(&mut self, kind: usize) {
-        let up = Vec::from_iter((0..self.fleet.room()).filter(|&node| self.fleet.state(node).is_running()));
+        let up = self.running_nodes();
         let victims = self.shocks.as_mut().expect("they set this timer").strike(&mut self.clock, kind, up);
         self.explain(|_| Cause::Shock { nodes: victims.len() as u32 });
         for node in victims {
@@ -113,13 +118,16 @@ impl Engine {
         self.clock.pending().filter_map(threat).collect()
     }
 
-    pub(crate) fn suffer(&mut self, threat: Threat) {
-        self.intervene(|engine| match threat {
-            Threat::Disk(node) => {
-                engine.blocks.iter_mut().for_each(|blocks| blocks.doom());
+    /// Has a threat break down these nodes in this order, and destroy the disks of those that are marked.
+    pub(crate) fn suffer(&mut self, threat: Threat, victims: &[(usize, bool)]) {
+        self.intervene(|engine| {
+            if let (Threat::Shock(kind), Some(shocks)) = (threat, &mut engine.shocks) {
+                shocks.strike(&mut engine.clock, kind, Vec::new());
+            }
+            for &(node, loses_disk) in victims {
+                engine.blocks.iter_mut().for_each(|blocks| blocks.decide_next_loss(loses_disk));
                 engine.break_down(node);
             }
-            Threat::Shock(kind) => engine.strike(kind),
         });
     }
 }

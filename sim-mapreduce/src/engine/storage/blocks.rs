@@ -30,8 +30,8 @@ pub(crate) struct Blocks {
     written: Vec<(u32, u32)>,
     /// For each number of replicas, the blocks that have so many on nodes that are up, and on disk.
     census: Vec<[u32; 2]>,
-    /// Whether the next breakdown is sure to destroy its disk.
-    is_doomed: bool,
+    /// Whether the next breakdown destroys its disk, if that is not left to chance.
+    next_loss: Option<bool>,
 }
 
 #[derive(Clone, Default)]
@@ -81,7 +81,7 @@ impl Blocks {
             replicas: TimeIntegral::default(),
             counts: DataTotals::default(),
             written: Vec::new(),
-            is_doomed: false,
+            next_loss: None,
         })
     }
 
@@ -156,9 +156,9 @@ impl Blocks {
             .any(|&block| self.blocks[block as usize].counted.is_some_and(|it| it[1] == fewest))
     }
 
-    /// Has the next breakdown destroy its disk.
-    pub(crate) fn doom(&mut self) {
-        self.is_doomed = true;
+    /// Says whether the next breakdown destroys its disk.
+    pub(crate) fn decide_next_loss(&mut self, is_lost: bool) {
+        self.next_loss = Some(is_lost);
     }
 
     /// Moves a block to its present place in the census.
@@ -243,17 +243,16 @@ impl Blocks {
     /// Lets chance decide whether a node that just broke down keeps its disk. If not, returns how many replicas it
     /// had, and how many blocks are lost with them.
     pub(crate) fn risk_disk(&mut self, clock: &mut Clock, node: usize) -> Option<(u32, u32)> {
-        (std::mem::take(&mut self.is_doomed) || self.disks[node].losses.random::<f64>() < self.settings.disk_loss).then(
-            || {
-                let lost_before = self.counts.lost_blocks;
-                let blocks = std::mem::take(&mut self.disks[node].blocks);
-                blocks.iter().for_each(|&block| self.blocks[block as usize].unreported += 1);
-                self.remove_replicas(clock, node, &blocks, false);
-                let (replicas, lost_blocks) = (blocks.len() as u32, (self.counts.lost_blocks - lost_before) as u32);
-                self.disks[node].destroyed = blocks;
-                (replicas, lost_blocks)
-            },
-        )
+        let by_chance = self.disks[node].losses.random::<f64>() < self.settings.disk_loss;
+        self.next_loss.take().unwrap_or(by_chance).then(|| {
+            let lost_before = self.counts.lost_blocks;
+            let blocks = std::mem::take(&mut self.disks[node].blocks);
+            blocks.iter().for_each(|&block| self.blocks[block as usize].unreported += 1);
+            self.remove_replicas(clock, node, &blocks, false);
+            let (replicas, lost_blocks) = (blocks.len() as u32, (self.counts.lost_blocks - lost_before) as u32);
+            self.disks[node].destroyed = blocks;
+            (replicas, lost_blocks)
+        })
     }
 
     fn remove_replicas(&mut self, clock: &mut Clock, node: usize, blocks: &BTreeSet<u32>, hands_over: bool) {

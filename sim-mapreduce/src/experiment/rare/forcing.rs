@@ -10,7 +10,7 @@ use sim_core::Seed;
 
 use super::problem::{Fractions, Problem};
 use super::restart::{Cut, Terms};
-use super::{Grow, Pilot};
+use super::{Grow, Pilot, aim};
 use crate::engine::{Engine, Threat};
 
 /// The pilot watches so many breakdowns to find the usual damage, and as many to set the steps.
@@ -176,12 +176,19 @@ impl Walk {
         });
         let forced = shocks.into_iter().chain(disk.map(|disk| (disk.0, of_disks)));
         for (number, (threat, hazard)) in (1..).zip(forced).filter(|it| it.1.1 > 0.0) {
+            let aimed = match threat {
+                Threat::Disk(node) => Some((vec![(node, true)], 1.0)),
+                Threat::Shock(kind) => {
+                    aim::shock(&parent.engine, parent.engine.model().failures.shocks[kind].nodes, &mut stream)
+                }
+            };
+            let Some((victims, likelihood)) = aimed else { continue };
             self.work += parent.engine.fork_cost();
-            let (engine, weight) = (parent.engine.fork(seed.child(number)), parent.weight * hazard * step);
+            let (engine, weight) = (parent.engine.fork(seed.child(number)), parent.weight * hazard * step * likelihood);
             // Boxed, since forks nest as deep as a block has pieces.
             let mut path = Box::new(Path { engine, weight, until_probe: stream.random(), muted_above: None });
             let before = path.engine.totals();
-            path.engine.suffer(threat);
+            path.engine.suffer(threat, &victims);
             let gained = path.engine.totals() - before;
             self.work += terms.problem.work(&gained);
             self.sums[0].0 += weight * gained.data.lost_blocks as f64;

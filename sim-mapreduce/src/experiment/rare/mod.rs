@@ -8,6 +8,7 @@
 //!
 //! The loss of data has trees of its own, in [`forcing`].
 
+mod aim;
 mod forcing;
 mod importance;
 mod lateness;
@@ -19,6 +20,7 @@ mod survey;
 use std::sync::Mutex;
 
 use importance::Importance;
+use ordinary::Ordinary;
 use problem::{Cell, Fractions, Problem};
 pub(super) use problem::{DELAYS, forgets_its_start, memory_of, obstacle};
 use restart::{Cut, Guide, Leg, Terms, Tree};
@@ -150,8 +152,10 @@ pub(super) fn estimate(
 ) -> Result<Vec<(Metric, Split)>, Stop<Halt>> {
     let Some(problem) = Problem::new(&plain.model, goal.metric, &plain.sample.measured) else { return Ok(Vec::new()) };
     let terms = Terms { problem: &problem, progress, budget: goal.budget, forks: true };
-    let (of_pilot, ordinary) =
-        (Terms { budget: PILOT_SHARE * goal.budget, ..terms }, ordinary::losses(plain, goal.metric));
+    let (of_pilot, ordinary) = (
+        Terms { budget: PILOT_SHARE * goal.budget, ..terms },
+        Ordinary::of(plain, goal.metric).filter(|_| !problem.can_be_forced()),
+    );
     let unseen = |doubt| vec![(goal.metric, Split { ratio: Jackknife::new(0.0, []), doubt: Some(doubt) })];
     let by_restart = |survey: Survey| {
         let Some(importance) = Importance::of(&survey) else {
@@ -189,12 +193,11 @@ struct Forest<'a, T> {
     sums: Vec<Fractions>,
     /// The time that each has measured in those rounds.
     seconds: f64,
-    /// As [`ordinary::losses`] gives them.
-    ordinary: (f64, &'static str),
+    ordinary: Option<Ordinary>,
 }
 
 impl<'a, T: Grow> Forest<'a, T> {
-    fn new(terms: Terms<'a>, pilot: Pilot, trees: Vec<T>, ordinary: (f64, &'static str)) -> Self {
+    fn new(terms: Terms<'a>, pilot: Pilot, trees: Vec<T>, ordinary: Option<Ordinary>) -> Self {
         let (sums, trees) = (vec![Fractions::default(); trees.len()], trees.into_iter().map(Mutex::new).collect());
         Self { terms, pilot, trees, sums, seconds: 0.0, ordinary }
     }
@@ -277,10 +280,10 @@ impl<'a, T: Grow> Forest<'a, T> {
         let scored = self.sums.iter().filter(|sums| sums[0].0 > 0.0).count();
         if 2 * scored < self.sums.len() || ratio.value() == 0.0 || error(ratio) > ROUGHEST {
             Some("too few paths of splitting reached the event within its budget")
-        } else if self.ordinary.0 > ORDINARY_SHARE * ratio.value()
-            && self.ordinary.0 * self.sums.iter().map(|sums| sums[0].1).sum::<f64>() < CAUSES
+        } else if let Some(ordinary) = self.ordinary.filter(|it| it.value > ORDINARY_SHARE * ratio.value())
+            && ordinary.count * self.sums.iter().map(|sums| sums[0].1).sum::<f64>() < CAUSES
         {
-            Some(self.ordinary.1)
+            Some(ordinary.doubt)
         } else if seconds < CAUSES * self.pilot.slowest_cause {
             Some("splitting saw too few breakdowns or switches of a level within its budget")
         } else if TOO_GOOD * error(&self.ratio(0)) < (self.pilot.variance_rate / seconds).sqrt() {
