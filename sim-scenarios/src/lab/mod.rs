@@ -25,7 +25,7 @@ pub(crate) use server::Server;
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{OfferedLoad, Progress};
 
-use crate::scenario::lesson::Lesson;
+use crate::scenario::lesson::{Lesson, Plot};
 use crate::study::Header;
 use crate::{Error, Example, Result, Scenario};
 
@@ -157,7 +157,12 @@ impl Lab {
 
     fn catalogue(&self) -> Value {
         let fits = |example: &&Example| self.scenario(&Source::Text(example.text.to_owned())).is_ok();
-        let metrics = Metric::all().map(|metric| (metric.name().to_owned(), unit(metric).into()));
+        let plotted = self
+            .lessons
+            .iter()
+            .flat_map(|lesson| &lesson.plots)
+            .filter_map(|plot| if let Plot::Curve(curve) = plot { Some(curve.metric) } else { None });
+        let metrics = Metric::all().chain(plotted).map(|metric| (metric.name().to_owned(), unit(metric).into()));
         json!({
             "version": Header::CURRENT.version,
             "lessons": self.lessons,

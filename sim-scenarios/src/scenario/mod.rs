@@ -7,6 +7,7 @@ mod document;
 mod draft;
 mod examples;
 mod form;
+mod formula;
 mod hadoop;
 mod kind;
 mod law;

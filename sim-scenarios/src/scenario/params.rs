@@ -1,10 +1,20 @@
 //! The `params` section, and the formulas that use it, as in `work: Exp(mean: "{50 / k}")`.
 
 use super::document::Document;
-use super::lesson::formula;
+use super::formula;
 use super::rewrite::strings;
 use super::value::Value;
 use crate::Result;
+
+/// The formulas in `document`, each with its quotes.
+pub(super) fn formulas(document: &Document) -> Vec<&str> {
+    strings(document).into_iter().filter(|literal| literal.starts_with("\"{")).collect()
+}
+
+/// Whether `document` has a parameter of this name.
+pub(super) fn has(document: &Document, name: &str) -> bool {
+    document.root().child("params").and_then(|params| params.child(name)).is_some()
+}
 
 /// A copy of `document` with each formula's value in its place. None if it has no `params`.
 pub(super) fn filled(document: &Document, notes: &mut Vec<String>) -> Result<Option<Document>> {
@@ -17,14 +27,14 @@ pub(super) fn filled(document: &Document, notes: &mut Vec<String>) -> Result<Opt
         let number = value.text().replace('_', "").parse().or_else(|_| value.time()).or_else(|_| value.rate());
         params.push((name, number.map_err(|_| value.expected("a number, a time or a rate", "10 or \"15min\""))?));
     }
-    let formulas = Vec::from_iter(strings(document).into_iter().filter(|literal| literal.starts_with("\"{")));
+    let formulas = formulas(document);
     let words = || formulas.iter().flat_map(|formula| formula.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let unused = params.iter().filter(|param| !words().any(|word| word == param.0));
     notes.extend(unused.map(|(name, _)| format!("no formula uses `params.{name}`, so it changes nothing")));
     let mut filled = document.clone();
     // From the last to the first, so that the earlier places stay true.
     for &literal in formulas.iter().rev() {
-        let text = formula::fill_with("parameter", literal, &params).map_err(|cause| {
+        let text = formula::fill("parameter", literal, &params).map_err(|cause| {
             let names = Vec::from_iter(params.iter().map(|param| param.0));
             Value::new(document, literal).error(cause).help(format_args!("`params` has {}", names.join(", ")))
         })?;

@@ -51,9 +51,11 @@ function backdrop(text, place) {
 
 /** All jobs' metrics beside theory, and then each class's. @param {Results} results @param {Units} units */
 function tables({ metrics, absent, classes, models }, units) {
+  // The catalogue lists every metric but the percentiles that a scenario adds.
+  const measureOf = (/** @type {string} */ name) => measure(units[name] ?? "s");
   /** @param {[string, Estimate | null]} entry */
   const simulated = ([name, estimate]) => {
-    const unit = measure(units[name]);
+    const unit = measureOf(name);
     // A narrow screen may break the name after an underscore.
     const words = name.split(/(?<=_)/).map((word) => [word, html("wbr")]);
     const found = estimate ? supported(estimate) : { absent: absent[name] };
@@ -65,7 +67,7 @@ function tables({ metrics, absent, classes, models }, units) {
     if (!model) return "–";
     return [
       model.exact ? "" : "≈\u00a0",
-      measure(units[name]).show(model.metrics[name]),
+      measureOf(name).show(model.metrics[name]),
       " ",
       html("small", {}, model.model),
     ];

@@ -135,6 +135,19 @@ fn the_stamp_changes_with_the_numbers_and_not_with_the_words() {
 }
 
 #[test]
+fn a_knob_sets_the_parameter_of_its_name() {
+    let lesson = LESSON.replace(r#"set: ["workload.arrivals.rate={load / 100}"],"#, "");
+    let scenario = SCENARIO.replace("(workload", "(params: (load: 10), workload");
+    let with = |rate: &str| load(&lesson, &scenario.replace("0.5", rate));
+    let (lab, at) =
+        (with("\"{load / 100}\"").unwrap(), json!({ "lesson": "mine", "case": 0, "knobs": [75], "seed": 1 }));
+    let points = ask(&lab, &json!({ "point": { "at": at, "replications": 2 } })).unwrap();
+    assert!((number(&points[0]["theory"]) - 4.0).abs() < 1e-9);
+    assert_ne!(with("\"{(load + 10) / 200}\"").unwrap().lessons[0].stamp, lab.lessons[0].stamp);
+    assert!(with("0.5").err().unwrap().cause().contains("the knob `load` changes nothing"));
+}
+
+#[test]
 fn the_lessons_own_set_may_give_the_seed_and_the_replications() {
     let lab = load(LESSON.replace("set: [", "set: [\"run.seed=9\", \"run.replications=5\", "), SCENARIO).unwrap();
     let lesson = &lab.catalogue()["lessons"][0];

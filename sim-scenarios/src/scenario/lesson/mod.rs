@@ -1,6 +1,5 @@
 //! A lesson of the lab: a scenario, the text around it, and the knobs that change it. `docs/guides/lab.md` has the format.
 
-pub(super) mod formula;
 mod read;
 mod sense;
 mod trial;
@@ -13,7 +12,7 @@ use sha2::{Digest, Sha256};
 use sim_mapreduce::Metric;
 
 pub(crate) use self::trial::Trial;
-use super::{Scenario, Setting};
+use super::{Scenario, Setting, formula, params};
 use crate::input::text::TextFile;
 use crate::{Error, Result};
 
@@ -62,6 +61,9 @@ pub(crate) struct Knob {
     start: f64,
     /// The value that the question is about.
     pub(crate) asked: f64,
+    /// Whether the scenario has a parameter of its name, which it then sets.
+    #[serde(skip)]
+    is_param: bool,
 }
 
 /// One of the things that a lesson compares.
@@ -152,7 +154,13 @@ impl Lesson {
             Plot::Runs { .. } => "runs".to_owned(),
         };
         let plots: Vec<_> = self.plots.iter().map(measured).collect();
-        let inputs = (env!("CARGO_PKG_VERSION"), self.scenario.model().to_spec(), cases, plots);
+        let inputs = (
+            env!("CARGO_PKG_VERSION"),
+            self.scenario.model().to_spec(),
+            params::formulas(&self.scenario.document),
+            cases,
+            plots,
+        );
         hex::encode(&Sha256::digest(format!("{inputs:?}"))[..8])
     }
 
@@ -174,7 +182,7 @@ impl Lesson {
             && self.knobs.iter().zip(values).all(|(knob, value)| knob.values.contains(value));
         let case = self.cases.get(case).filter(|_| are_offered);
         let case = case.ok_or_else(|| Error::input("the lesson has no such setting").help("reload the page"))?;
-        let mut settings = settings(&case.templates, &self.knobs, values)?;
+        let mut settings = [params_at(&self.knobs, values), settings(&case.templates, &self.knobs, values)?].concat();
         settings.push(Setting::new("run.seed", seed));
         self.scenario.with(&settings)
     }
@@ -188,7 +196,13 @@ fn positions(knobs: &[Knob]) -> Vec<Vec<f64>> {
     })
 }
 
+/// What moves the scenario's parameters to these `values` of the knobs.
+fn params_at(knobs: &[Knob], values: &[f64]) -> Vec<Setting> {
+    let of_params = knobs.iter().zip(values).filter(|(knob, _)| knob.is_param);
+    of_params.map(|(knob, value)| Setting::new(&format!("params.{}", knob.name), value)).collect()
+}
+
 fn settings(templates: &[String], knobs: &[Knob], values: &[f64]) -> Result<Vec<Setting>> {
     let names: Vec<_> = knobs.iter().map(|knob| knob.name.as_str()).zip(values.iter().copied()).collect();
-    templates.iter().map(|template| formula::fill(template, &names).map_err(Error::input)?.parse()).collect()
+    templates.iter().map(|template| formula::fill("knob", template, &names).map_err(Error::input)?.parse()).collect()
 }

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::input::text::TextFile;
 use crate::scenario::document::Document;
 use crate::scenario::value::{Field, Value};
-use crate::scenario::{Context, Scenario};
+use crate::scenario::{Context, Scenario, params};
 
 /// The newest version of the lesson format.
 const FORMAT: u64 = 1;
@@ -39,7 +39,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
             "steer",
         ])?;
     let knob_places = knobs.required()?.list(Ok)?;
-    let knobs = knob_list(knobs.required()?)?;
+    let knobs = knob_list(knobs.required()?, &scenario)?;
     let shared = templates(set, &knobs)?;
     let rehearsal = Rehearsal::new(&scenario, &knobs, &shared);
     let mut classes = Vec::new();
@@ -54,7 +54,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
             let [name, set] = value.section(["name", "set"])?;
             case(name.required()?.string()?, templates(set, &knobs)?, value)
         })?,
-        None => vec![case("This cluster".to_owned(), Vec::new(), set.required()?)?],
+        None => vec![case("This cluster".to_owned(), Vec::new(), set.value.unwrap_or(knob_places[0]))?],
     };
     classes.sort();
     classes.dedup();
@@ -71,7 +71,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
         question: question.required()?.string()?,
         experiment: experiment.required()?.string()?,
         explanation: explanation.required()?.string()?,
-        plots: plots.iter().map(|&value| plot(value, &classes)).collect::<Result<_>>()?,
+        plots: plots.iter().map(|&value| plot(value, &classes, &scenario)).collect::<Result<_>>()?,
         speed: speed.or(1.0, |value| value.positive(Value::time))?,
         seed: seed & MAX_SEED,
         replications,
@@ -131,7 +131,7 @@ fn flag(value: Value<'_>) -> Result<bool> {
     value.choice("truth value", &[("true", true), ("false", false)])
 }
 
-fn knob_list(list: Value<'_>) -> Result<Vec<Knob>> {
+fn knob_list(list: Value<'_>, scenario: &Scenario) -> Result<Vec<Knob>> {
     let mut names = Vec::new();
     list_of(list, 1..=3, |value| {
         let [name, label, unit, hint, values, start, asked] =
@@ -158,6 +158,7 @@ fn knob_list(list: Value<'_>) -> Result<Vec<Knob>> {
             hint: hint.or(String::new(), Value::string)?,
             asked: asked.or(start, among)?,
             values: numbers,
+            is_param: params::has(&scenario.document, &name),
             name,
             start,
         })
@@ -174,18 +175,18 @@ fn templates<'a>(set: Field<'a>, knobs: &[Knob]) -> Result<Vec<Template<'a>>> {
     set.or(Vec::new(), |list| list_of(list, 0..=20, template))
 }
 
-fn plot(value: Value<'_>, classes: &[String]) -> Result<Plot> {
+fn plot(value: Value<'_>, classes: &[String], scenario: &Scenario) -> Result<Plot> {
     let title = || value.fields(["title"]).and_then(|[title]| title.required()?.string());
     match value.variant("plot", &["Curve", "Little", "Runs"])? {
-        "Curve" => curve(value, classes).map(Plot::Curve),
+        "Curve" => curve(value, classes, scenario).map(Plot::Curve),
         "Little" => Ok(Plot::Little { title: title()? }),
         _ => Ok(Plot::Runs { title: title()? }),
     }
 }
 
-fn curve(value: Value<'_>, classes: &[String]) -> Result<Curve> {
+fn curve(value: Value<'_>, classes: &[String], scenario: &Scenario) -> Result<Curve> {
     let [title, metric, class, complement, log] = value.fields(["title", "metric", "class", "complement", "log"])?;
-    let metrics: Vec<_> = Metric::all().map(|metric| (metric.name(), metric)).collect();
+    let metrics: Vec<_> = Metric::of(scenario.model()).map(|metric| (metric.name(), metric)).collect();
     let metric = metric.required()?.choice("metric", &metrics)?;
     let class = class.optional(|value| {
         let name = value.string()?;

@@ -15,13 +15,19 @@ impl Lesson {
             at_start[index] = knob.start;
             for case in 0..self.cases.len() {
                 let [moved, unmoved] = [&values, &at_start].map(|values| self.scenario(case, values, self.seed));
-                if moved?.text() != unmoved?.text() {
+                let (moved, unmoved) = (moved?, unmoved?);
+                // The text holds a parameter even if nothing uses it.
+                let is_same =
+                    if knob.is_param { moved.model() == unmoved.model() } else { moved.text() == unmoved.text() };
+                if !is_same {
                     return Ok(());
                 }
             }
         }
-        Err(Error::input(format_args!("the knob `{}` changes nothing", knob.name))
-            .help(format_args!("use {{{}}} in an entry of `set` that no later entry replaces", knob.name)))
+        Err(Error::input(format_args!("the knob `{}` changes nothing", knob.name)).help(format_args!(
+            "give the scenario `params: ({0}: …)`, and use \"{{{0}}}\" where no `set` replaces it",
+            knob.name
+        )))
     }
 
     /// Refuses a lesson in which a steered run could not be played to its end and scored.

@@ -1,6 +1,6 @@
 //! Tries out a lesson's settings, so that a mistake shows before the class does, and on the line that made it.
 
-use super::{Knob, Lesson, positions, settings};
+use super::{Knob, Lesson, params_at, positions, settings};
 use crate::scenario::value::Value;
 use crate::{Error, Result, Scenario, Setting};
 
@@ -68,7 +68,7 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn attempt(&self, case: &[Template<'_>], values: &[f64], trial: Option<&Trial>) -> Result<Scenario> {
-        let scenario = self.base.with(&self.settings(case, values)?)?;
+        let scenario = self.base.with(&[params_at(self.knobs, values), self.settings(case, values)?].concat())?;
         if sampling(&scenario) != self.sampling {
             return Err(Error::input("every case and knob of a lesson has the same seed and replications")
                 .help("give them in scenario.ron, or without a formula in the lesson's own `set`"));

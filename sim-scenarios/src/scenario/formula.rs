@@ -1,18 +1,13 @@
-//! The arithmetic in a scenario and in a lesson's settings, as in `workload.arrivals.rate={load * nodes / 10}`.
+//! The arithmetic on parameters, as in `"{load * nodes / 10}"`.
 
 /// Bounds the depth of the recursion.
 const MAX_LENGTH: usize = 200;
 
 /// The knobs' or the parameters' names and values.
-pub(in crate::scenario) type Names<'a> = &'a [(&'a str, f64)];
+type Names<'a> = &'a [(&'a str, f64)];
 
-/// `template` with each `{formula}` replaced by its value.
-pub(super) fn fill(template: &str, names: Names<'_>) -> Result<String, String> {
-    fill_with("knob", template, names)
-}
-
-/// Likewise, where errors call the `names` by another `noun`.
-pub(in crate::scenario) fn fill_with(noun: &str, template: &str, names: Names<'_>) -> Result<String, String> {
+/// `template` with each `{formula}` replaced by its value. Errors call the `names` by this `noun`.
+pub(super) fn fill(noun: &str, template: &str, names: Names<'_>) -> Result<String, String> {
     let (mut filled, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once('{') {
         let (formula, after) = after.split_once('}').ok_or("a `{` is never closed")?;
@@ -94,7 +89,7 @@ mod tests {
 
     #[test]
     fn formulas_follow_the_usual_order() {
-        let filled = fill("a={1 + 2*x} b={(1+2)*-x} c={8/x/2 - 1 - 1} d={0.9*16/10}", &[("x", 4.0)]);
+        let filled = fill("knob", "a={1 + 2*x} b={(1+2)*-x} c={8/x/2 - 1 - 1} d={0.9*16/10}", &[("x", 4.0)]);
         assert_eq!(filled.unwrap(), "a=9 b=-12 c=-1 d=1.44");
     }
 
@@ -108,7 +103,7 @@ mod tests {
             ("{1 2}", "unexpected `2`"),
             ("{1+}", "expected a number"),
         ] {
-            assert!(fill(template, &[]).unwrap_err().contains(cause), "{template}");
+            assert!(fill("knob", template, &[]).unwrap_err().contains(cause), "{template}");
         }
     }
 }
