@@ -45,7 +45,8 @@ fn trimmed(text: String) -> String {
 
 /// `value` to so many significant `figures`.
 pub(crate) fn brief(value: f64, figures: usize) -> String {
-    number(format!("{value:.*e}", figures - 1).parse().unwrap_or(value))
+    let rounded = format!("{value:.*e}", figures - 1);
+    Some(number(rounded.parse().unwrap_or(value))).filter(|plain| !plain.contains('e')).unwrap_or(rounded)
 }
 
 /// The value that [`number`] shows.

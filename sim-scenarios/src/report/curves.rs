@@ -16,6 +16,8 @@ pub(super) struct Curve {
     pub(super) label: String,
     /// They rise.
     pub(super) places: Vec<f64>,
+    /// For each, whether it is there only to smooth theory, so that a line goes on where it has no value.
+    pub(super) is_between: Vec<bool>,
     pub(super) simulated: Values,
     pub(super) exact: Values,
     pub(super) approximate: Values,
@@ -37,8 +39,13 @@ impl Curve {
     }
 
     fn series(&self, values: &Values, style: usize, mark: Mark, shift: f64) -> Series {
-        let points =
-            self.places.iter().zip(values).map(|(place, value)| (place + shift, value.unwrap_or(plain(f64::NAN))));
+        let points = self
+            .places
+            .iter()
+            .zip(values)
+            .zip(&self.is_between)
+            .filter(|(point, is_between)| point.1.is_some() || !**is_between);
+        let points = points.map(|((place, value), _)| (place + shift, value.unwrap_or(plain(f64::NAN))));
         Series::new(&self.label, style, mark, points)
     }
 

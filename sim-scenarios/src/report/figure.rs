@@ -56,6 +56,8 @@ pub(crate) struct Panel {
     pub(crate) y: Axis,
     pub(crate) series: Vec<Series>,
     pub(crate) tiles: Vec<Tile>,
+    /// What their shades stand for, if the legend is to say it.
+    pub(crate) tile_label: String,
     /// Dotted lines at these heights, and at these places along the horizontal axis.
     pub(crate) levels: Vec<f64>,
     pub(crate) moments: Vec<f64>,

@@ -74,7 +74,8 @@ impl Figure {
         let others = self.panels.iter().flat_map(|panel| {
             let level = panel.levels.first().map(|_| (panel.level_label.as_str(), Sample::Guide(RULE)));
             let moment = panel.moments.first().map(|_| (panel.moment_label.as_str(), Sample::Moment));
-            panel.tiles.iter().map(|tile| (tile.label.as_str(), Sample::Tile(tile.fill))).chain(level).chain(moment)
+            let tiles = panel.tiles.iter().map(|tile| (tile.label.as_str(), Sample::Tile(tile.fill)));
+            [(panel.tile_label.as_str(), Sample::Blank)].into_iter().chain(tiles).chain(level).chain(moment)
         });
         series
             .chain(others)

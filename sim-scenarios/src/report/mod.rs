@@ -8,6 +8,7 @@ mod curves;
 pub(crate) mod figure;
 mod gantt;
 #[cfg(feature = "histories")]
+mod heat_map;
 mod history;
 mod identify;
 mod legend;

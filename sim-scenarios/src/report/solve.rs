@@ -6,6 +6,7 @@ use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report};
 use crate::document::Source;
 use crate::study::{OverTime, Solved};
+use crate::text::solve::ELASTICITY;
 use crate::text::words;
 
 impl Report for Solved {
@@ -42,16 +43,15 @@ impl Solved {
         let shown =
             [Metric::ResponseTime, Metric::Throughput, Metric::ServiceAvailability, Metric::ClusterAvailability];
         let panels = self.sensitive_metrics().filter(|metric| shown.contains(metric)).map(|metric| {
-            let rows =
-                self.sensitivities.iter().filter_map(|of| Some((of.rate.clone(), *of.elasticities.get(&metric)?)));
-            let (rates, values): (Vec<_>, Vec<_>) = rows.unzip();
+            let (rates, values): (Vec<_>, Vec<_>) = self.elasticities_of(metric).into_iter().unzip();
             let series = Series::new("", 2, Mark::Across, (0..).map(f64::from).zip(values.into_iter().map(plain)));
             let name =
                 format!("{}{}", if metric.is_availability() { "1 − " } else { "" }, metric.name().replace('_', " "));
             Panel { moments: vec![0.0], ..Panel::new(Axis::categories(&name, rates, true), vec![series]) }
         });
-        let caption = "The percentage by which each metric changes as a rate rises by 1%.";
-        Figure::new("sensitivities", caption, Axis::new("elasticity"), panels.collect()).of(self.chain_source())
+
+        Figure::new("sensitivities", ELASTICITY, Axis::new("elasticity to the rate"), panels.collect())
+            .of(self.chain_source())
     }
 
     fn by_failed_nodes(&self) -> Figure {

@@ -37,7 +37,7 @@ mod size;
 mod solve;
 pub(crate) mod stage_names;
 mod states;
-mod sweep;
+pub(crate) mod sweep;
 pub(crate) mod tail;
 #[cfg(feature = "tuning")]
 pub(crate) mod tune;

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{OfferedLoad, Progress};
 use sim_mapreduce::theory::{self, Chain, Effort, Horizon, Refusal, Sensitivity, Solutions};
 
@@ -47,7 +48,7 @@ pub struct Solved {
     /// The models that fit.
     #[serde(flatten)]
     pub solutions: Solutions,
-    /// How the metrics of the generated chain answer to each rate, if that was asked.
+    /// How the metrics of the generated chain answer to each rate, if that was asked. The weightiest comes first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[doc(hidden)]
     pub sensitivities: Vec<Sensitivity>,
@@ -92,6 +93,9 @@ pub fn solve_with(scenario: &Scenario, options: &SolveOptions, progress: &dyn Pr
         };
         if options.sensitivities {
             solved.sensitivities = chain.sensitivities(progress).map_err(|refusal| no_chain(&refusal.to_string()))?;
+            let chief = if model.has_jobs() { Metric::ResponseTime } else { Metric::ClusterAvailability };
+            let size = |of: &Sensitivity| of.elasticities.get(&chief).map_or(0.0, |value| value.abs());
+            solved.sensitivities.sort_by(|a, b| size(b).total_cmp(&size(a)));
         }
         exports.iter().zip(&mut files).try_for_each(|(export, file)| export.write(&chain, file, progress))?;
         files.into_iter().try_for_each(OutputFile::commit)?;
@@ -128,8 +132,7 @@ impl Solved {
 
 /// Why there are fewer answers than one might expect.
 pub(super) fn warnings(scenario: &Scenario, solutions: &Solutions) -> impl Iterator<Item = String> {
-    let has_jobs =
-        solutions.models.iter().any(|model| model.metrics.contains_key(&sim_mapreduce::Metric::ResponseTime));
+    let has_jobs = solutions.models.iter().any(|model| model.metrics.contains_key(&Metric::ResponseTime));
     let none_fits = (!has_jobs && scenario.model().has_jobs() && solutions.skipped.is_empty()).then(|| {
         let what = if solutions.models.is_empty() { "this scenario" } else { "the jobs" };
         format!("no analytical model fits {what}: {}", theory::obstacle(scenario.model()))

@@ -16,7 +16,7 @@ mod over_time;
 mod run;
 mod shard;
 mod size;
-mod solve;
+pub(crate) mod solve;
 #[cfg(feature = "histories")]
 pub(crate) mod spark;
 pub(crate) mod sweep;

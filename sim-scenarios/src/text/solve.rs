@@ -10,6 +10,9 @@ use crate::document::{Cell, Document, Documented, Source, Table, Value, display_
 use crate::output::format::{self, count, number};
 use crate::study::Solved;
 
+pub(crate) const ELASTICITY: &str =
+    "The percentage by which a metric changes as a rate rises by 1%. The rate of a time is one over its mean.";
+
 /// The most rows of figures by failed nodes that the table shows.
 const FAILED_NODE_ROWS: usize = 12;
 
@@ -34,7 +37,7 @@ impl Documented for Solved {
         let over_time = std::mem::take(&mut document.body);
         document.append(self.long_run());
         if !self.sensitivities.is_empty() {
-            document.say("The percentage by which a metric changes as a rate rises by 1%:");
+            document.say(ELASTICITY);
             document.show(self.elasticities());
         }
         document.body.extend(over_time);
@@ -47,6 +50,20 @@ impl Solved {
     pub(crate) fn sensitive_metrics(&self) -> impl Iterator<Item = Metric> {
         let moves = |metric, of: &Sensitivity| of.elasticities.get(&metric).is_some_and(|&value| value != 0.0);
         Metric::all().filter(move |&metric| self.sensitivities.iter().any(|of| moves(metric, of)))
+    }
+
+    /// Each rate in words, with the elasticity of `metric` to it. The largest comes first, whatever its sign.
+    pub(crate) fn elasticities_of(&self, metric: Metric) -> Vec<(String, f64)> {
+        let named = |of: &Sensitivity| {
+            let is_rate = of.rate.ends_with(".rate") || of.rate.contains("leaving state");
+            Some((
+                if is_rate { of.rate.clone() } else { format!("rate of {}", of.rate) },
+                *of.elasticities.get(&metric)?,
+            ))
+        };
+        let mut rates = Vec::from_iter(self.sensitivities.iter().filter_map(named));
+        rates.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        rates
     }
 
     /// The metric that the answer is about.
@@ -62,10 +79,9 @@ impl Solved {
 
     fn elasticities(&self) -> Table {
         let rows = self.sensitive_metrics().flat_map(|metric| {
-            let of_rates = self.sensitivities.iter().filter_map(move |of| {
-                let value = of.elasticities.get(&metric).filter(|&&value| value != 0.0)?;
-                Some([Cell::part(&of.rate), Value::plain(*value, "", self.chain_source()).point()])
-            });
+            let moving = self.elasticities_of(metric).into_iter().filter(|entry| entry.1 != 0.0);
+            let of_rates =
+                moving.map(|(rate, value)| [Cell::part(rate), Value::plain(value, "", self.chain_source()).point()]);
             [[format::loss(metric).into(), Cell::default()]].into_iter().chain(of_rates)
         });
         Table::new(&["metric and rate", "elasticity"], "l", rows)

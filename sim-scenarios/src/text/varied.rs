@@ -53,8 +53,8 @@ const TIMES: &str = "after anticipation at cool_down copy delay down drain_timeo
     timeout window work";
 
 /// A section's name adds nothing to that of its field.
-const SECTIONS: [&str; 9] =
-    ["workload", "cluster", "failures", "hadoop", "storage", "admission", "control", "run", "jobs"];
+const SECTIONS: [&str; 10] =
+    ["params", "workload", "cluster", "failures", "hadoop", "storage", "admission", "control", "run", "jobs"];
 
 pub(crate) struct Varied {
     pub(crate) name: String,
@@ -122,6 +122,11 @@ impl Varied {
     /// Where `value` lies on the axis.
     pub(crate) fn place(&self, value: &str) -> Option<f64> {
         amount(value).filter(|_| self.is_numeric).map(|amount| tidy(amount / self.unit.1))
+    }
+
+    /// The value at a place on the axis, in seconds, events a second or bytes.
+    pub(crate) fn amount_at(&self, place: f64) -> f64 {
+        tidy(place * self.unit.1)
     }
 
     /// As in `10 min`: with the unit that it was written with, or else with the field's.

@@ -74,3 +74,20 @@ fn one_parameter_moves_several_fields() {
     assert!(desk.run("run a.ron --set params.q=4").stderr.contains("no formula uses `params.q`"));
     desk.run("check a.ron --set params=(j:2)").assert_fails(2, &["a.ron:2:", "no parameter named `k`"]);
 }
+
+#[test]
+fn sensitivities_need_no_jobs_and_come_largest_first() {
+    let desk = Desk::new();
+    let groups = "(cluster: (nodes: 3, groups: [(nodes: 2, uptime: Exp(mean: 99))]), failures: (uptime: Exp(mean: 999), repair: Exp(mean: 1)))";
+    desk.write("a.ron", groups);
+    // Each node is down for f / (f + r) of the time, whatever the others do.
+    let expected = [("failures.repair", -2.979), ("cluster.groups[0].uptime", 1.98), ("failures.uptime", 0.999)];
+    let solved = desk.json("solve a.ron --sensitivities");
+    for (found, (rate, value)) in solved["sensitivities"].as_array().unwrap().iter().zip(expected) {
+        assert!(
+            found["rate"] == rate && (number(&found["elasticities"]["cluster_availability"]) - value).abs() < 1e-4,
+            "{found}"
+        );
+    }
+    assert!(desk.run("solve a.ron --sensitivities").stdout.contains("rate of failures.uptime"));
+}

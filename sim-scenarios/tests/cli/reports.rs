@@ -90,6 +90,29 @@ fn a_sweep_drops_no_curve_and_draws_no_zero_for_what_it_never_saw() {
 }
 
 #[test]
+fn a_sweep_over_two_numbers_has_a_heat_map() {
+    let desk = Desk::new();
+    sweep(&desk, "--vary workload.arrivals.rate=0.5,0.75,1.5 --vary cluster.nodes=1,2 --mode solve");
+    let svg = desk.read("figures/response-time-map.svg");
+    // M/M/1 at two loads and beyond its capacity, and M/M/2 at a load of 0.75.
+    assert!(["\n2\n", "\n4\n", "\nno steady state\n", "\n2.29\n"].iter().all(|text| svg.contains(text)), "{svg}");
+    assert!(!sweep(&desk, "--vary cluster.scheduler=Fifo,Fair --vary cluster.nodes=1,2 --mode solve").contains("-map"));
+}
+
+#[test]
+fn theory_is_solved_between_the_points_of_a_sweep() {
+    let desk = Desk::new();
+    sweep(&desk, "--vary workload.arrivals.rate=0.2,0.8 --mode solve");
+    let svg = desk.read("figures/response-time.svg");
+    let lines = svg.lines().filter_map(|line| line.split_once("points=\"")?.1.split_once('"'));
+    let corners = lines.map(|line| Vec::from_iter(line.0.split_whitespace())).max_by_key(Vec::len).unwrap();
+    let height = |at: usize| corners[at].split_once(',').unwrap().1.parse::<f64>().unwrap();
+    // Half way, 1 / (1 − ρ) has risen by a fifth of all that it does.
+    let risen = (height(corners.len() / 2) - height(0)) / (height(corners.len() - 1) - height(0));
+    assert!(corners.len() > 20 && (risen - 0.2).abs() < 0.01, "{corners:?}");
+}
+
+#[test]
 fn a_comparison_names_its_scenario_and_slo_and_opens_with_one_warning() {
     let desk = Desk::new();
     desk.json("compare load-step --set run.replications=2 --vary control.law=Pi,EventPi --report page.html");

@@ -1,6 +1,7 @@
 //! One scenario at many settings. All points share its seed, and so their random numbers.
 
 mod axis;
+pub(crate) mod between;
 mod point;
 mod predictions;
 mod tables;
