@@ -11,6 +11,7 @@ mod leaderboard;
 mod many_tasks;
 mod nines;
 mod replicas;
+mod spares;
 mod weeks;
 
 use std::fmt::{self, Display};
@@ -34,6 +35,7 @@ const STUDIES: &[(&str, Study, &str)] = &[
     ("product-form-error", error_map::study, "Where does Ke's product form go wrong?"),
     ("many-tasks", many_tasks::study, "How wrong is Ke's model for jobs of several maps and reduces?"),
     ("nines", nines::study, "Does Ke's model hold from three nines to nine, and with log-normal repairs?"),
+    ("spares", spares::study, "Do more than two spares pay, and how do three replicas compare with a 6+3 code?"),
     ("three-replicas", replicas::study, "Is three the right number of replicas?"),
     ("exponential-assumption", exponential::study, "How far off are exponential failure and repair times?"),
     ("berekmeri-figures", control_figures::study, "How do Berekmeri's experiments turn out on a task-level cluster?"),
