@@ -2,7 +2,7 @@
 
 Usage: chains.py [MRSIM [SCENARIOS [FIRST_SEED]]]
 
-Lower seeds were used to design the rules, so these start at 10001.
+Lower seeds were used to design the rules, so these start at 20001.
 """
 
 import itertools
@@ -114,7 +114,7 @@ def check(program: str, number: int, seed: int, truths: dict[str, float], tally:
             tally["far off", False] += 1
 
 
-def main(program: str = "mrsim", count: str = "500", first: str = "10001") -> None:
+def main(program: str = "mrsim", count: str = "500", first: str = "20001") -> None:
     tally: Counter[tuple[str, bool]] = Counter()
     for number, (seed, truths) in zip(range(int(count)), solved(program, int(first)), strict=False):
         check(program, number, seed, truths, tally)

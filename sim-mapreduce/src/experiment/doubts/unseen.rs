@@ -179,12 +179,16 @@ impl Results {
         let roughness = if enough > 0 { (error / size / ROUGHEST).powi(2) } else { 0.0 };
         // Where every replication has queued, a rough mean wait is the other rules' concern.
         let roughness = if metric == Metric::WaitingTime && share == 1.0 { 0.0 } else { roughness };
+        // Sampled storms can give a narrow interval, while the calms hide more than they hold.
+        let in_calms = self.design.strata.and(counted(metric, &self.sample.direct)).filter(|_| is_of_loss(metric));
+        let is_of_storms = in_calms.is_some_and(|(_, seen, _)| seen < enough) && one > error / 2.0;
         let (cause, remedy) = match seen {
             0 => (format!("no {event} was seen"), Remedy::Search),
             _ if seen < enough || share < 0.5 || (roughness > 1.0 && metric != Metric::NodesUp) => (
                 format!("too few {event}s were seen, in {:.0}% of the replications", 100.0 * share),
                 Remedy::more(3.0 * (enough as f64 / seen as f64).max(1.0 / share).max(roughness)),
             ),
+            _ if is_of_storms => (format!("too few {event}s were seen between outages"), Remedy::Search),
             _ => return None,
         };
         // Jobs are lost in bursts, of about as many as usually wait.

@@ -74,6 +74,18 @@ fn sampled_outages_agree_with_the_chain_of_a_cluster_with_one_crew() {
 }
 
 #[test]
+fn sampled_outages_do_not_leave_out_the_jobs_that_give_up_between_them() {
+    let failures = "failures: (uptime: Exp(mean: 20000), repair: Exp(mean: 280), crews: 1, recovery: Redraw)";
+    let desk =
+        queue("Clients(count: 7, think: Exp(mean: 2))", "Exp(mean: 0.7)", &format!("cluster: (nodes: 5), {failures}"));
+    let line = "a.ron --set workload.jobs.job.patience=Exp(mean:1e4)";
+    let (result, solved) = (desk.json(&format!("run {line}")), desk.json(&format!("solve {line}")));
+    let exact = solved["models"].as_array().unwrap().iter().find(|model| model["model"] == "generated-chain").unwrap();
+    assert_eq!(result["estimators"]["job_failures"], "stratified");
+    assert!(number(&result["metrics"]["job_failures"]["high"]) > number(&exact["metrics"]["job_failures"]), "{result}");
+}
+
+#[test]
 fn spot_nodes_are_sampled_like_failures_and_are_not_paid_for_while_gone() {
     let spot = "cluster: (nodes: 1, price: 1, spot: (price: 0.1, lifetime: Exp(mean: 60000), gone: Exp(mean: 60)))";
     let result = queue("Poisson(rate: 0.5)", EXP, spot).json("run a.ron");
