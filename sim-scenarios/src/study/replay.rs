@@ -47,6 +47,9 @@ pub struct Replay {
     pub jobs: Vec<ReplayedJob>,
     /// How far off they are on their own cluster, whatever cluster they were simulated on.
     pub error: ReplayError,
+    /// Their mean simulated time there.
+    #[serde(skip)]
+    pub(crate) own_mean: f64,
     pub(crate) clusters: Vec<Cluster>,
     pub(crate) applications: Vec<Forecast>,
     /// Whether the jobs were simulated on another cluster than their own.
@@ -229,7 +232,8 @@ pub fn replay(options: &ReplayOptions, progress: &dyn Progress) -> Result<Replay
         warnings.push(format!("no training job ran on the hosts of {strangers}, whose overheads may differ"));
     }
     let is_what_if = is_resized || !(applications.is_empty() || options.settings.is_empty());
-    Ok(Replay { header: Header::CURRENT, jobs, error, clusters, applications, is_what_if, warnings })
+    let own_mean = as_recorded.iter().map(|job| job.simulated).sum::<f64>() / as_recorded.len() as f64;
+    Ok(Replay { header: Header::CURRENT, jobs, error, own_mean, clusters, applications, is_what_if, warnings })
 }
 
 impl Outcome for Replay {

@@ -32,7 +32,11 @@ impl Replay {
                 mean(|job| job.simulated),
                 mean(|job| job.measured)
             ),
-            format!("On the recorded cluster, the simulation of {total} is off by {}.", self.error),
+            format!(
+                "On the recorded cluster the simulation gives {:.1} s, so only the difference from that is due to the \
+                 change. There, over {total}, it is off by {}.",
+                self.own_mean, self.error
+            ),
         ]
     }
 

@@ -54,8 +54,12 @@ fn headline(forecast: &Forecast, is_what_if: bool) -> Vec<String> {
         true => "Under the policy that was set".to_owned(),
         false => format!("On {}", count(prediction.executors.into())),
     };
-    let would =
-        format!("{place} it is predicted to take {} s, in a range of {} s.", time(prediction.time), range(prediction));
+    // A stream that ends by the clock has no range.
+    let doubt = match time(prediction.low) == time(prediction.high) {
+        true => String::new(),
+        false => format!(", in a range of {} s", range(prediction)),
+    };
+    let would = format!("{place} it is predicted to take {} s{doubt}.", time(prediction.time));
     let mut sentences = vec![match is_what_if && !is_elastic(forecast) {
         true => format!("{took}. {would}"),
         false => format!("{took}, and {} s in the simulation.", time(forecast.simulated_time)),

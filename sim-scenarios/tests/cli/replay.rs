@@ -39,6 +39,7 @@ fn without_training_jobs_take_their_work_and_their_turn() {
     assert_eq!(column(&desk.json("replay day.json --set cluster.nodes=3"), "simulated"), [12.0, 10.0]);
     let resized = desk.run("replay day.json --set cluster.nodes=3").stdout;
     assert!(resized.starts_with("On 3 nodes these jobs would take 11.0 s on average, where 35.0 s was measured."));
+    assert!(resized.contains("On the recorded cluster the simulation gives 26.0 s,"), "{resized}");
     assert_eq!(desk.json("replay day.json --set cluster.nodes=3")["error"], result["error"]);
     desk.run("replay day.json --set admission.max_jobs=1").assert_fails(2, &["only `cluster` and `hadoop`"]);
 }

@@ -156,6 +156,8 @@ fn a_log_is_replayed_under_its_policy_and_under_others() {
         // Alone, the first executor needs 45 s for the job where the two needed 25 s.
         ("--set control.max_nodes=1".to_owned(), 220.0),
         ("--set cluster.nodes=2".to_owned(), 400.0),
+        ("--set control=None".to_owned(), 400.0),
+        ("--set control=(law:DynamicAllocation(executorIdleTimeout:20),min_nodes:2,max_nodes:3)".to_owned(), 400.0),
     ] {
         assert_near(&cost(&elastic(), &flags), right, 0.5);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::model::{Spec, limits};
 
@@ -184,10 +184,30 @@ fn over_time(application: &Application, simulated: &[Passage], predicted: &[Pass
     (0..STEPS).map(row).collect()
 }
 
+/// The bounds in the value of a whole `control` section.
+#[derive(Deserialize)]
+#[serde(rename = "Control")]
+struct Bounds {
+    #[serde(default = "one")]
+    min_nodes: u32,
+    max_nodes: u32,
+}
+
+fn one() -> u32 {
+    1
+}
+
+/// The last setting of a whole `section`.
+fn whole<'a>(settings: &'a [Setting], section: &str) -> Option<&'a Setting> {
+    settings.iter().rfind(|setting| setting.path().eq_ignore_ascii_case(section))
+}
+
 /// The application's own cluster as `settings` change it, with its policy if it is to have one.
 fn cluster(application: &Application, settings: &[Setting], has_policy: bool) -> Result<Spec> {
     let count = |path| settings.iter().rfind(|setting| setting.is_within(path))?.value().parse().ok();
-    let (least, most) = (count("control.min_nodes"), count("control.max_nodes"));
+    let bounds = whole(settings, "control").and_then(|setting| ron::from_str::<Bounds>(setting.value()).ok());
+    let least = count("control.min_nodes").or(bounds.as_ref().map(|bounds| bounds.min_nodes));
+    let most = count("control.max_nodes").or(bounds.map(|bounds| bounds.max_nodes));
     // As in Spark, the executors of the start follow the bounds.
     let initial = least.or(most).map(|_| Setting::new("cluster.nodes", application.policy.initial(least, most)));
     let settings =
@@ -206,10 +226,10 @@ impl Forecast {
         wants_sizes: bool,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let is_whole = |setting: &Setting| setting.path().eq_ignore_ascii_case("cluster");
-        let is_sized = settings.iter().any(|setting| setting.is_within("cluster.nodes") || is_whole(setting));
-        let is_under_a_policy =
-            settings.iter().any(|setting| setting.is_within("control")) || (application.policy.is_on && !is_sized);
+        let sets = |path| settings.iter().any(|setting| setting.is_within(path));
+        let is_law_off = whole(settings, "control").is_some_and(|setting| setting.value() == "None");
+        let is_sized = is_law_off || sets("cluster.nodes") || whole(settings, "cluster").is_some();
+        let is_under_a_policy = (sets("control") && !is_law_off) || (application.policy.is_on && !is_sized);
         let cluster = cluster(application, settings, is_under_a_policy)?;
         let is_batch = application.kind == ApplicationKind::Batch;
         let is_policy_changed = is_under_a_policy && !settings.is_empty();
