@@ -26,7 +26,7 @@ pub struct OfferedLoad {
     pub nodes_up: f64,
     /// The most jobs a second that those nodes can finish. None if jobs have no work.
     pub capacity: Option<f64>,
-    /// What sets that capacity: cores, or a kind of slot.
+    /// What sets that capacity: cores, a kind of slot, or the `largest` share of a queue.
     pub bottleneck: &'static str,
     /// The arrival rate over the capacity.
     pub offered_load: Option<f64>,
@@ -72,8 +72,11 @@ impl OfferedLoad {
         let nodes = model.control.as_ref().map_or(model.cluster.nodes.mean(horizon), |_| model.size_range().1.into());
         let nodes_up = nodes_up(model, nodes);
         let (node_seconds, bottleneck) = node_seconds(model, &demand);
-        let capacity =
-            (node_seconds * scale > 0.0).then(|| nodes_up * mean_speed(model, nodes) / (node_seconds * scale));
+        let whole = (node_seconds > 0.0).then(|| (nodes_up * mean_speed(model, nodes) / node_seconds, bottleneck));
+        let least =
+            whole.into_iter().chain(capped_capacities(model, nodes_up, share)).min_by(|a, b| a.0.total_cmp(&b.0));
+        let (capacity, bottleneck) =
+            (least.filter(|_| scale > 0.0).map(|least| least.0 / scale), least.map_or(bottleneck, |least| least.1));
         let offered_load =
             arrival_rate.zip(capacity).map(|(rate, capacity)| rate / capacity).filter(|load| !load.is_nan());
         // The proxy sheds no load from sessions, whose clients try again.
@@ -107,7 +110,9 @@ impl OfferedLoad {
         let is_plain =
             model.hadoop_settings().next().is_none() && model.control.is_none() && model.cluster.spot.is_none();
         // Otherwise a node can have a slot free, or a core idle, while work waits.
-        let is_fully_used = matches!(model.cluster.slots, Slots::Shared(_)) && model.cluster.contention == 0.0;
+        let is_fully_used = matches!(model.cluster.slots, Slots::Shared(_))
+            && model.cluster.contention == 0.0
+            && model.cluster.queues.iter().all(|queue| queue.largest == 1.0);
         is_plain
             && is_fully_used
             && !loses_work
@@ -149,6 +154,29 @@ fn demand(model: &Model, share: impl Fn(&JobClass) -> f64) -> Demand {
         }
     }
     sum
+}
+
+/// The most jobs a second that each queue with a `largest` share lets the cluster finish, if its tasks ran at full speed.
+fn capped_capacities(model: &Model, nodes_up: f64, share: impl Fn(&JobClass) -> f64) -> Vec<(f64, &'static str)> {
+    let (cluster, classes) = (&model.cluster, &model.workload.jobs);
+    let top_speed = cluster.groups.iter().map(|group| group.speed).fold(1.0, f64::max);
+    let has_one_size = model.control.is_none() && cluster.nodes.constant() == Some(nodes_up as u32);
+    let (queues, mut capacities) = (Vec::from_iter(model.queues_of_classes()), Vec::new());
+    // Listed jobs have no classes here, and come to an end anyway.
+    for (number, queue) in cluster.queues.iter().enumerate().filter(|it| it.1.largest < 1.0 && !classes.is_empty()) {
+        let is_own = |class: &JobClass| classes.element_offset(class).is_some_and(|it| queues[it] == Some(number));
+        let own = demand(model, |class| if is_own(class) { share(class) } else { 0.0 });
+        let pools = match cluster.slots {
+            Slots::Split { map, reduce } => vec![(map, own.map_work), (reduce, own.reduce_work)],
+            shared => vec![(shared.total(), own.map_work + own.reduce_work)],
+        };
+        for (each, work) in pools.into_iter().filter(|pool| pool.1 > 0.0) {
+            let slots = queue.largest * f64::from(each) * nodes_up;
+            let slots = if has_one_size { (slots + 1e-9).floor() } else { slots };
+            capacities.push((slots.max(1.0) * top_speed / work, "capped queue's slots"));
+        }
+    }
+    capacities
 }
 
 fn mean_speed(model: &Model, nodes: f64) -> f64 {

@@ -34,6 +34,18 @@ fn the_scarcest_resource_sets_the_capacity() {
 }
 
 #[test]
+fn a_queue_can_be_overloaded_in_a_cluster_that_is_not() {
+    // Half of 0.5 jobs a second, of 30 s each, meet the 4 whole slots that are 22% of 20.
+    let mut spec = queue(poisson(0.5), exp(30.0), 20);
+    spec.workload.jobs.push(one_task("capped", exp(30.0)));
+    crate::sharing::give_queues(&mut spec, &[(1.0, 0.0, 1.0), (1.0, 0.0, 0.22)]);
+    assert_close(load(&spec).offered_load.unwrap(), 7.5 / 4.0);
+    assert!(load(&spec).warning().unwrap().contains("capped queue"));
+    spec.cluster.queues[1].largest = 0.9;
+    assert_close(load(&spec).offered_load.unwrap(), 15.0 / 20.0);
+}
+
+#[test]
 fn contention_costs_capacity() {
     let mut spec = reports(2, Slots::Shared(4));
     spec.cluster.contention = 0.1;

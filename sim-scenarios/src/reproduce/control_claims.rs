@@ -2,6 +2,7 @@
 
 use sim_core::stats::{Estimate, Jackknife};
 use sim_mapreduce::Metric::{self, NodeHours, Reconfigurations, ResponseTime, ServiceAvailability, Throughput};
+use sim_mapreduce::experiment::Marked;
 
 use super::control_figures::{EVENT_DYNAMIC, EVENT_STATIC, GUARDIANS, SWAPPED, SWAPPED_DYNAMIC};
 use super::leaderboard::with_half_width;
@@ -44,6 +45,7 @@ impl Claims {
             () if high < least || most < low => "**fails**",
             () => "unclear",
         };
+        let value = Marked::new(value, value.low.is_some() != value.high.is_some());
         self.0.push([claim, measure, &quote(Some(value), unit), verdict].map(str::to_owned).into());
     }
 }
