@@ -159,7 +159,7 @@ const STARVED: &str = r#"(workload: (arrivals: Poisson(rate: "3/min"), jobs: [
 
 #[test]
 fn a_law_that_starves_a_class_breaks_the_slo_and_ranks_last() {
-    let compared = Desk::new().write("a.ron", STARVED).json("compare a.ron --vary control.law=Pi,Hpa");
+    let compared = Desk::new().write("a.ron", STARVED).json("compare a.ron --vary control.law=Pi(reference:828),Hpa");
     let last = &compared["ranking"][1];
     assert!(
         last["name"].to_string().contains("Pi")

@@ -75,6 +75,10 @@ fn assert_keeps_shape(name: &str, old: &Value, new: &Value) {
         _ if path.ends_with(".doubtful") => has_value(&new, &path.replace(".doubtful", ".low")),
         // The open end of a bound is null.
         _ if is_of_a_bound(path) => new.iter().any(|other| other.0 == *path),
+        // So are both ends where the two replications of a judgement happen to agree, which is no proof of exactness.
+        _ if path.starts_with("tune.judgements[]") && (path.ends_with(".low") || path.ends_with(".high")) => {
+            new.iter().any(|other| other.0 == *path)
+        }
         _ => [&old, &new].iter().all(|shape| shape.contains(&(path.clone(), "null"))) && !has_value(&new, path),
     };
     let lost: Vec<_> = old.difference(&new).filter(|key| !is_excused(key)).collect();

@@ -129,6 +129,7 @@ fn the_time_scale_makes_no_difference() {
         let changes = [
             format!("workload.jobs=[(map:(tasks:10,work:Exp(mean:{})))]", 20.0 * unit),
             format!("cluster.boot={}", 60.0 * unit),
+            format!("cluster.drain_timeout={}", 3600.0 * unit),
             format!("slo.response_time={}", 120.0 * unit),
             format!("sensors=(period:{},window:{})", 30.0 * unit, 900.0 * unit),
             format!("run=(until:Time({}),replications:2)", 7200.0 * unit),

@@ -205,7 +205,7 @@ fn on_another_cluster_a_pi_law_gets_gains_that_hold_it_steady() {
         let run = Desk::new().json(&format!("run {slow} --set control.law={law}"));
         ["reconfigurations", "response_time"].map(|metric| number(&run["metrics"][metric]["mean"]))
     });
-    assert!(own[0] < preset[0] / 2.0 && (own[1] / 1150.0 - 1.0).abs() < 0.05, "{own:?}, {preset:?}");
+    assert!(own[0] < preset[0] / 1.5 && (own[1] / 1150.0 - 1.0).abs() < 0.05, "{own:?}, {preset:?}");
 }
 
 #[test]

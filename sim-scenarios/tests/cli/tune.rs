@@ -69,7 +69,8 @@ fn the_winner_beats_the_start_and_its_file_repeats_the_judgement() {
 #[test]
 fn without_a_target_the_start_sets_one() {
     let desk = desk();
-    let tuning = desk.json(&format!("tune a.ron {QUICK}"));
+    // With fewer replications, the winner often fails on fresh seeds.
+    let tuning = desk.json("tune a.ron --budget 48 --replications 16 --final-replications 64");
     let judgement = &tuning["judgements"][0];
     let bound = mean(judgement, "start", "slo_violation_time").max(0.01 * 3600.0);
     assert_eq!(judgement["targets"][0]["target"], format!("slo_violation_time<={bound}"));
