@@ -21,7 +21,7 @@ pub(crate) fn tail(results: &Results) -> impl Iterator<Item = TailPoint> {
     let percentiles = one_in.map(|jobs| (1e9 - 1e9 / jobs).round() / 1e7);
     let mut floor = None;
     percentiles.filter_map(move |percentile| {
-        let time = raised(results.marked_quantile(percentile / 100.0)?, &mut floor);
+        let time = raised(results.marked_quantile((percentile * 1e7).round() / 1e9)?, &mut floor);
         Some(TailPoint { percentile, time })
     })
 }

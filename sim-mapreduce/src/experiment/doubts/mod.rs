@@ -6,6 +6,7 @@
 
 mod allowance;
 mod backlog;
+mod causes;
 mod episodes;
 mod lack;
 mod nodes;
@@ -206,6 +207,7 @@ impl Results {
             doubts.extend(self.unsettled_pilots().unwrap_or_default());
         }
         doubts.extend(self.rare_events());
+        doubts.extend(self.model.is_random().then(|| self.hidden_causes()).into_iter().flatten());
         doubts.retain(|doubt| doubt.class.is_some() || !self.splits.contains_key(&doubt.metric));
         doubts.extend(self.splits.iter().filter_map(|(&metric, split)| {
             Some(Doubt::new(Kind::Jobs, metric, split.doubt?, Remedy::change("raise the budget of replications")))

@@ -10,7 +10,7 @@ use crate::model::draws::{Draw, Draws, Lottery, Role};
 use crate::model::{Arrivals, Model, Sensors, staged};
 
 /// With fewer events than this, or with most replications seeing none, a t interval is unreliable.
-const ENOUGH_EVENTS: u64 = 30;
+pub(super) const ENOUGH_EVENTS: u64 = 30;
 
 /// Events that come in bursts tell less than their number. Beyond this standard error, as a share of the estimate,
 /// they tell as little as 25 single ones.
