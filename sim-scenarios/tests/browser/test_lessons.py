@@ -33,11 +33,11 @@ def finish(lab, verdict):
     expect(lab.page.locator(".verdict")).to_contain_text(verdict)
 
 
-def check(lab, case, exact, table=0, has_theory=True):
+def check(lab, case, exact, table=0, has_theory=True, width=0.25):
     lab.settle()
     mean, low, high, *theory = lab.row(case, table)
     assert theory == ([pytest.approx(exact, rel=0.005)] if has_theory else [])
-    assert low <= mean <= high <= low + 0.25 * exact
+    assert low <= mean <= high <= low + width * exact
     assert abs(mean - exact) <= high - low + 0.005 * exact
 
 
@@ -179,7 +179,8 @@ def test_one_run(lab):
 def test_nines(lab):
     begin(lab, "11-nines", "About ten")
     lab.turn("Nodes", "2")
-    check(lab, "This cluster", 1)
+    # A thousand outages give an interval 19% wide on average, and up to half as much again by chance.
+    check(lab, "This cluster", 1, width=0.3)
     # Two nodes are both down 0.1² × 2 times a minute.
     outages = lab.page.locator(".outages b")
     assert int(outages.inner_text().replace(",", "")) == pytest.approx(36 * 1440 * 0.02, rel=0.2)

@@ -223,7 +223,7 @@ def test_a_lesson_opens_in_the_editor(lab):
     lab.open(lesson="04-pooling", case=1)
     lab.predict("Still 10 s")
     lab.press("Open in the editor")
-    expect(lab.page.get_by_label("Scenario")).to_have_value(re.compile(r"rate: 14\.4\).*nodes: 16", re.DOTALL))
+    expect(lab.page.get_by_label("Scenario")).to_have_value(re.compile(r"params: \(teams: 16, load: 90\)"))
 
 
 def test_a_key_that_is_printed_early_says_what_it_lacks(lab, host, tmp_path):
