@@ -7,8 +7,8 @@ mod compare;
 mod curves;
 pub(crate) mod figure;
 mod gantt;
-#[cfg(feature = "histories")]
 mod heat_map;
+#[cfg(feature = "histories")]
 mod history;
 mod identify;
 mod legend;
