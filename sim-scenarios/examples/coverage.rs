@@ -138,7 +138,7 @@ fn study(case: &Case, first: u32, seeds: u32) -> Result<(), Box<dyn Error>> {
             validation.run
         };
         for (metric, &truth) in &truths {
-            run.marked[metric].iter().for_each(|&found| tallies.entry(*metric).or_default().add(found, truth));
+            run.metrics[metric].iter().for_each(|&found| tallies.entry(*metric).or_default().add(found, truth));
         }
     }
     let response = tallies.remove(&Metric::ResponseTime).unwrap_or_default();

@@ -83,7 +83,7 @@ impl Compared {
         let relative = |difference: &Difference, metric: &Metric| {
             let base = self.runs[0].value(*metric).drawn().filter(|base| base.mean > 0.0 && !is_bound(base))?;
             let change =
-                Value::of(*metric, *difference.marked.get(metric)?).drawn().filter(|change| change.mean != 0.0)?;
+                Value::of(*metric, *difference.metrics.get(metric)?).drawn().filter(|change| change.mean != 0.0)?;
             Some(change.map(|change| 100.0 * change / base.mean))
         };
         let metrics: Vec<_> = Metric::of(self.runs[0].results.model())

@@ -4,7 +4,7 @@ use sim_mapreduce::Metric;
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report};
 use crate::document::{Source, Value};
-use crate::study::{Candidate, Judgement, MarkedMetrics, Tuning};
+use crate::study::{Candidate, Judgement, Metrics, Tuning};
 use crate::text::words::the;
 
 const FEASIBLE: usize = 5;
@@ -13,10 +13,10 @@ const FRONT: usize = 0;
 const START: usize = 3;
 const TUNED: usize = 1;
 
-type Side = (&'static str, usize, fn(&Judgement) -> &MarkedMetrics);
-const SIDES: [Side; 2] = [("start", START, |of| &of.marked.start), ("tuned", TUNED, |of| &of.marked.tuned)];
+type Side = (&'static str, usize, fn(&Judgement) -> &Metrics);
+const SIDES: [Side; 2] = [("start", START, |of| &of.start), ("tuned", TUNED, |of| &of.tuned)];
 
-fn drawn(metrics: &MarkedMetrics, metric: Metric) -> Option<Estimate> {
+fn drawn(metrics: &Metrics, metric: Metric) -> Option<Estimate> {
     Value::of(metric, *metrics.get(&metric)?).drawn()
 }
 
@@ -43,7 +43,7 @@ impl Tuning {
     }
 
     /// The average over the scenarios that were tuned on. Their seeds are shared, so only a lone one has an interval.
-    fn fresh(&self, side: fn(&Judgement) -> &MarkedMetrics, metric: Metric) -> Option<Estimate> {
+    fn fresh(&self, side: fn(&Judgement) -> &Metrics, metric: Metric) -> Option<Estimate> {
         match &self.seen().map(|of| drawn(side(of), metric)).collect::<Option<Vec<_>>>()?[..] {
             [] => None,
             [only] => Some(*only),
@@ -94,7 +94,7 @@ impl Tuning {
         let in_view = |candidate: &Candidate| point(candidate).filter(|&(x, y)| x <= right && y <= top);
         let mut series = self.cloud(|_, candidate| in_view(candidate));
         let curve = self.curve.iter().filter_map(|finalist| finalist.metrics[&against].zip(finalist.metrics[&cost]));
-        let curve = curve.filter(|(x, y)| x.mean <= right && y.mean <= top).map(|(x, y)| (x.mean, y));
+        let curve = curve.filter(|(x, y)| x.mean <= right && y.mean <= top).map(|(x, y)| (x.mean, y.estimate));
         series.push(Series::new("best finalists", FRONT, Mark::Line, curve));
         for ((label, style, _), (x, y)) in SIDES.into_iter().zip(marked).filter_map(|(side, at)| Some((side, at?))) {
             series.push(Series::new(label, style, Mark::Points, [(x.mean, y)]));

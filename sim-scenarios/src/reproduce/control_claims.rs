@@ -61,7 +61,7 @@ fn paired(runs: [&Run; 2], metric: Metric, function: impl Fn(f64, f64) -> f64) -
 }
 
 fn scaled(run: &Run, metric: Metric, factor: f64) -> (Estimate, &'static str) {
-    (run.metrics[&metric].unwrap_or(plain(f64::NAN)).map(|value| value * factor), "")
+    (run.metrics[&metric].map_or(plain(f64::NAN), |it| it.estimate).map(|value| value * factor), "")
 }
 
 fn minutes_over(run: &Run) -> (Estimate, &'static str) {

@@ -27,7 +27,9 @@ impl System {
                 if bench.quick { 2 } else { replications }
             ))?;
             let run = study::run(&scenario, &RunOptions::default(), bench.progress)?;
-            let metric = |metric: Metric| run.metrics[&metric].ok_or_else(|| Error::run("no job completed"));
+            let metric = |metric: Metric| {
+                run.metrics[&metric].map(|it| it.estimate).ok_or_else(|| Error::run("no job completed"))
+            };
             if run.partial { Err(interrupted()) } else { Ok([metric(ResponseTime)?, metric(NodesUp)?]) }
         };
         Ok([

@@ -18,7 +18,7 @@ const MAP_RATE: &str = "workload.jobs[0].map.work.rate";
 const REPAIR_RATE: f64 = 0.1;
 
 fn simulated(point: &Point, metric: Metric) -> Estimate {
-    point.metrics[&metric].unwrap_or(plain(f64::NAN))
+    point.metrics[&metric].map_or(plain(f64::NAN), |it| it.estimate)
 }
 
 fn setting(point: &Point, path: &str) -> f64 {
@@ -115,7 +115,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     let at_its_rates: Vec<_> = by_speed.points.iter().filter(|point| setting(point, MAP_RATE) == 3.5).collect();
     let rows = at_its_rates.windows(2).map(|pair| {
         let [before, exact] = [pair[0], pair[1]].map(|point| predicted(point, "cluster-chain", ResponseTime));
-        let [mean, interval] = format::estimate(pair[1].marked[&ResponseTime]);
+        let [mean, interval] = format::estimate(pair[1].metrics[&ResponseTime]);
         vec![
             pair[1].value(NODES),
             number(predicted(pair[1], MODEL, ResponseTime)),

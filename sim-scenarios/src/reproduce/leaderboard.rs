@@ -78,7 +78,7 @@ struct Day {
 }
 
 fn estimate(metrics: &Metrics, metric: Metric) -> Estimate {
-    metrics.get(&metric).copied().flatten().unwrap_or(plain(f64::NAN))
+    metrics.get(&metric).copied().flatten().map_or(plain(f64::NAN), |it| it.estimate)
 }
 
 /// As in `12.3 ± 0.4`, with a further digit if the half-width needs one. A bound is given as one.

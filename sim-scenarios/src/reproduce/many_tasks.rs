@@ -73,7 +73,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     folder.say(format_args!(
         "The chain of the last row has {} states. As a check on it, simulation at a load of 0.5 gives {}. The data is in `tasks.csv`.",
         count(states as u64),
-        quote(bench.run("ke-three-nodes", &check)?.marked[&ResponseTime], "s"),
+        quote(bench.run("ke-three-nodes", &check)?.metrics[&ResponseTime], "s"),
     ));
     folder.keep("tasks.csv", sweep, &[ResponseTime]);
     Ok(folder)

@@ -187,7 +187,7 @@ impl Folder {
     /// Keeps a sweep's tidy table, cut down to some metrics so that it stays small.
     fn keep(&mut self, name: &str, mut sweep: Sweep, metrics: &[Metric]) {
         for point in &mut sweep.points {
-            point.marked.retain(|metric, _| metrics.contains(metric));
+            point.metrics.retain(|metric, _| metrics.contains(metric));
             point.models.iter_mut().for_each(|model| model.metrics.retain(|metric, _| metrics.contains(metric)));
         }
         self.files.push((name.to_owned(), sweep.csv()));

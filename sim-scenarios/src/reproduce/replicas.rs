@@ -54,12 +54,12 @@ fn replicas(point: &Point) -> f64 {
 
 /// The simulated value; for an availability, its distance from 1.
 fn simulated(point: &Point, metric: Metric) -> Estimate {
-    let plain = || telling(metric, point.metrics[&metric].unwrap_or(plain(f64::NAN)));
+    let plain = || telling(metric, point.metrics[&metric].map_or(plain(f64::NAN), |it| it.estimate));
     point.unavailability.get(&metric).map_or_else(plain, |split| split.estimate)
 }
 
 fn quoted(point: &Point, metric: Metric) -> String {
-    quote(Some(Marked::new(simulated(point, metric), point.marked[&metric].is_some_and(|it| it.doubtful))), "")
+    quote(Some(Marked::new(simulated(point, metric), point.metrics[&metric].is_some_and(|it| it.doubtful))), "")
 }
 
 fn cell(point: &Point, metric: Metric) -> String {
@@ -95,14 +95,14 @@ fn sweeps(bench: &Bench<'_>, cases: &[Case], common: &[&str], mode: Mode) -> Res
 
 /// Replaces the first unavailability that a case's runs saw too seldom. With more replicas it is beyond the budget.
 fn split(bench: &Bench<'_>, settings: &[&str], sweep: &mut Sweep) -> Result<()> {
-    let is_doubtful = |point: &&mut Point| point.marked[&DataAvailability].is_some_and(|it| it.doubtful);
+    let is_doubtful = |point: &&mut Point| point.metrics[&DataAvailability].is_some_and(|it| it.doubtful);
     let Some(point) = sweep.points.iter_mut().find(is_doubtful) else { return Ok(()) };
     let scenario = bench.scenario(EXAMPLE, &[settings, &["run=(until: Time(1), replications: 2)"]].concat())?;
     let axis = format!("{REPLICAS}={}", point.value(REPLICAS));
     let found = bench.rare(&scenario, &[&axis], (DataAvailability, SPLITTING.0, SPLITTING.1))?.points.remove(0);
     if let Some(&rare) = found.unavailability.get(&DataAvailability).filter(|it| it.mean > 0.0) {
         point.unavailability.insert(DataAvailability, rare);
-        point.marked.insert(DataAvailability, found.marked[&DataAvailability]);
+        point.metrics.insert(DataAvailability, found.metrics[&DataAvailability]);
     }
     Ok(())
 }

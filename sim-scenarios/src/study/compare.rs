@@ -5,10 +5,9 @@ use sim_mapreduce::experiment::{Marked, Precision, Progress, Results, Trust};
 
 use super::argument::RARE;
 use super::assumptions::{Assumptions, Change, Stress, share_platform};
-use super::marks::unmarked;
 use super::ranking::{self, Standing};
 use super::recommendation::{are_what_ifs, keeps_budget, recommend};
-use super::{Header, MarkedMetrics, Metrics, Outcome, Run, RunOptions};
+use super::{Header, Metrics, Outcome, Run, RunOptions};
 use crate::output::printable;
 use crate::study::argument::VARY;
 use crate::{Error, Result, Scenario, Setting};
@@ -54,11 +53,7 @@ pub struct Difference {
     /// The baseline's label.
     pub baseline: String,
     /// The difference in each metric.
-    #[serde(skip)]
     pub metrics: Metrics,
-    /// The same, with their marks of doubt.
-    #[serde(rename = "metrics")]
-    pub marked: MarkedMetrics,
 }
 
 /// How to compare.
@@ -132,12 +127,10 @@ pub fn compare(
         compared.partial = run.partial;
         compared.warnings.extend(run.warnings.iter().map(|warning| format!("{}: {warning}", printable(label))));
         if let Some(baseline) = compared.runs.first().filter(|_| !run.partial) {
-            let marked = differences(&run.results, &baseline.results);
             compared.differences.push(Difference {
                 name: label.clone(),
                 baseline: baseline.name.clone(),
-                metrics: unmarked(&marked),
-                marked,
+                metrics: differences(&run.results, &baseline.results),
             });
         }
         compared.runs.push(run);
@@ -174,7 +167,7 @@ pub fn compare(
 }
 
 /// The difference in each metric. It is doubtful if either side is biased, or if both saw too little.
-pub(crate) fn differences(other: &Results, baseline: &Results) -> MarkedMetrics {
+pub(crate) fn differences(other: &Results, baseline: &Results) -> Metrics {
     let marked = |metric: Metric| {
         let trusts = [other, baseline].map(|results| results.trust(metric));
         let doubtful = trusts.contains(&Trust::Biased) || !trusts.contains(&Trust::Sound);

@@ -65,8 +65,8 @@ pub use linear::{LinearLoop, linear};
 #[doc(hidden)]
 pub use live::Live;
 pub(crate) use live_table::answer_table;
+pub use marks::Metrics;
 pub(crate) use marks::parse_metric;
-pub use marks::{MarkedMetrics, Metrics};
 #[doc(hidden)]
 pub use measured::{MeasuredTable, NamedColumn};
 #[doc(hidden)]
@@ -92,7 +92,7 @@ pub use sweep::read_predictions;
 pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, sweep};
 #[cfg(feature = "tuning")]
 #[doc(hidden)]
-pub use tune::{Candidate, Field, FieldRange, Finalist, Judgement, MarkedSides, Ruling, TuneOptions, Tuning, tune};
+pub use tune::{Candidate, Field, FieldRange, Finalist, Judgement, Ruling, TuneOptions, Tuning, tune};
 pub(crate) use validate::validate_over_time;
 pub use validate::{TOLERANCE, Validation, validate};
 #[doc(hidden)]

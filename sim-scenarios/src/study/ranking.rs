@@ -8,7 +8,7 @@ use sim_mapreduce::experiment::Marked;
 
 use super::compare::difference;
 use super::recommendation::{cost, is_within_budget};
-use super::{MarkedMetrics, Metrics, Run};
+use super::{Metrics, Run};
 
 /// What a law is judged by, the weightiest first. Less is better.
 pub(crate) const CRITERIA: [Metric; 3] = [Metric::SloViolationTime, Metric::NodeHours, Metric::Reconfigurations];
@@ -20,11 +20,7 @@ pub struct Standing {
     /// Its label.
     pub name: String,
     /// The three criteria, and the share of the jobs that it admitted.
-    #[serde(skip)]
     pub metrics: Metrics,
-    /// The same, with their marks of doubt.
-    #[serde(rename = "metrics")]
-    pub marked: MarkedMetrics,
     /// Whether it is over the SLO for no more than `slo.budget`, and rejects no job unless the SLO allows that.
     pub within_budget: bool,
     /// For each criterion, 1 plus the number of others that are lower by a paired test.
@@ -74,8 +70,7 @@ pub(crate) fn rank(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Standing> {
         let shown = CRITERIA.into_iter().chain([Metric::ServiceAvailability]);
         Standing {
             name: run.name.clone(),
-            metrics: shown.clone().map(|metric| (metric, run.metrics[&metric])).collect(),
-            marked: shown.map(|metric| (metric, run.marked[&metric])).collect(),
+            metrics: shown.map(|metric| (metric, run.metrics[&metric])).collect(),
             within_budget: is_within_budget(run),
             ranks: CRITERIA.map(|metric| (metric, rank(metric))).into(),
             beaten_by: betters.map(|other| other.name.clone()).collect(),
@@ -91,7 +86,7 @@ pub(crate) fn rank(runs: &[Run], warnings: &mut Vec<String>) -> Vec<Standing> {
 impl Standing {
     /// The criteria, with the violation in minutes.
     pub(crate) fn figures(&self) -> [Option<Marked>; 3] {
-        let [seconds, node_hours, changes] = CRITERIA.map(|metric| self.marked[&metric]);
+        let [seconds, node_hours, changes] = CRITERIA.map(|metric| self.metrics[&metric]);
         [seconds.map(|seconds| seconds.map(|seconds| seconds / 60.0)), node_hours, changes]
     }
 

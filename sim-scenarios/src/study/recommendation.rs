@@ -149,7 +149,7 @@ pub(super) fn recommend(runs: &[Run]) -> (Option<String>, String) {
     for other in next.into_iter().chain(tempting) {
         answer += &format!(" It costs {} {}, which {}.", saving(best, other), name(other), conduct(other));
     }
-    let is_doubtful = best.marked[&Metric::SloViolationTime].is_some_and(|time| time.doubtful);
+    let is_doubtful = best.metrics[&Metric::SloViolationTime].is_some_and(|time| time.doubtful);
     let most = if is_doubtful {
         best.results.most_violation().map(|most| most / measured_seconds(&best.results))
     } else {

@@ -9,9 +9,8 @@ use sim_mapreduce::{Metric, theory};
 
 use super::argument::RARE;
 use super::explain::Explanation;
-use super::marks::{MarkedMetrics, Metrics, read_through_marked, unmarked};
 use super::recording::{Pictures, Recording};
-use super::{Header, Outcome};
+use super::{Header, Metrics, Outcome};
 use crate::error::keeping;
 use crate::output::format::number;
 use crate::{Error, Result, Scenario, Setting};
@@ -82,11 +81,7 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub length: Option<RunLength>,
     /// The estimates, over the time after the warm-up.
-    #[serde(skip)]
     pub metrics: Metrics,
-    /// The same, with their marks of doubt.
-    #[serde(rename = "metrics")]
-    pub marked: MarkedMetrics,
     /// The metrics that are None because they have no finite value, in the whole or in a class.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub divergent: BTreeMap<Metric, Divergence>,
@@ -155,20 +150,13 @@ pub struct LawCounts {
 
 /// The estimates for one job class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
 #[non_exhaustive]
 pub struct Class {
     /// Its name.
     pub name: String,
     /// The metrics that are about jobs.
-    #[serde(skip)]
     pub metrics: Metrics,
-    /// The same, with their marks of doubt.
-    #[serde(rename = "metrics")]
-    pub marked: MarkedMetrics,
 }
-
-read_through_marked!(Class);
 
 /// A part of a replication.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -223,14 +211,14 @@ pub(super) fn length_settings(run: sim_mapreduce::model::Run) -> [Setting; 2] {
 impl Run {
     /// A metric as it tells most: an availability as its distance from 1, with all its digits.
     pub(crate) fn loss(&self, metric: Metric) -> Option<Marked> {
-        let simulated = self.marked[&metric].map(|it| if metric.is_availability() { it.complement() } else { it });
+        let simulated = self.metrics[&metric].map(|it| if metric.is_availability() { it.complement() } else { it });
         self.unavailability.get(&metric).copied().or(simulated)
     }
 
     /// Points to an exact model, if there is one and the run has no estimate of the mean response time.
     pub(super) fn with_exact_value(mut self) -> Self {
         let metric = Metric::ResponseTime;
-        let is_wanted = !self.partial && self.marked[&metric].is_some_and(|it| it.doubtful);
+        let is_wanted = !self.partial && self.metrics[&metric].is_some_and(|it| it.doubtful);
         let models = if is_wanted { theory::solve(self.results.model()).models } else { Vec::new() };
         let exact = models.iter().filter(|it| it.exact).find_map(|it| Some((it.model, *it.metrics.get(&metric)?)));
         self.warnings.extend(exact.map(|(model, value)| {
@@ -252,11 +240,10 @@ impl Run {
         let (model, totals) = (scenario.model(), results.totals());
         let class = |(index, name): (usize, &str)| {
             let metrics = Metric::of(model).filter(|metric| metric.is_per_class());
-            let marked = metrics.map(|metric| (metric, results.class_marked(index, metric))).collect();
-            Class { name: name.to_owned(), metrics: unmarked(&marked), marked }
+            let metrics = metrics.map(|metric| (metric, results.class_marked(index, metric))).collect();
+            Class { name: name.to_owned(), metrics }
         };
         let is_loss = |metric: &Metric| metric.is_share() || *metric == Metric::DataLoss;
-        let marked = Metric::of(model).map(|metric| (metric, results.marked(metric))).collect();
         Self {
             header: Header::CURRENT,
             name: scenario.name().to_owned(),
@@ -285,8 +272,7 @@ impl Run {
                 _ => None,
             },
             length: results.run_length(),
-            metrics: unmarked(&marked),
-            marked,
+            metrics: Metric::of(model).map(|metric| (metric, results.marked(metric))).collect(),
             divergent: Metric::of(model).filter_map(|it| Some((it, results.divergence(it)?))).collect(),
             estimators: Metric::of(model)
                 .map(|it| (it, results.method(it)))

@@ -66,7 +66,7 @@ impl Compared {
         let (mut sentences, mut tied) = (Vec::new(), Vec::new());
         for (run, difference) in self.pairs() {
             let change = |metric: Metric| {
-                let direction = Direction::of(difference.marked[&metric]);
+                let direction = Direction::of(difference.metrics[&metric]);
                 let verb = if direction == Direction::Higher { "raises" } else { "lowers" };
                 let [before, after] = [baseline, run].map(|run| run.spoken(metric).brief());
                 matches!(direction, Direction::Higher | Direction::Lower)
@@ -81,7 +81,7 @@ impl Compared {
             if changes.is_empty() {
                 changes.extend(Metric::all().filter(|metric| !metric.is_total()).filter_map(change).take(2));
             }
-            let response = difference.marked[&Metric::ResponseTime];
+            let response = difference.metrics[&Metric::ResponseTime];
             if !changes.is_empty() {
                 sentences.push(format!("Against {}, {} {}.", baseline.name, run.name, joined(changes)));
             } else if response.is_some_and(|change| !change.doubtful) {
@@ -118,7 +118,7 @@ impl Run {
 
 fn differences(baseline: &Run, run: &Run, difference: &Difference) -> Table {
     let rows =
-        difference.marked.iter().filter(|(metric, _)| baseline.metrics[metric].or(run.metrics[metric]).is_some());
+        difference.metrics.iter().filter(|(metric, _)| baseline.metrics[metric].or(run.metrics[metric]).is_some());
     let rows = rows.map(|(&metric, &change)| {
         let [before, after] = [baseline, run].map(|run| run.value(metric).point());
         let [mean, interval] = Value::of(metric, change).cells();

@@ -23,7 +23,7 @@ impl Documented for Run {
             let [mean, interval] = value.cells();
             [name.into(), mean, Cell::unit(value.unit), interval]
         };
-        let metrics = self.marked.keys().filter(|metric| metric.applies_to(self.results.model()));
+        let metrics = self.metrics.keys().filter(|metric| metric.applies_to(self.results.model()));
         let rows = metrics.map(|&metric| row(metric.to_string(), self.value(metric)));
         document.show(Table::new(&["metric", "estimate", "", "95% interval"], "lrll", rows));
         let rows = self.unavailability.iter().map(|(&of, &lost)| row(format::loss(of), Value::of(of, Some(lost))));
@@ -42,7 +42,7 @@ impl Documented for Run {
 
 impl Run {
     pub(crate) fn value(&self, metric: Metric) -> Value {
-        Value::of(metric, self.marked[&metric]).unless(self.divergent.get(&metric))
+        Value::of(metric, self.metrics[&metric]).unless(self.divergent.get(&metric))
     }
 
     /// Likewise, with an availability as its distance from 1.
@@ -82,7 +82,7 @@ impl Run {
     }
 
     fn verdict(&self) -> Option<String> {
-        let (slo, mut time) = self.results.model().slo.zip(self.marked[&Metric::SloViolationTime])?;
+        let (slo, mut time) = self.results.model().slo.zip(self.metrics[&Metric::SloViolationTime])?;
         // Too few violations for an interval still set a ceiling.
         let most = self.results.most_violation().filter(|&most| time.doubtful && most <= slo.budget * self.seconds());
         if most.is_some() {
@@ -210,7 +210,7 @@ impl Run {
         let is_splittable = |&metric: &Metric| {
             let counts_a_loss = metric.is_share() || metric == Metric::DataLoss;
             counts_a_loss
-                && self.marked[&metric].is_some_and(|estimate| estimate.doubtful)
+                && self.metrics[&metric].is_some_and(|estimate| estimate.doubtful)
                 && self.estimators.get(&metric) != Some(&Method::Splitting)
                 && Precision::rare(metric, 1.0, 1).obstacle(self.results.model()).is_none()
         };
@@ -222,7 +222,7 @@ impl Run {
         let others = [Metric::ResponseTimeP50, Metric::ResponseTimeP99, Metric::WaitingTime, Metric::Throughput];
         let rows = self.classes.iter().map(|class| {
             let value = |metric: Metric| {
-                let estimate = class.marked[&metric];
+                let estimate = class.metrics[&metric];
                 Value::of(metric, estimate).unless(self.divergent.get(&metric).filter(|_| estimate.is_none()))
             };
             let means = others.map(|metric| value(metric).point());

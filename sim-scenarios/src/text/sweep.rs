@@ -43,7 +43,7 @@ fn setting(paths: &[Path<'_>], point: &Point) -> String {
 
 impl Point {
     pub(crate) fn simulated(&self, metric: Metric) -> Option<Value> {
-        self.marked.get(&metric).map(|&estimate| Value::of(metric, estimate).unless(self.divergent.get(&metric)))
+        self.metrics.get(&metric).map(|&estimate| Value::of(metric, estimate).unless(self.divergent.get(&metric)))
     }
 
     /// The first model that predicts `metric`, and its value.

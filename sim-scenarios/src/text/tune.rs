@@ -29,8 +29,8 @@ impl Judgement {
             let rulings =
                 self.targets.iter().filter(|ruling| ruling.target.metric == metric && ruling.target.class.is_none());
             let rulings: Vec<_> = rulings.map(|ruling| format!("{} {}", ruling.bound(), ruling.verdict())).collect();
-            let [start, tuned, change] = [&self.marked.start, &self.marked.tuned, &self.marked.difference]
-                .map(|of| cell(metric, get(of, metric)));
+            let [start, tuned, change] =
+                [&self.start, &self.tuned, &self.difference].map(|of| cell(metric, get(of, metric)));
             [metric.to_string().into(), Cell::unit(metric.unit()), start, tuned, change, rulings.join(", ").into()]
         });
         let of_classes = self.targets.iter().filter(|ruling| ruling.target.class.is_some()).map(|ruling| {
@@ -49,8 +49,7 @@ impl Tuning {
         let names = self.fields.iter().filter_map(|field| field.path.rsplit('.').next());
         let header: Vec<_> = metrics.iter().map(|metric| metric.name()).chain(names).collect();
         let rows = self.curve.iter().map(|finalist| {
-            let figures =
-                metrics.iter().map(|&metric| Value::of(metric, finalist.metrics[&metric].map(Into::into)).quoted());
+            let figures = metrics.iter().map(|&metric| Value::of(metric, finalist.metrics[&metric]).quoted());
             figures.chain(finalist.values.iter().map(|value| value.to_string().into())).collect::<Vec<_>>()
         });
         Table::new(&header, &format!("ll{}", "r".repeat(self.fields.len())), rows)

@@ -9,9 +9,8 @@ use sim_mapreduce::experiment::{Divergence, Marked, Method, OfferedLoad, Progres
 use sim_mapreduce::model::Model;
 
 use super::{Mode, SweepOptions};
-use crate::study::marks::read_through_marked;
 use crate::study::portion::Portion;
-use crate::study::{self, Class, JobCounts, MarkedMetrics, Metrics, Prediction, Run, RunOptions};
+use crate::study::{self, Class, JobCounts, Metrics, Prediction, Run, RunOptions};
 use crate::{Error, Result, Scenario, Setting};
 
 /// A point that is still to be done.
@@ -32,7 +31,7 @@ impl From<Vec<Setting>> for Plan {
 
 /// What was found at one point. What its mode leaves out is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, remote = "Self")]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Point {
     /// Each path and its value: a number where it is one, else text.
@@ -49,11 +48,7 @@ pub struct Point {
     /// What became of their jobs.
     pub jobs: Option<JobCounts>,
     /// The simulation's estimates.
-    #[serde(skip)]
     pub metrics: Metrics,
-    /// The same, with their marks of doubt.
-    #[serde(rename = "metrics")]
-    pub marked: MarkedMetrics,
     /// The metrics that are None because they have no finite value.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub divergent: BTreeMap<Metric, Divergence>,
@@ -70,8 +65,6 @@ pub struct Point {
     /// Reasons for doubt.
     pub warnings: Vec<String>,
 }
-
-read_through_marked!(Point);
 
 impl Point {
     fn at(plan: &Plan) -> Self {
@@ -100,7 +93,6 @@ impl Point {
                 events: run.events,
                 jobs: Some(run.jobs),
                 metrics: run.metrics,
-                marked: run.marked,
                 divergent: run.divergent,
                 estimators: run.estimators,
                 unavailability: run.unavailability,

@@ -32,8 +32,8 @@ fn rows(point: &Point) -> Vec<Vec<String>> {
         return vec![row];
     }
     let mut rows = Vec::new();
-    let classes = point.classes.iter().map(|class| (class.name.as_str(), &class.marked));
-    for (class, metrics) in [("", &point.marked)].into_iter().chain(classes) {
+    let classes = point.classes.iter().map(|class| (class.name.as_str(), &class.metrics));
+    for (class, metrics) in [("", &point.metrics)].into_iter().chain(classes) {
         for (metric, estimate) in metrics {
             let values = estimate.map_or([None; 4], |marked| {
                 let Estimate { mean, low, high } = marked.estimate;

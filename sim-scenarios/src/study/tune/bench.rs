@@ -15,28 +15,31 @@ use sim_mapreduce::experiment::{Batch, Experiment, Progress, Results};
 use sim_mapreduce::model::Model;
 
 use super::space::{Space, reason};
+use crate::study::Target;
 use crate::study::checkpoint::{self, Checkpoint};
 use crate::study::portion::Portion;
 use crate::study::recommendation::measured_seconds;
-use crate::study::{Metrics, Target};
 use crate::{Error, Result, Scenario, Setting};
 
 /// How a candidate did in one scenario, or why it is invalid or halted.
 pub(super) type Measured = Result<Measure, String>;
 
+/// What the search steers by, whether or not a run supports it.
+type Estimates = BTreeMap<Metric, Option<Estimate>>;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Measure {
-    pub(super) metrics: Metrics,
+    pub(super) metrics: Estimates,
     /// Those of each class, by its name.
     #[serde(default)]
-    classes: BTreeMap<String, Metrics>,
+    classes: BTreeMap<String, Estimates>,
     /// The time after the warm-up in one replication.
     pub(super) seconds: f64,
 }
 
 impl Measure {
     pub(super) fn of(results: &Results, model: &Model) -> Self {
-        let mut metrics: Metrics = Metric::of(model).map(|metric| (metric, results.estimate(metric))).collect();
+        let mut metrics: Estimates = Metric::of(model).map(|metric| (metric, results.estimate(metric))).collect();
         let (all, measured) = (results.totals().jobs, results.measured());
         // Where no job may be rejected, the warm-up is no place to do it either.
         if all.rejected > 0 && measured.jobs.rejected == 0 && model.slo.and_then(|slo| slo.availability).is_none() {

@@ -203,7 +203,7 @@ impl Search<'_> {
             let is_choice = entry.standing.rejection == 0.0 && (entry.standing.excess <= far || !self.schedule.races);
             let values = self.bench.space.values(entry.place.as_ref().filter(|_| is_choice)?);
             let point = (average(self.shown[1])?.mean, average(self.shown[0])?.mean);
-            let metrics = self.shown.iter().map(|&of| (of, average(of))).collect();
+            let metrics = self.shown.iter().map(|&of| (of, average(of).map(Into::into))).collect();
             Some((point, Finalist { values, replications: entry.runner.replications, metrics }))
         };
         unbeaten(entries.iter().filter_map(finalist).collect())

@@ -7,9 +7,8 @@ use super::bench::{Measure, Measured, Round};
 use super::goal::{Goal, Judged, excess};
 use super::space::reason;
 use crate::study::compare::differences;
-use crate::study::marks::unmarked;
 use crate::study::portion::Portion;
-use crate::study::{self, MarkedMetrics, Metrics, RunOptions, Target};
+use crate::study::{self, Metrics, RunOptions, Target};
 use crate::{Error, Result, Scenario};
 
 /// The winner and the starting point in one scenario, on fresh seeds.
@@ -27,33 +26,15 @@ pub struct Judgement {
     /// How each target stands.
     pub targets: Vec<Ruling>,
     /// The starting point's estimates. Empty if it halted.
-    #[serde(skip)]
     pub start: Metrics,
     /// The winner's estimates. Empty if it has an `error`.
-    #[serde(skip)]
     pub tuned: Metrics,
     /// The winner minus the starting point, replication by replication. Empty if either is.
-    #[serde(skip)]
     pub difference: Metrics,
-    /// The same three, with their marks of doubt.
-    #[serde(flatten)]
-    pub marked: MarkedSides,
     /// Why the winner is invalid here, or halted.
     pub error: Option<String>,
     /// Reasons for doubt.
     pub warnings: Vec<String>,
-}
-
-/// The estimates of a [`Judgement`], with their marks of doubt.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct MarkedSides {
-    /// The starting point's.
-    pub start: MarkedMetrics,
-    /// The winner's.
-    pub tuned: MarkedMetrics,
-    /// The winner's minus the starting point's.
-    pub difference: MarkedMetrics,
 }
 
 /// One target in one scenario.
@@ -93,13 +74,12 @@ pub(super) fn judge(
     }
     let difference = match (&before, &after) {
         (Ok(before), Ok(after)) => differences(&after.results, &before.results),
-        _ => MarkedMetrics::new(),
+        _ => Metrics::new(),
     };
     let halt = before.as_ref().err().map(|error| format!("the starting point halted: {}", reason(error)));
     let warnings = halt.into_iter().chain(after.iter().flat_map(|run| run.warnings.clone())).collect();
-    let [start_marked, tuned] =
-        [&before, &after].map(|run| run.as_ref().map(|run| run.marked.clone()).unwrap_or_default());
-    let marked = MarkedSides { start: start_marked, tuned, difference };
+    let [start_metrics, tuned] =
+        [&before, &after].map(|run| run.as_ref().map(|run| run.metrics.clone()).unwrap_or_default());
     let results = after.as_ref().ok().map(|run| run.results.clone());
     let [before, after] = [before, after]
         .map(|run| run.map(|run| Measure::of(&run.results, start.model())).map_err(|error| reason(&error)));
@@ -117,7 +97,6 @@ pub(super) fn judge(
     let targets: Vec<_> =
         goal.targets(start.model(), before.as_ref().ok(), Judged::Mean).into_iter().map(rule).collect();
     let error = after.as_ref().err().cloned();
-    let [start_metrics, tuned] = [before, after].map(|of| of.map(|measure| measure.metrics).unwrap_or_default());
     Some(Judgement {
         name: start.name().to_owned(),
         held_out: held_out.is_some(),
@@ -126,8 +105,7 @@ pub(super) fn judge(
         targets,
         start: start_metrics,
         tuned,
-        difference: unmarked(&marked.difference),
-        marked,
+        difference,
         error,
         warnings,
     })

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use bench::{Bench, Measure};
 pub use finals::Finalist;
 use goal::{Goal, Judged};
-pub use judgement::{Judgement, MarkedSides, Ruling};
+pub use judgement::{Judgement, Ruling};
 pub use range::FieldRange;
 use schedule::Schedule;
 pub use search::Candidate;

@@ -12,10 +12,10 @@ use crate::output::format::{self, counted, number};
 use crate::output::printable;
 use crate::study::argument::{CHECKPOINT, OUT, SET, VARY};
 use crate::study::recommendation::share_of_time;
-use crate::study::{MarkedMetrics, Target};
+use crate::study::{Metrics, Target};
 use crate::text::words::{joined, limit, subject, the};
 
-pub(crate) fn get(metrics: &MarkedMetrics, metric: Metric) -> Option<Marked> {
+pub(crate) fn get(metrics: &Metrics, metric: Metric) -> Option<Marked> {
     metrics.get(&metric).copied().flatten()
 }
 
@@ -77,14 +77,12 @@ impl Judgement {
     }
 
     fn saves(&self, cost: Metric) -> bool {
-        get(&self.marked.difference, cost)
-            .is_some_and(|change| !change.doubtful && change.high.unwrap_or(change.mean) < 0.0)
+        get(&self.difference, cost).is_some_and(|change| !change.doubtful && change.high.unwrap_or(change.mean) < 0.0)
     }
 
     fn change(&self, cost: Metric) -> String {
-        let [start, tuned] =
-            [&self.marked.start, &self.marked.tuned].map(|of| format::estimate(get(of, cost))[0].clone());
-        match get(&self.marked.difference, cost) {
+        let [start, tuned] = [&self.start, &self.tuned].map(|of| format::estimate(get(of, cost))[0].clone());
+        match get(&self.difference, cost) {
             None => format!("in {}, {cost} is {tuned}", self.name),
             change => {
                 format!("in {}, {cost} goes from {start} to {tuned}, a change of {}", self.name, with_interval(change))
@@ -100,7 +98,7 @@ impl Tuning {
             return format!("No setting of {} can be recommended.", self.law);
         };
         let mean = |metrics, metric| get(metrics, metric).map(|estimate| estimate.mean);
-        let over = |of: &Judgement, metrics: &MarkedMetrics| {
+        let over = |of: &Judgement, metrics: &Metrics| {
             get(metrics, Metric::SloViolationTime).map(|time| time.mean / of.seconds)
         };
         let values =
@@ -112,7 +110,7 @@ impl Tuning {
             values if values.is_empty() => "as it is".to_owned(),
             values => format!("with {values}"),
         };
-        let [start, tuned] = [&judged.marked.start, &judged.marked.tuned];
+        let [start, tuned] = [&judged.start, &judged.tuned];
         let mut answer =
             format!("Use {} {choice}: {} is {}", self.law, the(self.cost), with_interval(get(tuned, self.cost)));
         if let Some((before, after)) =
@@ -136,7 +134,7 @@ impl Tuning {
             ),
         };
         for held_out in self.judgements.iter().filter(|judgement| judgement.held_out) {
-            let share = over(held_out, &held_out.marked.tuned)
+            let share = over(held_out, &held_out.tuned)
                 .map(|share| format!(", at {} of the time over the SLO", share_of_time(share)));
             let verdict = if held_out.feasible { "meets the targets" } else { "is not shown to meet the targets" };
             answer += &format!(" In {}, which was held out, it {verdict}{}.", held_out.name, share.unwrap_or_default());
