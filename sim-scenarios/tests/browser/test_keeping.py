@@ -81,6 +81,15 @@ def test_the_editor_keeps_its_text_over_a_reload_and_an_example(lab):
     expect(text).to_have_value(QUEUE)
 
 
+def test_a_link_is_followed_though_the_editor_keeps_its_text_in_that_moment(lab):
+    lab.open(scenario="")
+    lab.page.evaluate("""() => {
+        location.hash = "format=1&lesson=01-saturation";
+        document.querySelector("textarea").dispatchEvent(new Event("input"));
+    }""")
+    expect(lab.page.locator("h1")).to_contain_text("Delay near saturation")
+
+
 def test_the_first_prediction_stands_in_a_second_tab(lab):
     second = lab.other_tab()
     second.open(lesson="07-slowest-task")

@@ -5,12 +5,24 @@ const FORMAT = 1;
 /** @param {Record<string, string>} state */
 export const linkTo = (state) => `#${new URLSearchParams({ format: String(FORMAT), ...state })}`;
 
-/** Changes the address, without a new entry in the history. @param {string} link */
+/** The address of the page that is shown. The browser's own changes a moment before it says so. */
+let shown = location.hash;
+
+/**
+ * Changes the address, without a new entry in the history, unless another page is about to open.
+ * @param {string} link
+ */
 export function remember(link) {
-  if (link !== location.hash) history.replaceState(null, "", link);
+  if (location.hash !== shown || link === shown) return;
+  history.replaceState(null, "", link);
+  shown = location.hash;
 }
 
-export const currentLink = () => new URLSearchParams(location.hash.slice(1));
+/** The link in the address, which the caller is to show. */
+export function followLink() {
+  shown = location.hash;
+  return new URLSearchParams(shown.slice(1));
+}
 
 /** @param {URLSearchParams} link */
 export const isNewer = (link) => Number(link.get("format")) > FORMAT;

@@ -7,7 +7,7 @@ import { guardDoubleClicks } from "./gestures.js";
 import { homePage } from "./home.js";
 import { keyPage } from "./key.js";
 import { lessonPage } from "./lesson.js";
-import { currentLink, isNewer, linkTo } from "./link.js";
+import { followLink, isNewer, linkTo } from "./link.js";
 import * as notebook from "./notebook.js";
 import { hasUnsaved, load, onStored, store } from "./storage.js";
 
@@ -50,7 +50,7 @@ function pageFor(catalogue, link) {
 function show(catalogue) {
   page?.close();
   page = undefined;
-  const next = pageFor(catalogue, currentLink());
+  const next = pageFor(catalogue, followLink());
   page = next;
   const problems = next.problems?.map((problem) => html("p", { class: "problem" }, problem));
   setChildren(main, problems, page.element);
