@@ -99,8 +99,9 @@ impl Calendar {
             return false;
         }
         if self.next_time > time {
+            // Left to itself, the compiler joins the two tests and makes this one first.
             std::hint::cold_path();
-            return false;
+            return std::hint::black_box(false);
         }
         true
     }

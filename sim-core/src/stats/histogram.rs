@@ -49,17 +49,22 @@ impl Recorder {
     #[doc(hidden)]
     #[inline]
     pub fn record_all(&mut self, durations: impl IntoIterator<Item = f64>) {
-        let (mut least, mut most) = (self.least, self.most);
         for seconds in durations {
-            least = if seconds < least { seconds } else { least };
-            most = if seconds > most { seconds } else { most };
+            // A branch that is seldom taken, so that no duration waits for the one before.
+            if seconds < self.least || seconds > self.most {
+                self.widen(seconds);
+            }
             let bucket = ((seconds * TICKS).to_bits() >> BUCKET_SHIFT) as usize;
             match self.counts.get_mut(bucket.wrapping_sub(self.first)) {
                 Some(count) => *count += 1,
                 None => self.record_stray(seconds),
             }
         }
-        (self.least, self.most) = (least, most);
+    }
+
+    #[cold]
+    fn widen(&mut self, seconds: f64) {
+        (self.least, self.most) = (self.least.min(seconds), self.most.max(seconds));
     }
 
     #[cold]

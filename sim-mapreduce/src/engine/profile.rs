@@ -70,7 +70,7 @@ bitflags::bitflags! {
         const SENSORS = 1 << 40;
         const CONTROLS = 1 << 41;
         const LOG = 1 << 42;
-const DEADLINE = 1 << 44;
+        const DEADLINE = 1 << 44;
 
         /// A ready queue holds jobs, whose stages take turns. Otherwise it holds the one ready stage of each job.
         const TURNS = Self::BRANCHES.bits() | Self::SHIFTS.bits();

@@ -236,6 +236,11 @@ impl Workers {
         self.reschedule(p, node);
     }
 
+    /// The labels of the work on a node's processor, where it is shared.
+    pub(crate) fn labels(&self, now: f64, node: usize) -> impl Iterator<Item = u64> {
+        self.nodes[node].processor.clone().evict(now, &self.speeds).map(|(label, _)| label)
+    }
+
     /// Takes everything off the processor of a node that has tasks, where attempts have no records. Returns each label with the work it
     /// had left. They keep their slots and are counted on the cores, until [`Self::start`] or [`Self::clear`].
     pub(crate) fn lift(&mut self, p: F, now: f64, node: usize) -> impl Iterator<Item = (u64, f64)> + use<> {

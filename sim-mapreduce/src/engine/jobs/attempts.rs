@@ -17,6 +17,7 @@ use sim_core::{Calendar, Slab};
 use super::lists::Lists;
 use crate::engine::ids::{AttemptId, StageId, Task};
 use crate::engine::kernel::{Clock, earlier};
+use crate::engine::profile::{Features as F, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Doing {
@@ -114,6 +115,7 @@ pub(crate) struct Counts {
 pub(crate) struct Attempts {
     stored: Slab<Attempt>,
     started: u64,
+    /// Without phases a node's processor knows them, so they are listed only once they are lost.
     by_node: Lists,
     by_stage: Lists,
     counts: Vec<Counts>,
@@ -152,11 +154,11 @@ impl Attempts {
 
     /// Stores an attempt, and gives it its `id`.
     #[inline(always)]
-    pub(crate) fn insert(&mut self, attempt: Attempt) -> AttemptId {
+    pub(crate) fn insert(&mut self, p: impl Profile, attempt: Attempt) -> AttemptId {
         let (place, stored) = self.stored.claim(|| attempt);
         let id = AttemptId::new(self.started, place);
         (*stored, self.started) = (Attempt { id, ..attempt }, self.started + 1);
-        self.by_node.push(attempt.node, place);
+        p.has(F::PHASES).then(|| self.by_node.push(attempt.node, place));
         self.by_stage.push(attempt.task.stage.0 as usize, place);
         let counts = &mut self.counts[attempt.task.stage.0 as usize];
         counts.attempts += 1;
@@ -166,13 +168,13 @@ impl Attempts {
 
     /// Forgets an attempt that has left its slot. It can be read until the next one starts.
     #[inline(always)]
-    pub(crate) fn remove(&mut self, id: AttemptId) {
+    pub(crate) fn remove(&mut self, p: impl Profile, id: AttemptId) {
         let attempt = self.stored.remove(id.place());
         debug_assert!(attempt.doing != Doing::Forgotten && !attempt.is_early);
-        attempt.doing = Doing::Forgotten;
-        let (stage, twin) = (attempt.task.stage, attempt.twin);
+        let is_listed = std::mem::replace(&mut attempt.doing, Doing::Forgotten) == Doing::Lost || p.has(F::PHASES);
+        let (stage, twin) = (attempt.task.stage, attempt.twin.filter(|_| p.has(F::SPECULATION)));
         twin.into_iter().for_each(|twin| self.get_mut(twin).twin = None);
-        self.by_node.remove(id.place());
+        is_listed.then(|| self.by_node.remove(id.place()));
         self.by_stage.remove(id.place());
         self.counts[stage.0 as usize].attempts -= 1;
     }
@@ -245,6 +247,13 @@ impl Attempts {
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Attempt> {
         self.stored.places().filter(|attempt| attempt.doing != Doing::Forgotten)
+    }
+
+    /// Lists attempts without phases, which their node is about to lose.
+    pub(crate) fn list_on_node(&mut self, node: usize, labels: impl Iterator<Item = u64>) {
+        let mut ids = Vec::from_iter(labels.map(AttemptId));
+        ids.sort_unstable();
+        ids.into_iter().for_each(|id| self.by_node.push(node, id.place()));
     }
 
     /// Oldest first.

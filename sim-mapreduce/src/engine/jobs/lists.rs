@@ -11,18 +11,20 @@ impl Lists {
     #[inline(always)]
     pub(super) fn push(&mut self, list: usize, member: u32) {
         let (ring, link) = (2 * list, 2 * member as usize + 1);
-        if ring.max(link) >= self.links.len() {
-            self.grow(ring.max(link));
-        }
         let links = &mut self.links[..];
+        if ring >= links.len() || link >= links.len() {
+            return self.grow_and_push(list, member);
+        }
         let last = std::mem::replace(&mut links[ring][0], link as u32);
-        links[last as usize][1] = link as u32;
         links[link] = [last, ring as u32];
+        links[last as usize][1] = link as u32;
     }
 
     #[cold]
-    fn grow(&mut self, last: usize) {
-        self.links.extend((self.links.len() as u32..=last as u32).map(|link| [link; 2]));
+    #[inline(never)]
+    fn grow_and_push(&mut self, list: usize, member: u32) {
+        self.links.extend((self.links.len() as u32..=2 * member.max(list as u32) + 1).map(|link| [link; 2]));
+        self.push(list, member);
     }
 
     #[inline(always)]

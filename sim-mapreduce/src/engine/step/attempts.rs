@@ -133,7 +133,7 @@ impl Engine {
             self.workers.start(p, now, node, task.label(), (work - done) * slowdown);
             return task.label();
         }
-        let id = self.attempts.insert(Attempt::new(now, task, node, [work, work - start.work, done], slowdown));
+        let id = self.attempts.insert(p, Attempt::new(now, task, node, [work, work - start.work, done], slowdown));
         if p.has(F::PHASES) {
             self.launch(p.phases(), id, repeats)
         } else {
@@ -188,8 +188,7 @@ impl Engine {
         let (node, label) = self.workers.finish(p, self.clock.now());
         if p.has(F::PHASES) {
             self.workers.reschedule(p, node);
-            self.leave_cores(p.phases(), AttemptId(label));
-            return false;
+            return self.leave_cores(p.phases(), AttemptId(label));
         }
         let task = if p.has(F::RECORDS) { self.attempts[AttemptId(label)].task } else { Task::from_label(label) };
         self.finish_task(p, task, node, label, may_be_alone)
@@ -233,16 +232,19 @@ impl Engine {
             p.has(F::RECORDS).then(|| self.attempts.count_finished(stage));
         }
         let ends_stage = self.jobs.count_finish(p, stage);
+        if p.has(F::PHASES) {
+            self.review_in_line(p, stage);
+        }
         // The end of a stage can ready tasks for the other pool, which may go first, or free more slots by killing.
-        let mut keeps_slot = !p.has(F::PHASES | F::PREEMPTION | F::MASTER | F::SHARES)
+        let mut keeps_slot = !p.has(F::PREEMPTION | F::MASTER | F::SHARES)
             && self.queues.has_waiting(pool)
-            && may_be_alone & self.workers.load(node).takes_tasks & !(ends_stage && p.has(F::SPLIT_SLOTS | F::RECORDS))
-            && self.workers.finished_alone(p, node, self.clock.instant_end());
+            && self.workers.load(node).takes_tasks & !(ends_stage && p.has(F::SPLIT_SLOTS | F::RECORDS))
+            && match p.has(F::PHASES) {
+                true => self.is_only_slot_to_fill(p),
+                false => may_be_alone && self.workers.finished_alone(p, node, self.clock.instant_end()),
+            };
         if !keeps_slot {
             self.give_back(p, node, pool);
-        }
-        if p.has(F::PHASES) {
-            self.review_finish(p, stage);
         }
         if ends_stage {
             self.end_stage(p, stage);
@@ -257,6 +259,17 @@ impl Engine {
             self.serve_queue(p, pool, node);
         }
         keeps_slot
+    }
+
+    /// Where attempts have phases, whether nothing else can happen in this instant before a slot just done with is
+    /// filled, and any task may fill it. On shared slots, reduces may take the turn of their maps.
+    #[inline(always)]
+    fn is_only_slot_to_fill(&self, p: impl Profile) -> bool {
+        p.has(F::SPLIT_SLOTS)
+            && !p.has(F::PAUSES | F::SPECULATION | F::BLOCKS)
+            && self.queues.next_pool(p, self.placement.has_free_slot(p)).is_none()
+            && !self.clock.is_due(self.workers.next_finish())
+            && !self.is_more_than_a_finish_due(p)
     }
 
     /// Frees the slot of an attempt whose work has ended.
@@ -291,7 +304,7 @@ impl Engine {
             self.attempts[id].twin.inspect(|_| self.work_left.note_jump(job));
         }
         if p.has(F::RECORDS) {
-            self.attempts.remove(id);
+            self.attempts.remove(p, id);
         }
         self.jobs.count_stop(job);
         self.queues.count_running(p, &self.jobs, stage, -1);

@@ -77,9 +77,7 @@ impl Engine {
                 let are_more = if p.has(F::BLOCKS) && self.jobs[stage].is_maps {
                     self.start_map(p.phases(), stage)
                 } else {
-                    let node = self.placement.choose(p, pool).expect("a slot is free");
-                    self.take_slot(p, node, pool);
-                    self.start_next(p, stage, node)
+                    self.start_while_first(p, stage, pool)
                 };
                 // While tasks are left to take, a start changes nobody's wants. It may end a starvation.
                 if p.has(F::PHASES) && (!are_more || self.slow_start.has_starved()) {
@@ -92,6 +90,23 @@ impl Engine {
                 || p.has(F::PREEMPTION) && self.preempt_for_better_job())
             {
                 return self.work_left.rest();
+            }
+        }
+    }
+
+    /// Starts a task of the first stage in a pool, and more while it is sure to be served next. Says whether any wait.
+    #[inline(always)]
+    fn start_while_first(&mut self, p: impl Profile, stage: StageId, pool: Pool) -> bool {
+        let mut node = self.placement.choose(p, pool).expect("a slot is free");
+        let stays_first = !p.has(F::PHASES | F::TASK_KEYS | F::WORK_KEYS | F::SHARES);
+        loop {
+            self.take_slot(p, node, pool);
+            if !self.start_next(p, stage, node) {
+                return false;
+            }
+            match stays_first.then(|| self.placement.choose(p, pool)).flatten() {
+                Some(next) => node = next,
+                None => return true,
             }
         }
     }
@@ -125,12 +140,12 @@ impl Engine {
         }
     }
 
-    /// Gives a slot that is already taken on `node` to the first in a queue, where attempts have no phases.
+    /// Gives a slot that is already taken on `node` to the first in a queue.
     #[inline(always)]
     pub(super) fn serve_queue(&mut self, p: impl Profile, pool: Pool, node: usize) {
         let stage = self.queues.first_stage(p, pool);
         if !self.start_next(p, stage, node) {
-            self.queues.dismiss(p, &self.jobs, stage, pool);
+            if p.has(F::PHASES) { self.review(stage) } else { self.queues.dismiss(p, &self.jobs, stage, pool) }
         }
     }
 
@@ -161,12 +176,12 @@ impl Engine {
     /// Brings the queues up to date after any change to a stage, where stages take turns.
     #[inline(never)]
     pub(super) fn review(&mut self, id: StageId) {
-        self.review_finish(self.features, id);
+        self.review_in_line(self.features, id);
     }
 
-    /// The same in line, for the end of a task.
+    /// The same without a call, for the end of every task.
     #[inline(always)]
-    pub(super) fn review_finish(&mut self, p: impl Profile, id: StageId) {
+    pub(super) fn review_in_line(&mut self, p: impl Profile, id: StageId) {
         self.review_want(p, id);
         if let Some(reduces) = self.jobs.reduces_of(id).filter(|_| p.has(F::PHASES)) {
             self.review_want(p, reduces);

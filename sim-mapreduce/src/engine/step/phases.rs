@@ -60,7 +60,7 @@ impl Engine {
             self.meter.count_event();
             match self.attempts[id].doing {
                 Doing::Launching => self.read_input(p, id),
-                Doing::Blocked => self.report(p, id),
+                Doing::Blocked => _ = self.report(p, id),
                 doing => {
                     debug_assert_eq!(doing, Doing::Reporting);
                     self.conclude(p, id);
@@ -144,36 +144,42 @@ impl Engine {
         }
     }
 
-    /// An attempt's stretch has come to its end.
+    /// An attempt's stretch has come to its end. Returns true if that settled the whole instant.
     #[inline(always)]
-    pub(super) fn leave_cores(&mut self, p: impl Profile, id: AttemptId) {
+    pub(super) fn leave_cores(&mut self, p: impl Profile, id: AttemptId) -> bool {
         let Attempt { task, node, doing, done, fails_at, .. } = self.attempts[id];
         self.attempts.end_stretch(id, done);
         self.note_task(p, task, node, |run| EventKind::TaskIdle { run });
         if doing == Doing::Shuffling && done < fails_at {
             self.meter.count_event();
-            return self.proceed_after_shuffle(p, id);
+            self.proceed_after_shuffle(p, id);
+            return false;
         }
-        self.report(p, id);
+        self.report(p, id)
     }
 
     #[inline(always)]
-    fn report(&mut self, p: impl Profile, id: AttemptId) {
+    fn report(&mut self, p: impl Profile, id: AttemptId) -> bool {
         let heartbeat = self.next_heartbeat(p, self.attempts[id].node);
         self.attempts.set_doing(id, Doing::Reporting);
-        if self.clock.is_due(heartbeat) { self.conclude(p, id) } else { self.attempts.pause(id, heartbeat) }
+        if self.clock.is_due(heartbeat) {
+            return self.conclude(p, id);
+        }
+        self.attempts.pause(id, heartbeat);
+        false
     }
 
     /// The master hears that an attempt is over.
     #[inline(never)]
-    fn conclude(&mut self, p: impl Profile, id: AttemptId) {
+    fn conclude(&mut self, p: impl Profile, id: AttemptId) -> bool {
         let Attempt { task, node, fails_at, .. } = self.attempts[id];
         if fails_at.is_finite() {
-            return self.fail_attempt(id);
+            self.fail_attempt(id);
+            return false;
         }
         p.has(F::SPECULATION).then(|| self.speculator.note_finish(self.clock.now(), &self.attempts[id]));
         self.attempts.set_early(id, false);
-        self.finish_task(p, task, node, id.0, false);
+        self.finish_task(p, task, node, id.0, false)
     }
 
     #[cold]

@@ -15,6 +15,9 @@ impl Engine {
         if self.workers.load(node).tasks() == 0 {
             return;
         }
+        if p.has(F::RECORDS) && !p.has(F::PHASES) {
+            self.attempts.list_on_node(node, self.workers.labels(now, node));
+        }
         for id in Vec::from_iter(self.attempts.on_node(node).map(|attempt| attempt.id)) {
             self.break_off(id, |run, left| EventKind::TaskInterrupted { run, left });
             if p.has(F::SPECULATION) && self.attempts[id].doing != Doing::Working {
