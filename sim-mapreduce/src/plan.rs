@@ -6,8 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use sim_core::Distribution;
 
-use crate::model::staged::{Drawn, Stage, of_class, of_job};
-use crate::model::{Arrivals, ListedJob, Phase, TaskList, Workload};
+use crate::model::{Arrivals, ListedLink, ListedStage, Phase, Stage, TaskList, Workload};
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -17,7 +16,7 @@ pub(crate) struct Plan {
     pub(crate) edges: Vec<u32>,
     /// The first graph of each class. Those of its chain follow it.
     first_graphs: Vec<u32>,
-    /// The graphs of listed jobs with stages, by job and link. Other listed jobs share graphs 0 and 1.
+    /// The graphs of listed jobs with named stages, by job and link. Other listed jobs share graphs 0 and 1.
     listed: FxHashMap<(u64, u16), u32>,
 }
 
@@ -69,79 +68,86 @@ pub(crate) fn whole_count(draw: f64) -> u32 {
     ((draw + 0.5) as u32).max(1)
 }
 
+impl Recipe {
+    /// Before it has a place in a graph.
+    fn new(slot: Phase, first_wave: f64, has_delay: bool, draws: Option<Draws>) -> Self {
+        Self {
+            number: 0,
+            slot,
+            tasks: draws.as_ref().and_then(|draws| draws.tasks.constant()).map(whole_count),
+            first_wave,
+            caches: false,
+            draws,
+            inputs: 0..0,
+            feeds: 0..0,
+            maps: None,
+            reduces: None,
+            has_delay,
+            is_maps: false,
+        }
+    }
+
+    fn drawn(stage: &Stage) -> Self {
+        let (tasks, shuffle, work) = (stage.tasks.clone(), stage.any_shuffle().cloned(), stage.work.clone());
+        let draws =
+            Draws { delay: stage.any_delay().cloned().unwrap_or_else(Distribution::zero), tasks, shuffle, work };
+        Self::new(stage.slot, stage.first_wave, stage.any_delay().is_some(), Some(draws))
+    }
+
+    fn listed(stage: &ListedStage) -> Self {
+        Self { caches: stage.caches, ..Self::new(stage.slot, stage.first_wave, stage.delay > 0.0, None) }
+    }
+}
+
 impl Plan {
     pub(crate) fn new(workload: &Workload) -> Self {
         let mut plan = Self::default();
         for class in &workload.jobs {
             plan.first_graphs.push(plan.graphs.len() as u32);
-            for link in class.chain() {
-                plan.add(link.setup.clone(), !link.stages.is_empty(), of_class(link), |content| {
-                    let Drawn { delay, tasks, shuffle, work } = content;
-                    let (tasks, shuffle, work) = (tasks.clone(), shuffle.cloned(), work.clone());
-                    let draws =
-                        Draws { delay: delay.cloned().unwrap_or_else(Distribution::zero), tasks, shuffle, work };
-                    (delay.is_some(), Some(draws))
-                });
+            for link in &class.links {
+                let stages = link.stages.iter().map(|stage| (&stage.after[..], Recipe::drawn(stage)));
+                plan.add(link.setup.clone(), link.stages[0].name.is_some(), stages);
             }
         }
         let Arrivals::Listed(list) = &workload.arrivals else { return plan };
         for count in 0..2 {
-            plan.add_listed(&ListedJob { reduce: TaskList::Equal { count, work: 0.0 }, ..ListedJob::default() });
+            let reduces = TaskList::Equal { count, work: 0.0 };
+            plan.add_listed(&ListedStage::map_and_reduce(TaskList::default(), TaskList::default(), reduces));
         }
         for (number, job) in (0..).zip(&list.jobs) {
-            for (link, job) in (0..).zip(job.chain()).filter(|(_, job)| !job.stages.is_empty()) {
-                plan.listed.insert((number, link), plan.graphs.len() as u32);
-                plan.add_listed(job);
+            for (place, link) in (0..).zip(&job.links).filter(|(_, link)| link.stages[0].name.is_some()) {
+                plan.listed.insert((number, place), plan.graphs.len() as u32);
+                plan.add_listed(&link.stages);
             }
         }
         plan
     }
 
-    fn add_listed(&mut self, job: &ListedJob) {
-        self.add(Distribution::zero(), !job.stages.is_empty(), of_job(job), |content| (content.delay > 0.0, None));
-        let recipes = self.recipes.iter_mut().rev().zip(job.stages.iter().rev());
-        recipes.for_each(|(recipe, stage)| recipe.caches = stage.caches);
+    fn add_listed(&mut self, stages: &[ListedStage]) {
+        let recipes = stages.iter().map(|stage| (&stage.after[..], Recipe::listed(stage)));
+        self.add(Distribution::zero(), stages[0].name.is_some(), recipes);
     }
 
-    /// `read` says of a stage's content whether it has a delay, and what is drawn.
-    fn add<'a, T>(
-        &mut self,
-        setup: Distribution,
-        is_named: bool,
-        stages: impl Iterator<Item = Stage<'a, T>>,
-        read: impl Fn(T) -> (bool, Option<Draws>),
-    ) {
+    /// Each stage comes with the numbers of those that it waits for.
+    fn add<'a>(&mut self, setup: Distribution, is_named: bool, stages: impl Iterator<Item = (&'a [usize], Recipe)>) {
         let (first, mut roots, mut feeds) = (self.recipes.len(), Vec::new(), Vec::<Vec<u32>>::new());
         let mut is_path = true;
-        for (number, Stage { after, slot, first_wave, content, .. }) in (0..).zip(stages) {
-            let (has_delay, draws) = read(content);
+        for (number, (after, recipe)) in (0..).zip(stages) {
             after.iter().for_each(|&input| feeds[input].push(number));
             roots.extend(after.is_empty().then_some(number));
             feeds.push(Vec::new());
             is_path &= after == (number as usize).checked_sub(1).as_slice();
             // Early tasks hold slots while they wait. Only here can that not shut out what they wait for.
             let maps = match *after {
-                [input] if slot == Phase::Reduce && !has_delay => {
+                [input] if recipe.slot == Phase::Reduce && !recipe.has_delay => {
                     let (maps, gap) = (&mut self.recipes[first + input], NonZero::new(number - input as u32));
                     gap.filter(|&gap| maps.is_maps && *maps.reduces.get_or_insert(gap) == gap)
                 }
                 _ => None,
             };
             let inputs = self.add_edges(after.iter().map(|&input| input as u32));
-            self.recipes.push(Recipe {
-                number,
-                slot,
-                tasks: draws.as_ref().and_then(|draws| draws.tasks.constant()).map(whole_count),
-                first_wave,
-                caches: false,
-                draws,
-                inputs,
-                feeds: 0..0,
-                maps,
-                reduces: None,
-                has_delay,
-                is_maps: after.is_empty() && slot == Phase::Map,
-            });
+            let is_maps = after.is_empty() && recipe.slot == Phase::Map;
+            self.recipes.push(Recipe { number, inputs, maps, is_maps, ..recipe });
         }
         for (number, feeds) in feeds.into_iter().enumerate() {
             self.recipes[first + number].feeds = self.add_edges(feeds);
@@ -161,9 +167,9 @@ impl Plan {
         self.first_graphs[class as usize] + u32::from(link)
     }
 
-    /// `job` is that link of the job with this number.
+    /// `link` is at this place in the chain of the job with this number.
     #[inline]
-    pub(crate) fn graph_of_job(&self, number: u64, link: u16, job: &ListedJob) -> u32 {
-        if job.stages.is_empty() { u32::from(job.reduce.count() > 0) } else { self.listed[&(number, link)] }
+    pub(crate) fn graph_of_job(&self, number: u64, place: u16, link: &ListedLink) -> u32 {
+        if link.stages[0].name.is_some() { self.listed[&(number, place)] } else { link.stages.len() as u32 - 1 }
     }
 }

@@ -1,7 +1,6 @@
 use serde::Serialize;
 use sim_core::Distribution;
 
-use crate::model::staged;
 use crate::model::{Arrivals, Failures, JobClass, Model, Phase, Recovery, Slots, Until};
 
 pub(super) const RELIEVE: &str = "add nodes, lower the load or set `admission.max_jobs`";
@@ -143,14 +142,19 @@ fn demand(model: &Model, share: impl Fn(&JobClass) -> f64) -> Demand {
         *(if slot == Phase::Map { &mut sum.map_work } else { &mut sum.reduce_work }) += share * work;
     };
     if let Arrivals::Listed(list) = &model.workload.arrivals {
-        for staged::Stage { slot, content, .. } in staged::of_list(&model.workload) {
-            add(1.0 / list.jobs.len() as f64, slot, content.work.count() as f64, content.total_work());
+        for stage in model.workload.listed_stages() {
+            add(
+                1.0 / list.jobs.len() as f64,
+                stage.slot,
+                stage.work.count() as f64,
+                stage.shuffle.total() + stage.work.total(),
+            );
         }
     }
     for class in &model.workload.jobs {
-        for staged::Stage { slot, content, .. } in class.chain().flat_map(staged::of_class) {
-            let tasks = mean_count(content.tasks);
-            add(share(class), slot, tasks, class.size.mean() * tasks * content.mean_work());
+        for stage in class.stages() {
+            let tasks = mean_count(&stage.tasks);
+            add(share(class), stage.slot, tasks, class.size.mean() * tasks * stage.mean_work());
         }
     }
     sum

@@ -1,9 +1,8 @@
 use std::collections::HashSet;
-use std::fmt::Display;
 
 use sim_core::{Distribution, Level, MAX_TIME, RESOLUTION};
 
-use super::check_stages::{class_tasks, listed_tasks};
+use super::check_stages::{chain, link, listed_link};
 use super::{
     Arrivals, Cluster, Control, Failures, JobClass, JobList, Run, Sensors, Slo, Slots, Spec, Statistic, Until, Warmup,
     limits,
@@ -23,7 +22,7 @@ pub(super) fn spec(spec: &Spec) -> Checked {
     arrivals(spec)?;
     classes(&spec.workload.jobs)?;
     level_within("workload.scale", &spec.workload.scale, limits::FACTOR)?;
-    cluster(&spec.cluster, super::staged::has_reduces(&spec.workload))?;
+    cluster(&spec.cluster, spec.workload.has_reduces())?;
     failures(&spec.failures)?;
     super::dependability::check(spec)?;
     super::check_hadoop::spec(spec)?;
@@ -122,25 +121,9 @@ fn listed(list: &JobList) -> Checked {
         )?;
         let is_named = job.class < list.classes.len();
         require(is_named, format_args!("{path}.class"), "this class has no name", "add it to the list's classes")?;
-        listed_tasks(&path, job)?;
-        chain(&path, job.then.iter().map(|next| next.then.len()))?;
-        for (link, next) in job.then.iter().enumerate() {
-            listed_tasks(&format_args!("{path}.then[{link}]"), next)?;
-        }
+        chain(&path, &job.links, listed_link)?;
     }
     Ok(())
-}
-
-/// `following` gives, for each job that follows the first, the length of its own `then`.
-fn chain(path: &dyn Display, mut following: impl ExactSizeIterator<Item = usize>) -> Checked {
-    let path = format_args!("{path}.then");
-    within(path, following.len() as f64, 0.0, limits::CHAIN as f64)?;
-    require(
-        following.all(|nested| nested == 0),
-        path,
-        "chains do not nest",
-        "list all the jobs in the first one's `then`",
-    )
 }
 
 fn class_count(path: &str, count: usize) -> Checked {
@@ -156,11 +139,7 @@ fn classes(classes: &[JobClass]) -> Checked {
         let reason = format_args!("two classes are named {:?}", class.name);
         require(names.insert(&class.name), path("name"), reason, "give each class a name of its own")?;
         within(path("weight"), class.weight, 0.0, limits::FACTOR)?;
-        chain(&format_args!("workload.jobs[{index}]"), class.then.iter().map(|next| next.then.len()))?;
-        for (link, job) in class.chain().enumerate() {
-            let path = path(&link.checked_sub(1).map(|link| format!("then[{link}].")).unwrap_or_default());
-            class_tasks(&path, job)?;
-        }
+        chain(&format_args!("workload.jobs[{index}]"), &class.links, link)?;
     }
     let weighted = classes.is_empty() || classes.iter().any(|class| class.weight > 0.0);
     require(

@@ -1,30 +1,30 @@
-//! The checks of a job's tasks: its map and reduce, or its stages.
+//! The checks of a job's links and their stages. Paths are those of the scenario language.
 
 use std::collections::HashSet;
-use std::fmt::Display;
+use std::fmt::{Display, from_fn};
 
 use sim_core::{Distribution, MAX_TIME};
 
-use super::staged;
-use super::{JobClass, ListedJob, TaskList, limits};
+use super::{Link, ListedLink, TaskList, limits};
 use crate::check::{Checked, require, within};
 
-const EITHER: &str = "a job has either `stages`, or `map` and `reduce`";
-const REMOVE_ONE: &str = "remove one, or write the map and the reduce as two stages";
+pub(super) fn chain<L>(job: &dyn Display, links: &[L], check: fn(&dyn Display, &L) -> Checked) -> Checked {
+    let Some((first, then)) = links.split_first() else { return require(false, job, "a job needs a link", "add one") };
+    within(format_args!("{job}.then"), then.len() as f64, 0.0, limits::CHAIN as f64)?;
+    check(job, first)?;
+    then.iter().enumerate().try_for_each(|(index, link)| check(&format_args!("{job}.then[{index}]"), link))
+}
 
-/// `path` ends with a dot.
-pub(super) fn class_tasks(path: &str, class: &JobClass) -> Checked {
-    if class.stages.is_empty() {
-        let help = "use at least 1; for jobs without reduce tasks, leave `reduce` out";
-        return staged::of_class(class).try_for_each(|stage| {
-            task_count(&format!("{path}{}.tasks", stage.name), stage.content.tasks, "a phase needs a task", help)
-        });
-    }
-    let path = format!("{path}stages");
-    require(class.map.tasks.constant() == Some(0.0) && class.reduce.is_none(), &path, EITHER, REMOVE_ONE)?;
-    graph(&path, staged::of_class(class))?;
-    class.stages.iter().enumerate().try_for_each(|(index, stage)| {
-        task_count(&format!("{path}[{index}].tasks"), &stage.tasks, "a stage needs a task", "use at least 1")
+pub(super) fn link(path: &dyn Display, link: &Link) -> Checked {
+    graph(path, link.stages.iter().map(|stage| (stage.name.as_deref(), &stage.after[..], stage.first_wave)))?;
+    link.stages.iter().enumerate().try_for_each(|(index, stage)| match stage.name {
+        Some(_) => {
+            task_count(&format!("{path}.stages[{index}].tasks"), &stage.tasks, "a stage needs a task", "use at least 1")
+        }
+        None => {
+            let help = "use at least 1; for jobs without reduce tasks, leave `reduce` out";
+            task_count(&format!("{path}.{}.tasks", stage.name()), &stage.tasks, "a phase needs a task", help)
+        }
     })
 }
 
@@ -34,29 +34,27 @@ fn task_count(path: &str, tasks: &Distribution, reason: &str, help: &str) -> Che
     within(path, if most.is_finite() { most } else { tasks.mean() }, 0.0, limits::TASKS)
 }
 
-pub(super) fn listed_tasks(job_path: &dyn Display, job: &ListedJob) -> Checked {
+pub(super) fn listed_link(path: &dyn Display, link: &ListedLink) -> Checked {
     const LIST_THEM: &str = "list each task's work, such as [10, 12]";
-    let path = |field: &'static str| std::fmt::from_fn(move |f| write!(f, "{job_path}.{field}"));
-    let phases = [("map", &job.map), ("shuffle", &job.shuffle), ("reduce", &job.reduce)];
-    within(path("setup"), job.setup, 0.0, MAX_TIME)?;
-    if job.stages.is_empty() {
-        require(job.map.count() > 0, path("map"), "a job needs a map task", LIST_THEM)?;
+    within(format_args!("{path}.setup"), link.setup, 0.0, MAX_TIME)?;
+    graph(path, link.stages.iter().map(|stage| (stage.name.as_deref(), &stage.after[..], stage.first_wave)))?;
+    link.stages.iter().enumerate().try_for_each(|(index, stage)| {
+        let (tasks, shuffles) = (stage.work.count(), stage.shuffle.count());
+        let work = from_fn(|f| match stage.name {
+            Some(_) => write!(f, "{path}.stages[{index}].work"),
+            None => write!(f, "{path}.{}", stage.name()),
+        });
         require(
-            [0, job.reduce.count()].contains(&job.shuffle.count()),
-            path("shuffle"),
-            format_args!("`shuffle` lists {} tasks but `reduce` lists {}", job.shuffle.count(), job.reduce.count()),
+            shuffles == 0 || shuffles == tasks,
+            format_args!("{path}.shuffle"),
+            format_args!("`shuffle` lists {shuffles} tasks but `reduce` lists {tasks}"),
             "give one shuffle time for each reduce task, or none",
         )?;
-        return phases.into_iter().try_for_each(|(field, tasks)| task_list(&path(field), tasks));
-    }
-    let path = path("stages");
-    require(phases.iter().all(|(_, tasks)| tasks.count() == 0), &path, EITHER, REMOVE_ONE)?;
-    graph(&path, staged::of_job(job))?;
-    job.stages.iter().enumerate().try_for_each(|(index, stage)| {
-        within(format_args!("{path}[{index}].delay"), stage.delay, 0.0, MAX_TIME)?;
-        let path = format_args!("{path}[{index}].work");
-        require(stage.work.count() > 0 || stage.delay > 0.0, path, "a stage needs a task or a delay", LIST_THEM)?;
-        task_list(&path, &stage.work)
+        within(format_args!("{path}.stages[{index}].delay"), stage.delay, 0.0, MAX_TIME)?;
+        let reason = if stage.name.is_some() { "a stage needs a task or a delay" } else { "a job needs a map task" };
+        require(tasks > 0 || stage.delay > 0.0, &work, reason, LIST_THEM)?;
+        task_list(&format_args!("{path}.shuffle"), &stage.shuffle)?;
+        task_list(&work, &stage.work)
     })
 }
 
@@ -69,9 +67,17 @@ fn task_list(path: &dyn Display, tasks: &TaskList) -> Checked {
     works.iter().try_for_each(|&work| within(path, work, 0.0, MAX_TIME))
 }
 
-fn graph<'a, T>(path: &dyn Display, stages: impl Iterator<Item = staged::Stage<'a, T>>) -> Checked {
-    let mut names = HashSet::new();
-    for (index, staged::Stage { name, after, first_wave, .. }) in stages.enumerate() {
+/// Each stage is given by its name, its inputs and its first wave.
+fn graph<'a>(link: &dyn Display, stages: impl Iterator<Item = (Option<&'a str>, &'a [usize], f64)> + Clone) -> Checked {
+    let (path, mut names) = (&format_args!("{link}.stages"), HashSet::new());
+    require(stages.clone().next().is_some(), path, "a job needs a stage", "add one")?;
+    if stages.clone().all(|(name, ..)| name.is_none()) {
+        return Ok(());
+    }
+    for (index, (name, after, first_wave)) in stages.enumerate() {
+        let help = "remove one, or write the map and the reduce as two stages";
+        require(name.is_some(), path, "a job has either `stages`, or `map` and `reduce`", help)?;
+        let name = name.unwrap_or_default();
         let reason = format_args!("a job's stages are over the limit of {}", limits::STAGES);
         require(index < limits::STAGES, path, reason, "merge stages, or split the job")?;
         within(format_args!("{path}[{index}].first_wave"), first_wave, 0.0, MAX_TIME)?;

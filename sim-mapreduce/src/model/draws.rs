@@ -4,10 +4,9 @@
 
 use sim_core::{Distribution, Level};
 
-use super::staged::{self, Drawn};
 use super::{
-    Admission, Arrivals, Breakdowns, ClassArrivals, Cluster, Failures, Hadoop, JobClass, MapPhase, Master, Patience,
-    Placement, ReReplication, ReducePhase, Shock, Spec, Spot, Stage, Storage, Stragglers, Workload,
+    Admission, Arrivals, Breakdowns, ClassArrivals, Cluster, Failures, Hadoop, JobClass, Link, Master, Patience,
+    Placement, ReReplication, Shock, Spec, Spot, Stage, Storage, Stragglers, Workload,
 };
 
 /// What goes down and comes back.
@@ -64,7 +63,7 @@ pub(crate) struct Draw<'a> {
     pub(crate) distribution: &'a Distribution,
     /// The number of its class. None if it concerns them all.
     pub(crate) class: Option<usize>,
-    pub(crate) stage: Option<staged::Stage<'a, Drawn<'a>>>,
+    pub(crate) stage: Option<&'a Stage>,
 }
 
 /// A chance that no field's distribution stands for.
@@ -113,7 +112,7 @@ impl Draw<'_> {
 
     /// Its name in a message.
     pub(crate) fn name(&self, spec: &Spec) -> String {
-        let stage = self.stage.map(|stage| format!("{}.", stage.name)).unwrap_or_default();
+        let stage = self.stage.map(|stage| format!("{}.", stage.name())).unwrap_or_default();
         let class = self.class.map(|class| format!(" of {:?}", spec.workload.jobs[class].name)).unwrap_or_default();
         format!("`{stage}{}`{class}", self.field)
     }
@@ -242,17 +241,12 @@ impl<'a> Draws<'a> {
             weight: _,
             priority: _,
             queue: _,
-            setup,
             size,
             patience,
-            map,
-            reduce,
-            stages,
-            then,
+            links,
             arrivals,
             slo_response_time: _,
         } = class;
-        self.add("setup", Role::Delay, setup);
         self.add("size", Role::Size, size);
         if let Some(Patience { time, until: _, retries: _, pause }) = patience {
             self.add("patience", Role::Patience, time);
@@ -264,23 +258,23 @@ impl<'a> Draws<'a> {
             Some(ClassArrivals::Timetable { period, at: _ }) => self.changes.push(Change::Repeats(*period)),
             None => {}
         }
-        // These are listed as stages below, however they were written.
-        let MapPhase { tasks: _, work: _ } = map;
-        reduce.iter().for_each(|ReducePhase { tasks: _, shuffle: _, work: _ }| {});
-        stages.iter().for_each(|Stage { name: _, after: _, delay: _, slot: _, tasks: _, work: _, first_wave: _ }| {});
-        for stage in staged::of_class(class) {
-            let Drawn { delay, tasks, shuffle, work } = stage.content;
-            let parts = [
-                ("delay", Role::Delay, delay),
-                ("tasks", Role::Tasks, Some(tasks)),
-                ("shuffle", Role::Work, shuffle),
-                ("work", Role::Work, Some(work)),
-            ];
-            self.fields.extend(parts.into_iter().filter_map(|(field, role, distribution)| {
-                Some(Draw { field, role, distribution: distribution?, class: None, stage: Some(stage) })
-            }));
+        for Link { setup, stages } in links {
+            self.add("setup", Role::Delay, setup);
+            stages.iter().for_each(|stage| self.stage(stage));
         }
-        then.iter().for_each(|job| self.class(job));
+    }
+
+    fn stage(&mut self, stage: &'a Stage) {
+        let Stage { name: _, after: _, delay: _, slot: _, tasks, shuffle: _, work, first_wave: _ } = stage;
+        let parts = [
+            ("delay", Role::Delay, stage.any_delay()),
+            ("tasks", Role::Tasks, Some(tasks)),
+            ("shuffle", Role::Work, stage.any_shuffle()),
+            ("work", Role::Work, Some(work)),
+        ];
+        self.fields.extend(parts.into_iter().filter_map(|(field, role, distribution)| {
+            Some(Draw { field, role, distribution: distribution?, class: None, stage: Some(stage) })
+        }));
     }
 
     fn cluster(&mut self, cluster: &'a Cluster, is_resized: bool) {

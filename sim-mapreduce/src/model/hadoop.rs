@@ -181,7 +181,7 @@ impl Spec {
             ("then", self.workload.has_chains()),
             ("patience", self.workload.has_patience()),
             ("cluster.scheduler", self.cluster.scheduler.preempts()),
-            ("first_wave", super::staged::has_first_waves(&self.workload)),
+            ("first_wave", self.workload.has_first_waves()),
         ];
         settings.into_iter().filter_map(|(path, is_on)| is_on.then_some(path))
     }

@@ -19,8 +19,6 @@ mod platform;
 mod queues;
 mod run;
 mod stage;
-#[doc(hidden)]
-pub mod staged;
 mod storage;
 mod workload;
 
@@ -39,9 +37,9 @@ pub use platform::{Departure, Output, Placement, Platform, Victim};
 pub use queues::Queue;
 pub use run::{Estimator, Run, Tail, Until, Warmup};
 use sim_core::Level;
-pub use stage::{ListedStage, Phase, Stage};
+pub use stage::{Link, ListedLink, ListedStage, Phase, Stage};
 pub use storage::{Code, ReReplication, ReplicaPlacement, Storage};
-pub use workload::{Arrivals, ClassArrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload};
+pub use workload::{Arrivals, ClassArrivals, JobClass, JobList, ListedJob, TaskList, Workload};
 
 pub use crate::check::ModelError;
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use sim_core::{Distribution, Level};
 
-use super::{ListedStage, Patience, Stage};
+use super::{Link, ListedLink, ListedStage, Patience, Phase, Stage};
 
 /// The jobs and how they arrive.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +21,7 @@ impl Workload {
 
     /// That of a scenario which has none: a single class, which never arrives.
     pub fn none() -> Self {
-        let job = JobClass::new(Self::NO_JOB, MapPhase::new(Distribution::one(), Distribution::one()));
+        let job = JobClass::new(Self::NO_JOB, vec![Stage::map(Distribution::one(), Distribution::one())]);
         Self { arrivals: Arrivals::Poisson { rate: Level::fixed(0.0) }, jobs: vec![job], scale: Level::fixed(1.0) }
     }
 
@@ -42,18 +42,19 @@ impl Workload {
         self.jobs.iter().any(|class| class.arrivals.is_some())
     }
 
-    pub(crate) fn has_chains(&self) -> bool {
-        match &self.arrivals {
-            Arrivals::Listed(list) => list.jobs.iter().any(|job| !job.then.is_empty()),
-            _ => self.jobs.iter().any(|class| !class.then.is_empty()),
-        }
+    fn listed(&self) -> &[ListedJob] {
+        if let Arrivals::Listed(list) = &self.arrivals { &list.jobs } else { &[] }
     }
 
-    /// How many jobs follow the first in the chain of the job with this number and class.
-    pub(crate) fn later_links(&self, job: u64, class: u32) -> usize {
+    pub(crate) fn has_chains(&self) -> bool {
+        self.jobs.iter().any(|class| class.links.len() > 1) || self.listed().iter().any(|job| job.links.len() > 1)
+    }
+
+    /// The length of the chain of the job with this number and class.
+    pub(crate) fn links(&self, job: u64, class: u32) -> usize {
         match &self.arrivals {
-            Arrivals::Listed(list) => list.jobs[job as usize].then.len(),
-            _ => self.jobs[class as usize].then.len(),
+            Arrivals::Listed(list) => list.jobs[job as usize].links.len(),
+            _ => self.jobs[class as usize].links.len(),
         }
     }
 
@@ -62,13 +63,28 @@ impl Workload {
         self.jobs.iter().any(|class| class.patience.is_some())
     }
 
-    /// Whether any job is written with `stages`.
-    #[doc(hidden)]
-    pub fn has_stages(&self) -> bool {
-        match &self.arrivals {
-            Arrivals::Listed(list) => list.jobs.iter().flat_map(ListedJob::chain).any(|job| !job.stages.is_empty()),
-            _ => self.jobs.iter().flat_map(JobClass::chain).any(|class| !class.stages.is_empty()),
-        }
+    /// The stages of every class.
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+        self.jobs.iter().flat_map(JobClass::stages)
+    }
+
+    /// The stages of every listed job.
+    pub fn listed_stages(&self) -> impl Iterator<Item = &ListedStage> {
+        self.listed().iter().flat_map(ListedJob::stages)
+    }
+
+    /// Whether any job is other than maps and reduces.
+    pub fn has_named_stages(&self) -> bool {
+        self.stages().any(|stage| stage.name.is_some()) || self.listed_stages().any(|stage| stage.name.is_some())
+    }
+
+    /// Whether any task takes a reduce slot.
+    pub fn has_reduces(&self) -> bool {
+        self.stages().any(|it| it.slot == Phase::Reduce) || self.listed_stages().any(|it| it.slot == Phase::Reduce)
+    }
+
+    pub(crate) fn has_first_waves(&self) -> bool {
+        self.stages().any(|stage| stage.first_wave > 0.0) || self.listed_stages().any(|stage| stage.first_wave > 0.0)
     }
 }
 
@@ -175,20 +191,12 @@ pub struct JobClass {
     pub priority: u32,
     /// The name of its [queue](super::Queue), if that is not its own.
     pub queue: Option<String>,
-    /// The delay before its maps are ready, which holds no slot.
-    pub setup: Distribution,
     /// A factor on all its work, drawn once for each job.
     pub size: Distribution,
     /// When its jobs give up; `None` for never.
     pub patience: Option<Patience>,
-    /// Its map tasks, unless it has `stages`.
-    pub map: MapPhase,
-    /// Its reduce tasks, if it has any.
-    pub reduce: Option<ReducePhase>,
-    /// Its stages, in place of `map` and `reduce`. See [`Self::with_stages`].
-    pub stages: Vec<Stage>,
-    /// The jobs that follow it one by one, as part of the same request. Only their setup and tasks count.
-    pub then: Vec<JobClass>,
+    /// What each of its jobs does; at least one link.
+    pub links: Vec<Link>,
     /// Arrivals of its own, beside any share of the workload's that its `weight` gives it.
     pub arrivals: Option<ClassArrivals>,
     /// The most that the SLO's statistic may be over the jobs of this class.
@@ -196,69 +204,24 @@ pub struct JobClass {
 }
 
 impl JobClass {
-    /// A class of map-only jobs, with everything else at its default.
-    pub fn new(name: impl Into<String>, map: MapPhase) -> Self {
+    /// A class of jobs with these stages, and everything else at its default.
+    pub fn new(name: impl Into<String>, stages: Vec<Stage>) -> Self {
         Self {
             name: name.into(),
             weight: 1.0,
             priority: 0,
             queue: None,
-            setup: Distribution::zero(),
             size: Distribution::one(),
             patience: None,
-            map,
-            reduce: None,
-            stages: Vec::new(),
-            then: Vec::new(),
+            links: vec![Link { setup: Distribution::zero(), stages }],
             arrivals: None,
             slo_response_time: None,
         }
     }
 
-    /// A class of jobs that are a graph of stages, with everything else at its default. Its `map` has no task.
-    pub fn with_stages(name: impl Into<String>, stages: Vec<Stage>) -> Self {
-        Self { stages, ..Self::new(name, MapPhase::new(Distribution::zero(), Distribution::zero())) }
-    }
-
-    /// This job, and those that follow it.
-    pub(crate) fn chain(&self) -> impl Iterator<Item = &Self> {
-        std::iter::once(self).chain(&self.then)
-    }
-}
-
-/// The map tasks of a class.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct MapPhase {
-    /// How many; a draw is rounded to the nearest count of at least 1.
-    pub tasks: Distribution,
-    /// Each task's core-seconds.
-    pub work: Distribution,
-}
-
-impl MapPhase {
-    /// So many tasks, each with a draw of `work`.
-    pub fn new(tasks: Distribution, work: Distribution) -> Self {
-        Self { tasks, work }
-    }
-}
-
-/// The reduce tasks of a class. Each shuffles and then reduces, in one slot.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ReducePhase {
-    /// How many; a draw is rounded to the nearest count of at least 1.
-    pub tasks: Distribution,
-    /// Each task's core-seconds of shuffling.
-    pub shuffle: Distribution,
-    /// Each task's core-seconds of reducing.
-    pub work: Distribution,
-}
-
-impl ReducePhase {
-    /// So many tasks, each with a draw of `shuffle` and one of `work`.
-    pub fn new(tasks: Distribution, shuffle: Distribution, work: Distribution) -> Self {
-        Self { tasks, shuffle, work }
+    /// The stages of all its links.
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+        self.links.iter().flat_map(|link| &link.stages)
     }
 }
 
@@ -308,38 +271,23 @@ pub struct ListedJob {
     pub class: usize,
     /// Under [`Scheduler::Priority`](super::Scheduler::Priority), the higher goes first.
     pub priority: u32,
-    /// The delay before its maps are ready.
-    pub setup: f64,
-    /// The work of its map tasks; at least one, unless it has `stages`.
-    pub map: TaskList,
-    /// The shuffle work of its reduce tasks: as many as `reduce`, or none.
-    pub shuffle: TaskList,
-    /// The reduce work of its reduce tasks.
-    pub reduce: TaskList,
-    /// Its stages, in place of `map`, `shuffle` and `reduce`.
-    pub stages: Vec<ListedStage>,
-    /// The jobs that follow it one by one, as part of the same request. Only their setup and tasks count.
-    pub then: Vec<ListedJob>,
+    /// What it does; at least one link.
+    pub links: Vec<ListedLink>,
 }
 
 impl ListedJob {
-    /// A job of class 0 with map tasks only.
-    pub fn new(at: f64, map: TaskList) -> Self {
-        Self { at, map, ..Self::default() }
+    /// A job of class 0 with these stages.
+    pub fn new(at: f64, stages: Vec<ListedStage>) -> Self {
+        Self { at, links: vec![Link { setup: 0.0, stages }], ..Self::default() }
     }
 
-    /// A job of class 0 that is a graph of stages.
-    pub fn with_stages(at: f64, stages: Vec<ListedStage>) -> Self {
-        Self { at, stages, ..Self::default() }
-    }
-
-    /// This job, and those that follow it.
-    pub(crate) fn chain(&self) -> impl Iterator<Item = &Self> {
-        std::iter::once(self).chain(&self.then)
+    /// The stages of all its links.
+    pub fn stages(&self) -> impl Iterator<Item = &ListedStage> {
+        self.links.iter().flat_map(|link| &link.stages)
     }
 }
 
-/// The core-seconds of each task in one phase of a listed job.
+/// The core-seconds of each task in one stage of a listed job.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum TaskList {

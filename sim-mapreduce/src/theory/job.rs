@@ -3,7 +3,7 @@
 use sim_core::Distribution;
 
 use super::math::distribution::{counts, is_exponential, is_spread, same};
-use crate::model::{JobClass, MapPhase, Patience, ReducePhase, limits};
+use crate::model::{JobClass, Link, Patience, limits};
 
 /// The mean of a time and the mean of its square.
 #[derive(Clone, Copy, Default)]
@@ -142,36 +142,33 @@ pub(super) struct Jobs<'a> {
 impl<'a> Jobs<'a> {
     pub(super) fn new(classes: &'a [JobClass], scale: f64) -> Self {
         let total: f64 = classes.iter().map(|class| class.weight).sum();
-        let classes = classes.iter().filter(|class| class.weight > 0.0).map(|class| {
-            let JobClass {
-                arrivals: _,
-                queue: _,
-                slo_response_time: _,
-                name,
-                weight,
-                priority,
-                setup,
-                size,
-                map: MapPhase { tasks, work },
-                reduce,
-                stages: _,
-                patience,
-                then: _,
-            } = class;
-            let reduce =
-                reduce.as_ref().map(|ReducePhase { tasks, shuffle, work }| Phase::new(tasks, vec![shuffle, work]));
-            Class {
-                name,
-                share: weight / total,
-                priority: *priority,
-                setup,
-                size,
-                patience: patience.as_ref(),
-                scale,
-                map: Phase::new(tasks, vec![work]),
-                reduce,
-            }
-        });
+        let classes =
+            classes.iter().filter(|class| class.weight > 0.0).map(|class| {
+                let JobClass {
+                    arrivals: _,
+                    queue: _,
+                    slo_response_time: _,
+                    name,
+                    weight,
+                    priority,
+                    size,
+                    patience,
+                    links,
+                } = class;
+                let Link { setup, stages } = &links[0];
+                let reduce = stages.get(1).map(|it| Phase::new(&it.tasks, vec![&it.shuffle, &it.work]));
+                Class {
+                    name,
+                    share: weight / total,
+                    priority: *priority,
+                    setup,
+                    size,
+                    patience: patience.as_ref(),
+                    scale,
+                    map: Phase::new(&stages[0].tasks, vec![&stages[0].work]),
+                    reduce,
+                }
+            });
         Self { classes: classes.collect() }
     }
 

@@ -5,12 +5,12 @@
 //!
 //! ```
 //! use sim_core::{Distribution, Level};
-//! use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, Model, Spec};
+//! use sim_mapreduce::model::{Arrivals, JobClass, Model, Spec, Stage};
 //! use sim_mapreduce::{Metric, theory};
 //!
-//! let map = MapPhase::new(Distribution::one(), Distribution::exponential(1.0)?);
+//! let map = Stage::map(Distribution::one(), Distribution::exponential(1.0)?);
 //! let arrivals = Arrivals::Poisson { rate: Level::fixed(0.8) };
-//! let model = Model::new(Spec::new(arrivals, vec![JobClass::new("job", map)], Level::fixed(1)))?;
+//! let model = Model::new(Spec::new(arrivals, vec![JobClass::new("job", vec![map])], Level::fixed(1)))?;
 //!
 //! let best = &theory::solve(&model).models[0];
 //! assert!(best.exact);

@@ -2,13 +2,12 @@
 
 use super::math::distribution::is_exponential;
 use super::system::Nodes;
-use crate::model::staged;
 use crate::model::{Arrivals, Model};
 
 /// What keeps every model of the jobs from fitting `model`, given that none does.
 pub fn obstacle(model: &Model) -> String {
     let Some(nodes) = Nodes::of(model) else { return "the cluster has no nodes".to_owned() };
-    let (workload, stages) = (&model.workload, || staged::of_classes(&model.workload).map(|stage| stage.content));
+    let (workload, stages) = (&model.workload, || model.workload.stages());
     let is_silent = match &workload.arrivals {
         _ if workload.has_class_arrivals() => return "a class has arrivals of its own".to_owned(),
         Arrivals::Listed(_) => return "the jobs are listed one by one, and the models need them drawn".to_owned(),
@@ -30,8 +29,8 @@ pub fn obstacle(model: &Model) -> String {
     let is_wide = slots > 1 && stages().any(|stage| stage.tasks.support().1 >= 1.5);
     let features = [
         (is_wide, format!("jobs of several tasks at a time on {slots} slots")),
-        (workload.has_stages(), "jobs of `stages`".to_owned()),
-        (stages().any(|stage| !is_exponential(stage.work)), "work that is not exponential".to_owned()),
+        (workload.has_named_stages(), "jobs of `stages`".to_owned()),
+        (stages().any(|stage| !is_exponential(&stage.work)), "work that is not exponential".to_owned()),
         (
             matches!(&workload.arrivals, Arrivals::Renewal { gap } if !is_exponential(gap)),
             "arrivals that are not Poisson".to_owned(),

@@ -226,7 +226,7 @@ impl<'a> System<'a> {
     /// `None` if jobs are listed one by one, come in sessions or have `stages`, or no work ever enters.
     pub(super) fn of(model: &'a Model, nodes: &'a Nodes<'a>) -> Option<Self> {
         let (Workload { arrivals, jobs, scale }, Admission { max_jobs }) = (&model.workload, &model.admission);
-        if model.workload.has_class_arrivals() || model.workload.has_stages() {
+        if model.workload.has_class_arrivals() || model.workload.has_named_stages() {
             return None;
         }
         let mut broken = nodes.broken.clone();

@@ -131,8 +131,8 @@ impl<'a> Audit<'a> {
 
     fn admit(&mut self, number: u64, class: usize) {
         let setup = match &self.spec.workload.arrivals {
-            Arrivals::Listed(list) => Some(list.jobs[number as usize].setup),
-            _ => self.spec.workload.jobs[class].setup.constant(),
+            Arrivals::Listed(list) => Some(list.jobs[number as usize].links[0].setup),
+            _ => self.spec.workload.jobs[class].links[0].setup.constant(),
         };
         let ready = setup.map(|setup| self.now + setup);
         self.jobs.insert(

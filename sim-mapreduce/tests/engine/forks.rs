@@ -25,8 +25,8 @@ fn atoms(values: &[f64]) -> Distribution {
 fn failing_cluster(recovery: Recovery) -> Spec {
     let mut spec = queue(Arrivals::Renewal { gap: bounded(4.0) }, heavy(2.0), 2);
     let class = &mut spec.workload.jobs[0];
-    (class.map.tasks, class.setup) = (fixed(2.0), bounded(1.0));
-    class.reduce = Some(ReducePhase::new(fixed(1.0), bounded(2.0), heavy(1.0)));
+    (class.links[0].stages[0].tasks, class.links[0].setup) = (fixed(2.0), bounded(1.0));
+    class.links[0].stages.push(Stage::reduce(fixed(1.0), bounded(2.0), heavy(1.0)));
     (spec.cluster.slots, spec.failures.recovery) = (Slots::Shared(2), recovery);
     spec.failures.breakdowns = Some(Breakdowns::new(bounded(8.0), heavy(2.0), Some(1)));
     spec

@@ -23,8 +23,8 @@ fn a_backlog_past_the_limit() {
 #[test]
 fn a_job_with_too_many_tasks() {
     let mut spec = mm1(0.5, 100);
-    spec.workload.jobs[0].map.tasks = exp(limits::TASKS.into());
-    spec.workload.jobs[0].map.work = fixed(1e6);
+    spec.workload.jobs[0].links[0].stages[0].tasks = exp(limits::TASKS.into());
+    spec.workload.jobs[0].links[0].stages[0].work = fixed(1e6);
     assert_eq!(halt(&spec).cause, HaltCause::TooManyTasks);
 }
 

@@ -99,8 +99,8 @@ fn the_least_work_left_gets_each_kind_of_slot() {
     // The second job has 30 s left by then, and the third 41.
     let job = |at, maps: &[f64], reduces: &[f64]| {
         let mut stages = [maps, reduces].map(|work| ListedStage::new("maps", TaskList::Each(work.into())));
-        (stages[1].name, stages[1].slot) = ("beside".to_owned(), Phase::Reduce);
-        ListedJob::with_stages(at, stages.into_iter().filter(|stage| stage.work.count() > 0).collect())
+        (stages[1].name, stages[1].slot) = (Some("beside".to_owned()), Phase::Reduce);
+        ListedJob::new(at, stages.into_iter().filter(|stage| stage.work.count() > 0).collect())
     };
     let jobs =
         [job(0.0, &[], &[10.0]), job(0.0, &[20.0; 2], &[10.0]), job(0.0, &[20.0; 2], &[11.0]), job(10.0, &[45.0], &[])];

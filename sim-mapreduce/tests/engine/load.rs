@@ -2,7 +2,7 @@
 
 use sim_core::{Distribution, Family, Level};
 use sim_mapreduce::experiment::OfferedLoad;
-use sim_mapreduce::model::{Arrivals, Breakdowns, JobClass, MapPhase, ReducePhase, Slots, Spec, Until};
+use sim_mapreduce::model::{Arrivals, Breakdowns, JobClass, Slots, Spec, Stage, Until};
 
 use crate::specs::*;
 
@@ -12,8 +12,8 @@ fn load(spec: &Spec) -> OfferedLoad {
 
 /// 320 s of maps and 100 s of reduces, 0.08 times a second, on 20 nodes.
 fn reports(cores: u32, slots: Slots) -> Spec {
-    let mut class = JobClass::new("report", MapPhase::new(fixed(40.0), exp(8.0)));
-    class.reduce = Some(ReducePhase::new(fixed(10.0), exp(4.0), exp(6.0)));
+    let mut class = JobClass::new("report", vec![Stage::map(fixed(40.0), exp(8.0))]);
+    class.links[0].stages.push(Stage::reduce(fixed(10.0), exp(4.0), exp(6.0)));
     let mut spec = Spec::new(poisson(0.08), vec![class], Level::fixed(20));
     (spec.cluster.cores, spec.cluster.slots) = (cores, slots);
     spec
@@ -55,7 +55,7 @@ fn contention_costs_capacity() {
 #[test]
 fn weights_sizes_and_rounded_counts_make_the_mean_job() {
     let tasks = Distribution::new(Family::Uniform { low: 0.0, high: 4.0 }).unwrap();
-    let mut wide = JobClass::new("wide", MapPhase::new(tasks, fixed(8.0)));
+    let mut wide = JobClass::new("wide", vec![Stage::map(tasks, fixed(8.0))]);
     (wide.weight, wide.size) = (3.0, exp(2.0));
     let mut spec = mm1(0.01, 10);
     spec.workload.jobs.push(wide);

@@ -92,13 +92,11 @@ fn with_mechanisms(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = S
 /// Says whether it could: only listed jobs give each task its own work.
 fn make_works_differ(spec: &mut Spec) -> bool {
     fn add_extras(job: &mut ListedJob, extras: &mut impl Iterator<Item = f64>) {
-        let of_stages = job.stages.iter_mut().map(|stage| &mut stage.work);
-        for tasks in [&mut job.map, &mut job.reduce].into_iter().chain(of_stages) {
+        for tasks in job.links.iter_mut().flat_map(|link| &mut link.stages).map(|stage| &mut stage.work) {
             *tasks = TaskList::Each(
                 (0..tasks.count()).zip(&mut *extras).map(|(task, extra)| tasks.work(task) + extra).collect(),
             );
         }
-        job.then.iter_mut().for_each(|next| add_extras(next, extras));
     }
     let Arrivals::Listed(list) = &mut spec.workload.arrivals else { return false };
     let mut extras = (1..).map(|count| (f64::from(count).sqrt() * std::f64::consts::PI).fract());
@@ -171,12 +169,13 @@ fn with_demands(spec: impl Strategy<Value = Spec>) -> impl Strategy<Value = Spec
             if let Arrivals::Listed(list) = &mut spec.workload.arrivals {
                 let others = list.jobs.clone();
                 for (job, (links, ..)) in Arc::make_mut(list).jobs.iter_mut().zip(&extras).step_by(2) {
-                    job.then = others.iter().rev().take(*links).cloned().collect();
+                    job.links.extend(others.iter().rev().take(*links).map(|other| other.links[0].clone()));
                 }
             }
             let others = spec.workload.jobs.clone();
             for (class, (links, patience, own)) in spec.workload.jobs.iter_mut().zip(extras) {
-                (class.then, class.patience) = (others.iter().rev().take(links).cloned().collect(), patience);
+                class.links.extend(others.iter().rev().take(links).map(|other| other.links[0].clone()));
+                class.patience = patience;
                 class.arrivals = own.filter(|_| spec.run.until != Until::Drained);
             }
             spec

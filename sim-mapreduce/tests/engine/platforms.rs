@@ -13,7 +13,9 @@ use crate::specs::{assert_close, events, fixed, listed, model, poisson, queue, r
 fn shrinking(platform: Platform, shrinks: f64) -> Spec {
     let mut spec = listed(&[(0.0, &[10.0, 10.0])], 2);
     let Arrivals::Listed(list) = &mut spec.workload.arrivals else { unreachable!() };
-    Arc::make_mut(list).jobs[0].reduce = TaskList::Equal { count: 1, work: 100.0 };
+    let stages = &mut Arc::make_mut(list).jobs[0].links[0].stages;
+    let (maps, reduce) = (stages[0].work.clone(), TaskList::Equal { count: 1, work: 100.0 });
+    *stages = sim_mapreduce::model::ListedStage::map_and_reduce(maps, TaskList::default(), reduce);
     (spec.cluster.platform, spec.cluster.nodes) = (Some(platform), steps(&[(0.0, 2), (shrinks, 1)]));
     until(spec, Until::Time(200.0))
 }

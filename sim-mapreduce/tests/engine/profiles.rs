@@ -19,8 +19,8 @@ fn one_kind_of_job(tasks: u32) -> impl Strategy<Value = Spec> {
     (any_spec().prop_filter("its arrivals are open", is_open), any::<bool>()).prop_map(move |(mut spec, is_fifo)| {
         spec.workload.jobs.truncate(1);
         let class = &mut spec.workload.jobs[0];
-        (class.setup, class.size, class.map.tasks) = (fixed(0.0), fixed(1.0), fixed(tasks.into()));
-        class.reduce.iter_mut().for_each(|reduce| reduce.tasks = fixed(tasks.into()));
+        (class.links[0].setup, class.size) = (fixed(0.0), fixed(1.0));
+        class.links[0].stages.iter_mut().for_each(|stage| stage.tasks = fixed(tasks.into()));
         spec.cluster.scheduler = if is_fifo { Scheduler::Fifo } else { Scheduler::ReduceFirst };
         (spec.workload.scale, spec.run.until) = (Level::fixed(1.0), Until::Time(100.0));
         spec
@@ -33,7 +33,7 @@ proptest! {
     #[test]
     fn one_task_at_a_time(mut spec in one_kind_of_job(1)) {
         spec.cluster.slots = Slots::Shared(1);
-        spec.workload.jobs[0].reduce.iter_mut().for_each(|reduce| reduce.shuffle = fixed(0.0));
+        spec.workload.jobs[0].links[0].stages.iter_mut().for_each(|stage| stage.shuffle = fixed(0.0));
         assert_pausing_changes_nothing(&spec);
     }
 

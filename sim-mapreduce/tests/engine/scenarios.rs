@@ -10,8 +10,8 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use sim_core::{Distribution, Family, Level};
 use sim_mapreduce::model::{
-    Arrivals, Breakdowns, Failures, JobClass, JobList, ListedJob, MapPhase, Outage, Recovery, ReducePhase, Scheduler,
-    Slots, Spec, TaskList, Until, Warmup,
+    Arrivals, Breakdowns, Failures, JobClass, JobList, ListedJob, ListedStage, Outage, Recovery, Scheduler, Slots,
+    Spec, Stage, TaskList, Until, Warmup,
 };
 
 use crate::specs::fixed;
@@ -111,8 +111,8 @@ impl Shape {
         );
         (self.time(0..=20), 0..2_usize, option::of(self.time(0..=3)), phases).prop_map(
             |(at, class, setup, [map, shuffle, reduce])| {
-                let mut job = ListedJob::new(at, map);
-                (job.class, job.setup, job.shuffle, job.reduce) = (class, setup.unwrap_or(0.0), shuffle, reduce);
+                let mut job = ListedJob::new(at, ListedStage::map_and_reduce(map, shuffle, reduce));
+                (job.class, job.links[0].setup) = (class, setup.unwrap_or(0.0));
                 job.priority = class as u32;
                 job
             },
@@ -121,13 +121,13 @@ impl Shape {
 
     fn class(self) -> impl Strategy<Value = JobClass> {
         let map =
-            (self.duration(1..=self.tasks), self.duration(1..=4)).prop_map(|(tasks, work)| MapPhase::new(tasks, work));
+            (self.duration(1..=self.tasks), self.duration(1..=4)).prop_map(|(tasks, work)| Stage::map(tasks, work));
         let reduce = (self.duration(1..=self.tasks), self.duration_or_zero(2), self.duration(0..=3))
-            .prop_map(|(tasks, shuffle, work)| ReducePhase::new(tasks, shuffle, work));
+            .prop_map(|(tasks, shuffle, work)| Stage::reduce(tasks, shuffle, work));
         (map, option::of(reduce), self.duration_or_zero(3), self.duration(1..=2), 0.5..2.0).prop_map(
             |(map, reduce, setup, size, weight)| {
-                let mut class = JobClass::new("", map);
-                (class.reduce, class.setup, class.size, class.weight) = (reduce, setup, size, weight);
+                let mut class = JobClass::new("", std::iter::once(map).chain(reduce).collect());
+                (class.links[0].setup, class.size, class.weight) = (setup, size, weight);
                 class
             },
         )

@@ -7,7 +7,7 @@ use sim_mapreduce::cluster::{Detail, Event, EventKind, Simulation};
 use sim_mapreduce::control::{Action, ControlError, Controller, Custom, Journal, Law, Observation};
 use sim_mapreduce::experiment::{Experiment, Results};
 use sim_mapreduce::model::{
-    Arrivals, Breakdowns, JobClass, JobList, ListedJob, MapPhase, Model, Run, Spec, TaskList, Until,
+    Arrivals, Breakdowns, JobClass, JobList, ListedJob, ListedStage, Model, Run, Spec, Stage, TaskList, Until,
 };
 
 pub(crate) fn fixed(value: f64) -> Distribution {
@@ -35,7 +35,7 @@ pub(crate) fn breakdowns(uptime: Distribution, repair: Distribution) -> Option<B
 }
 
 pub(crate) fn one_task(name: &str, work: Distribution) -> JobClass {
-    JobClass::new(name, MapPhase::new(fixed(1.0), work))
+    JobClass::new(name, vec![Stage::map(fixed(1.0), work)])
 }
 
 /// Jobs of one task each, on nodes of one slot each.
@@ -50,7 +50,10 @@ pub(crate) fn mm1(load: f64, jobs: u64) -> Spec {
 
 /// Map-only jobs, each given as its arrival and the work of its tasks.
 pub(crate) fn listed(jobs: &[(f64, &[f64])], nodes: u32) -> Spec {
-    let jobs = jobs.iter().map(|&(at, works)| ListedJob::new(at, TaskList::Each(works.into()))).collect();
+    let jobs = jobs
+        .iter()
+        .map(|&(at, works)| ListedJob::new(at, vec![ListedStage::map(TaskList::Each(works.into()))]))
+        .collect();
     let list = JobList::new(vec!["job".to_owned()], jobs);
     Spec::new(Arrivals::Listed(Arc::new(list)), Vec::new(), Level::fixed(nodes))
 }

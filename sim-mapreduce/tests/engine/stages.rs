@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use sim_mapreduce::cluster::{EventKind, Phase};
-use sim_mapreduce::model::{Arrivals, JobClass, ListedJob, ListedStage, Slots, Spec, Stage, TaskList, Until};
+use sim_mapreduce::model::{Arrivals, ListedJob, ListedStage, Slots, Spec, Stage, TaskList, Until};
 
 use crate::agreement::assert_agreement;
 use crate::scenarios::{Shape, seeded};
@@ -27,18 +27,18 @@ pub(crate) fn with_stages(
     let place = (any::<u8>(), select(&[Phase::Map, Phase::Reduce]), select(&[0.0, 0.0, 1.0, 2.0]), select(first_waves));
     (spec, vec(vec(place, 0..=5), 12)).prop_map(|(mut spec, graphs): (Spec, Vec<Vec<Place>>)| {
         for (class, graph) in spec.workload.jobs.iter_mut().zip(&graphs).filter(|(_, graph)| !graph.is_empty()) {
+            let maps = class.links[0].stages.remove(0);
             let stage = |(number, &(mask, slot, delay, first_wave)): (usize, &Place)| {
-                let mut stage = Stage::new(number.to_string(), class.map.tasks.clone(), class.map.work.clone());
+                let mut stage = Stage::new(number.to_string(), maps.tasks.clone(), maps.work.clone());
                 (stage.after, stage.slot, stage.delay) = (inputs(mask, number), slot, fixed(delay));
                 stage.first_wave = first_wave;
                 stage
             };
-            let staged = JobClass::with_stages("", graph.iter().enumerate().map(stage).collect());
-            (class.map, class.reduce, class.stages) = (staged.map, None, staged.stages);
+            class.links[0].stages = graph.iter().enumerate().map(stage).collect();
         }
         let Arrivals::Listed(list) = &mut spec.workload.arrivals else { return spec };
         for (job, graph) in Arc::make_mut(list).jobs.iter_mut().zip(&graphs).filter(|(_, graph)| !graph.is_empty()) {
-            let maps = std::mem::take(&mut job.map);
+            let maps = job.links[0].stages.remove(0).work;
             let stage = |(number, &(mask, slot, delay, first_wave)): (usize, &Place)| {
                 let count = if delay == 2.0 && mask > 200 { 0 } else { 1 + (maps.count() + number) % 4 };
                 let works =
@@ -48,8 +48,7 @@ pub(crate) fn with_stages(
                     (inputs(mask, number), slot, delay, first_wave);
                 stage
             };
-            (job.shuffle, job.reduce) = Default::default();
-            job.stages = graph.iter().enumerate().map(stage).collect();
+            job.links[0].stages = graph.iter().enumerate().map(stage).collect();
         }
         spec
     })
@@ -62,7 +61,7 @@ fn graph(stages: &[(&[usize], f64, &[f64])], nodes: u32) -> Spec {
         stage
     };
     let mut spec = listed(&[(0.0, &[1.0])], nodes);
-    *only_job(&mut spec) = ListedJob::with_stages(0.0, stages.iter().enumerate().map(stage).collect());
+    *only_job(&mut spec) = ListedJob::new(0.0, stages.iter().enumerate().map(stage).collect());
     spec
 }
 
@@ -91,7 +90,7 @@ fn a_stage_without_tasks_needs_no_node() {
 #[test]
 fn only_the_first_task_in_each_slot_is_slower() {
     let mut spec = graph(&[(&[], 0.0, &[1.0; 6])], 2);
-    only_job(&mut spec).stages[0].first_wave = 10.0;
+    only_job(&mut spec).links[0].stages[0].first_wave = 10.0;
     assert_eq!(responses(events(&spec)), [13.0]);
 }
 
@@ -125,22 +124,14 @@ proptest! {
     }
 
     #[test]
-    fn map_and_reduce_are_two_stages(
+    fn naming_the_map_and_the_reduce_changes_nothing(
         mut spec in Shape { chance: true, ..Shape::SMALL }.spec(),
         slow_start in select(&[0.3, 1.0]),
     ) {
         (spec.run.until, spec.hadoop.slow_start) = (Until::Time(40.0), slow_start);
         let mut staged = spec.clone();
-        for (class, staged) in spec.workload.jobs.iter_mut().zip(&mut staged.workload.jobs) {
-            let maps = Stage::new("map", class.map.tasks.clone(), class.map.work.clone());
-            let reduces = class.reduce.iter_mut().map(|phase| {
-                let mut stage = Stage::new("reduce", phase.tasks.clone(), phase.work.clone());
-                (stage.after, stage.slot, phase.shuffle) = (vec![0], Phase::Reduce, fixed(0.0));
-                stage
-            });
-            let graph = JobClass::with_stages("", [maps].into_iter().chain(reduces).collect());
-            (staged.map, staged.reduce, staged.stages) = (graph.map, None, graph.stages);
-        }
+        let stages = staged.workload.jobs.iter_mut().flat_map(|class| &mut class.links[0].stages);
+        stages.for_each(|stage| stage.name = Some(stage.name().to_owned()));
         prop_assert_eq!(responses(events(&staged)), responses(events(&spec)));
     }
 }

@@ -8,15 +8,15 @@ use sim_core::Level;
 use sim_mapreduce::Metric;
 use sim_mapreduce::cluster::{Event, EventKind, NodeState, Simulation};
 use sim_mapreduce::experiment::{Experiment, Precision};
-use sim_mapreduce::model::{JobClass, MapPhase, Recovery, ReducePhase, Scheduler, Slots, Spec, Until};
+use sim_mapreduce::model::{JobClass, Recovery, Scheduler, Slots, Spec, Stage, Until};
 
 use crate::scenarios::{Shape, seeded};
 use crate::specs::*;
 
 fn busy_cluster() -> Spec {
-    let mut report = JobClass::new("report", MapPhase::new(exp(5.0), exp(2.0)));
-    report.reduce = Some(ReducePhase::new(exp(2.0), exp(1.0), exp(1.0)));
-    (report.setup, report.size) = (exp(1.0), exp(1.0));
+    let mut report = JobClass::new("report", vec![Stage::map(exp(5.0), exp(2.0))]);
+    report.links[0].stages.push(Stage::reduce(exp(2.0), exp(1.0), exp(1.0)));
+    (report.links[0].setup, report.size) = (exp(1.0), exp(1.0));
     let classes = vec![report, one_task("query", exp(1.0))];
     let mut spec = until(Spec::new(poisson(0.5), classes, Level::fixed(6)), Until::Time(2000.0));
     spec.cluster.slots = Slots::Shared(2);

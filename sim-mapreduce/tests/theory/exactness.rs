@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use sim_core::{Distribution, Level};
-use sim_mapreduce::model::{Arrivals, JobList, ListedJob, Outage, Scheduler, Slots, Spec, TaskList, Warmup};
+use sim_mapreduce::model::{
+    Arrivals, JobList, ListedJob, ListedStage, Outage, Scheduler, Slots, Spec, TaskList, Warmup,
+};
 
 use crate::specs::{
     Edit, alone, bursty, clients, erlang, exact, exp, fixed, ke, poisson, queue, retrying, solution, solve, sound_ke,
@@ -64,7 +66,10 @@ fn what_changes_with_time_breaks_every_model() {
 
 #[test]
 fn listed_jobs_have_no_model() {
-    let list = JobList::new(vec!["job".into()], vec![ListedJob::new(0.0, TaskList::Each([1.0].into()))]);
+    let list = JobList::new(
+        vec!["job".into()],
+        vec![ListedJob::new(0.0, vec![ListedStage::map(TaskList::Each([1.0].into()))])],
+    );
     assert_eq!(solve(&Spec::new(Arrivals::Listed(Arc::new(list)), Vec::new(), Level::fixed(1))).models, []);
 }
 

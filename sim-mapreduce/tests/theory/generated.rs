@@ -5,8 +5,8 @@ use sim_core::{Distribution, Family, Level, Seed, Stream};
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Experiment, Precision, Progress};
 use sim_mapreduce::model::{
-    Arrivals, Breakdowns, Estimator, JobClass, MapPhase, Master, NodeGroup, Patience, PatientUntil, Phase, Recovery,
-    ReducePhase, Scheduler, Shock, Slots, Spec, Stage, Until, Warmup,
+    Arrivals, Breakdowns, Estimator, JobClass, Master, NodeGroup, Patience, PatientUntil, Phase, Recovery, Scheduler,
+    Shock, Slots, Spec, Stage, Until, Warmup,
 };
 use sim_mapreduce::theory::{self, Chain, Course, Effort, Horizon, Refusal, Solution, Start};
 
@@ -62,8 +62,8 @@ impl Draws {
     }
 
     fn class(&mut self, name: &str) -> JobClass {
-        let mut class = JobClass::new(name, MapPhase::new(self.tasks(), self.time(1.0)));
-        (class.setup, class.priority, class.weight) = (self.delay(), self.pick([0, 1]), self.pick([1.0, 2.0]));
+        let mut class = JobClass::new(name, vec![Stage::map(self.tasks(), self.time(1.0))]);
+        (class.links[0].setup, class.priority, class.weight) = (self.delay(), self.pick([0, 1]), self.pick([1.0, 2.0]));
         if self.sometimes(0.1) {
             class.size = Distribution::new(Family::Empirical(vec![0.5, 2.0])).unwrap();
         }
@@ -75,14 +75,14 @@ impl Draws {
             class.patience = Some(patience);
         }
         if self.sometimes(0.5) {
-            class.reduce = Some(ReducePhase::new(self.tasks(), self.delay(), self.time(0.7)));
+            class.links[0].stages.push(Stage::reduce(self.tasks(), self.delay(), self.time(0.7)));
         } else if self.sometimes(0.4) {
-            class.map = MapPhase::new(fixed(0.0), fixed(0.0));
+            class.links[0].stages.clear();
             let afters = self.pick([[vec![], vec![], vec![0, 1]], [vec![], vec![0], vec![0]]]);
             for (number, after) in afters.into_iter().enumerate() {
                 let mut stage = Stage::new(format!("s{number}"), fixed(self.pick([1.0, 2.0])), self.time(0.5));
                 (stage.after, stage.delay, stage.slot) = (after, self.delay(), self.pick([Phase::Map, Phase::Reduce]));
-                class.stages.push(stage);
+                class.links[0].stages.push(stage);
             }
         }
         class
@@ -243,10 +243,12 @@ fn random_scenarios_agree_with_each_hand_derived_model_that_is_exact() {
         spec.with(|spec| {
             let (cluster, class) = (&mut spec.cluster, &mut spec.workload.jobs[0]);
             (cluster.nodes, cluster.groups) = (Level::fixed(cluster.nodes.initial()), Vec::new());
-            let work = class.stages.first().map_or(&class.map.work, |stage| &stage.work).clone();
-            (class.map, class.setup) = (MapPhase::new(fixed(1.0), work), fixed(0.0));
-            (class.stages, class.patience) = (Vec::new(), None);
-            class.reduce.iter_mut().for_each(|reduce| reduce.tasks = fixed(1.0));
+            let stages = &mut class.links[0].stages;
+            if stages[0].name.is_some() {
+                *stages = vec![Stage::map(fixed(1.0), stages[0].work.clone())];
+            }
+            stages.iter_mut().for_each(|stage| stage.tasks = fixed(1.0));
+            (class.links[0].setup, class.patience) = (fixed(0.0), None);
             spec.workload.jobs.truncate(1);
             spec.workload.scale = Level::fixed(1.0);
         })

@@ -2,9 +2,7 @@
 
 use sim_core::{Distribution, Family, Level};
 use sim_mapreduce::Metric;
-use sim_mapreduce::model::{
-    Arrivals, Breakdowns, JobClass, MapPhase, Model, Patience, Recovery, ReducePhase, Scheduler, Slots, Spec,
-};
+use sim_mapreduce::model::{Arrivals, Breakdowns, JobClass, Model, Patience, Recovery, Scheduler, Slots, Spec, Stage};
 use sim_mapreduce::theory::{self, Solution, Solutions};
 
 pub(crate) fn fixed(value: f64) -> Distribution {
@@ -38,7 +36,7 @@ pub(crate) fn retrying(count: u32, think: Distribution, retry: Distribution) -> 
 
 /// Jobs of one task each, on nodes of one slot each.
 pub(crate) fn queue(arrivals: Arrivals, work: Distribution, nodes: u32) -> Spec {
-    Spec::new(arrivals, vec![JobClass::new("job", MapPhase::new(fixed(1.0), work))], Level::fixed(nodes))
+    Spec::new(arrivals, vec![JobClass::new("job", vec![Stage::map(fixed(1.0), work)])], Level::fixed(nodes))
 }
 
 /// One task of each kind, with a core and a slot for each kind on one node.
@@ -91,16 +89,16 @@ pub(crate) trait Edit: Sized {
     }
 
     fn maps(self, tasks: u32) -> Self {
-        self.with(|spec| spec.workload.jobs[0].map.tasks = fixed(tasks.into()))
+        self.with(|spec| spec.workload.jobs[0].links[0].stages[0].tasks = fixed(tasks.into()))
     }
 
     fn reduces(self, tasks: u32, work: Distribution) -> Self {
-        let reduce = ReducePhase::new(fixed(tasks.into()), fixed(0.0), work);
-        self.with(|spec| spec.workload.jobs[0].reduce = Some(reduce))
+        let reduce = Stage::reduce(fixed(tasks.into()), fixed(0.0), work);
+        self.with(|spec| _ = spec.workload.jobs[0].links[0].stages.splice(1.., [reduce]))
     }
 
     fn setup(self, setup: Distribution) -> Self {
-        self.with(|spec| spec.workload.jobs[0].setup = setup)
+        self.with(|spec| spec.workload.jobs[0].links[0].setup = setup)
     }
 
     fn size(self, size: Distribution) -> Self {
@@ -109,7 +107,7 @@ pub(crate) trait Edit: Sized {
 
     /// Adds a class of single tasks, with a weight of 1.
     fn class(self, work: Distribution) -> Self {
-        self.with(|spec| spec.workload.jobs.push(JobClass::new("other", MapPhase::new(fixed(1.0), work))))
+        self.with(|spec| spec.workload.jobs.push(JobClass::new("other", vec![Stage::map(fixed(1.0), work)])))
     }
 
     /// Under `Resume`.

@@ -126,7 +126,7 @@ fn as_many_jobs_are_setting_up_however_many_nodes_are_down() {
 #[test]
 fn phase_rates_come_as_a_fluid_and_by_waves() {
     let spec = sound_ke(10).maps(8).reduces(2, exp(0.1)).node(6, Slots::Split { map: 4, reduce: 2 });
-    let spec = spec.with(|spec| spec.workload.jobs[0].map.work = exp(0.5));
+    let spec = spec.with(|spec| spec.workload.jobs[0].links[0].stages[0].work = exp(0.5));
     let figures = solution(&spec, "ke-joint-chain").figures;
     assert_close(1.0 / figures["map_rate"], 8.0 * 0.5 / 4.0);
     assert_close(1.0 / figures["reduce_rate"], 2.0 * 0.1 / 2.0);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sim_mapreduce::cluster::{Detail, Event, EventKind, Simulation};
 use sim_mapreduce::experiment::Progress;
-use sim_mapreduce::model::{Arrivals, JobList, ListedJob, Model, Spec, TaskList};
+use sim_mapreduce::model::{Arrivals, JobList, ListedJob, ListedStage, Model, Spec, TaskList};
 
 use super::overheads::Places;
 use super::{Demand, Overheads, Shape};
@@ -36,7 +36,7 @@ fn unclassed(jobs: Vec<ListedJob>) -> JobList {
 
 /// One job of a `class`, which holds the place of recorded ones while settings are applied to a scenario's text.
 pub(super) fn stand_in(class: &str) -> Arrivals {
-    let job = ListedJob::new(0.0, TaskList::Equal { count: 1, work: 1.0 });
+    let job = ListedJob::new(0.0, vec![ListedStage::map(TaskList::Equal { count: 1, work: 1.0 })]);
     Arrivals::Listed(Arc::new(JobList::new(vec![class.to_owned()], vec![job])))
 }
 
@@ -99,7 +99,7 @@ impl Playback<'_> {
         for ((job, demand), held_until) in jobs.iter_mut().zip(self.demands).zip(held_until) {
             let at_gate = places.next().zip(self.overheads.gate).map_or(0.0, |(freed, gate)| freed + gate - job.at);
             let first_task = self.overheads.setup().max(at_gate) + demand.chores;
-            job.setup = ((first_task + self.overheads.spread_of(demand)) * 1000.0).round() / 1000.0;
+            job.links[0].setup = ((first_task + self.overheads.spread_of(demand)) * 1000.0).round() / 1000.0;
             places.hold_until(held_until.max(job.at + first_task));
         }
     }
@@ -111,13 +111,11 @@ impl Playback<'_> {
         let listed = |demand: &Demand| {
             let tasks =
                 |works: &[f64]| if works.is_empty() { TaskList::default() } else { TaskList::Each(works.into()) };
-            let mut job =
-                ListedJob::new(super::job::seconds(demand.submit - self.demands[0].submit), tasks(&demand.map));
-            (job.shuffle, job.reduce) = (tasks(&demand.shuffle), tasks(&demand.reduce));
-            job
+            let stages = ListedStage::map_and_reduce(tasks(&demand.map), tasks(&demand.shuffle), tasks(&demand.reduce));
+            ListedJob::new(super::job::seconds(demand.submit - self.demands[0].submit), stages)
         };
         let mut jobs: Vec<_> = self.demands.iter().map(listed).collect();
-        let setups = |jobs: &[ListedJob]| jobs.iter().map(|job| job.setup).collect::<Vec<_>>();
+        let setups = |jobs: &[ListedJob]| jobs.iter().map(|job| job.links[0].setup).collect::<Vec<_>>();
 
         // A job's wait at the gate depends on when earlier jobs get a slot, which only a simulation tells.
         self.set_setups(&mut jobs, &vec![0.0; self.demands.len()]);
@@ -125,7 +123,7 @@ impl Playback<'_> {
         let (moments, is_settled) = loop {
             let moments = simulate(&draft.spec, &jobs, progress)?;
             let held = |(job, &(start, _)): (&ListedJob, &(f64, f64))| {
-                if start > job.at + job.setup + 1e-4 { start } else { 0.0 }
+                if start > job.at + job.links[0].setup + 1e-4 { start } else { 0.0 }
             };
             let mut next = jobs.clone();
             self.set_setups(&mut next, &jobs.iter().zip(&moments).map(held).collect::<Vec<_>>());

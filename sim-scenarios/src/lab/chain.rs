@@ -46,7 +46,7 @@ impl Chain {
                 model.admission.max_jobs.as_ref()?;
                 Counts::Nodes
             }
-            (None, [job]) if job.stages.is_empty() && job.reduce.is_none() && is_memoryless(&job.map.work) => {
+            (None, [job]) if matches!(&job.links[0].stages[..], [map] if map.name.is_none() && is_memoryless(&map.work)) => {
                 Counts::Jobs
             }
             _ => return None,

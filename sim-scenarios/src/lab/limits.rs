@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use sim_core::Distribution;
-use sim_mapreduce::model::staged;
 use sim_mapreduce::model::{Arrivals, JobClass, Model, Warmup};
 
 use crate::output::format::count;
@@ -55,11 +54,6 @@ pub(super) fn fewer_replications(model: &Model) -> Option<String> {
     })
 }
 
-/// Every class, with the jobs that follow it in a chain.
-fn classes(model: &Model) -> impl Iterator<Item = &JobClass> {
-    model.workload.jobs.iter().flat_map(|class| std::iter::once(class).chain(&class.then))
-}
-
 fn clients(model: &Model) -> u32 {
     if let Arrivals::Clients { count, .. } = &model.workload.arrivals { count.max() } else { 0 }
 }
@@ -86,7 +80,7 @@ pub(super) fn vet(scenario: &Scenario) -> Result<()> {
         }
     }
     let is_wide = |tasks: &Distribution| tasks.survival(f64::from(TASKS) + 0.5) > 1e-9;
-    if staged::of_classes(&model.workload).any(|stage| is_wide(stage.content.tasks)) {
+    if model.workload.stages().any(|stage| is_wide(&stage.tasks)) {
         return refuse("workload.jobs", format!("a job may pass the lab's limit of {} tasks", count(TASKS.into())));
     }
     if let Some((path, _)) = ticks(model).into_iter().find(|tick| !tick.1) {
@@ -105,7 +99,8 @@ fn ticks(model: &Model) -> Vec<(&'static str, bool)> {
     let lasts = |time: &Distribution| time.survival(TICK) >= 0.1;
     let scale = model.workload.scale.min();
     let works = |job: &JobClass| {
-        staged::of_class(job).any(|stage| lasts(stage.content.work)) && job.size.survival(TICK / scale) >= 0.1
+        job.links.iter().all(|link| link.stages.iter().any(|stage| lasts(&stage.work)))
+            && job.size.survival(TICK / scale) >= 0.1
     };
     let retries = |retry| !model.can_reject() || lasts(retry);
     let arrives = match &model.workload.arrivals {
@@ -121,7 +116,7 @@ fn ticks(model: &Model) -> Vec<(&'static str, bool)> {
     let restore = model.storage.as_ref().and_then(|storage| storage.restore.as_ref());
     let mut ticks = vec![
         ("workload.arrivals", arrives),
-        ("workload.jobs", classes(model).all(works)),
+        ("workload.jobs", model.workload.jobs.iter().all(works)),
         ("failures", failures.into_iter().flatten().all(|breakdowns| lasts(&breakdowns.uptime))),
         ("failures.shocks", model.failures.shocks.iter().all(|shock| lasts(&shock.every))),
         ("failures.master", model.failures.master.iter().all(|master| lasts(&master.uptime))),
@@ -137,7 +132,8 @@ fn ticks(model: &Model) -> Vec<(&'static str, bool)> {
 pub(super) fn is_solvable(model: &Model) -> bool {
     let (nodes, fails) = (model.size_range().1, model.failures.breakdowns.is_some());
     let limit = model.admission.max_jobs.as_ref().map(|limit| limit.max());
-    let chain_is_small = match (classes(model).any(|job| staged::of_class(job).count() > 1), fails) {
+    let mut links = model.workload.jobs.iter().flat_map(|class| &class.links);
+    let chain_is_small = match (links.any(|link| link.stages.len() > 1), fails) {
         (true, true) => nodes <= 8 && slots(model) <= 64,
         (true, false) => nodes <= 32 && slots(model) <= 64,
         (false, true) => nodes <= 32 && slots(model) <= 128,

@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sim_mapreduce::cluster::{Detail, Simulation};
 use sim_mapreduce::experiment::Progress;
-use sim_mapreduce::model::staged;
 use sim_mapreduce::model::{self, Model, Until, Warmup};
 
 use super::chain::Chain;
@@ -72,7 +71,7 @@ impl Sessions {
             "session": number,
             "classes": model.workload.class_names(),
             "slots": model.cluster.slots.total(),
-            "reduces": staged::has_reduces(&model.workload),
+            "reduces": model.workload.has_reduces(),
             "sizes": model.size_range(),
             "slo": model.slo.and_then(|slo| slo.response_time),
             "law": model.control.as_ref().map(|control| control.law.name()),

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, VecDeque};
 use serde_json::{Value, json};
 use sim_mapreduce::cluster::{Cause, Event, EventKind, NodeState, Phase, Simulation, TaskRun};
 use sim_mapreduce::model::Model;
-use sim_mapreduce::model::staged;
 
 /// The waiting jobs, and the tasks on a node, that a frame lists.
 const LISTED: usize = 60;
@@ -172,7 +171,7 @@ impl Picture {
             let tasks: Vec<_> = node.tasks.iter().take(LISTED).map(|running| task(node, running)).collect();
             Some(json!({ "node": number, "state": state, "running": node.tasks.len(), "tasks": tasks }))
         };
-        let has_reduces = staged::has_reduces(&self.model.workload);
+        let has_reduces = self.model.workload.has_reduces();
         let waiting = || self.jobs.iter().filter(|(_, job)| job.running == 0);
         let queue = waiting().take(LISTED);
         let queue = queue.map(|(number, job)| json!({ "job": number, "class": job.class, "is_retry": job.is_retry }));

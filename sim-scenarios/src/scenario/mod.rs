@@ -13,6 +13,7 @@ mod kind;
 mod law;
 pub(crate) mod lesson;
 mod level;
+mod links;
 mod once;
 mod outline;
 mod packed;
@@ -26,7 +27,7 @@ mod rewrite;
 mod root;
 mod run;
 mod setting;
-mod stages;
+
 mod value;
 mod workload;
 mod written;

@@ -4,9 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sim_core::{Distribution, Level};
-use sim_mapreduce::model::{
-    Arrivals, ClassArrivals, JobClass, JobList, ListedJob, MapPhase, ReducePhase, TaskList, Workload,
-};
+use sim_mapreduce::model::{Arrivals, ClassArrivals, JobClass, JobList, ListedJob, TaskList, Workload};
 
 use super::form::{Fields, Form, Section};
 use super::kind::{Case, Kind, List, OneOf, Switch, Wrapped, case};
@@ -16,7 +14,7 @@ use super::quantities::{
 };
 use super::value::Value;
 use super::written::Ron;
-use super::{Context, MAX_SIZE, recorded, stages};
+use super::{Context, MAX_SIZE, links, recorded};
 use crate::output::printable;
 use crate::trace::ListBuilder;
 use crate::{Error, Result};
@@ -114,7 +112,7 @@ impl Pauses {
 }
 
 fn blank_class() -> JobClass {
-    JobClass::with_stages("", Vec::new())
+    JobClass::new("", Vec::new())
 }
 
 fn class(form: &mut Form<'_, JobClass>) {
@@ -130,28 +128,7 @@ fn class(form: &mut Form<'_, JobClass>) {
     form.optional("queue", |class| &mut class.queue, TEXT);
     form.field("size", |class| &mut class.size, FACTOR);
     form.field("patience", |class| &mut class.patience, Switch(TimeOrSection));
-    class_tasks(form);
-    form.field("then", |class| &mut class.then, List(Section(blank_class(), class_tasks)));
-}
-
-fn class_tasks(form: &mut Form<'_, JobClass>) {
-    let no_reduces = ReducePhase::new(Distribution::zero(), Distribution::zero(), Distribution::zero());
-    form.field("setup", |class| &mut class.setup, DURATION);
-    form.field("stages", |class| &mut class.stages, stages::graph());
-    let no_maps = form.value.map.clone();
-    form.required_if(form.value.stages.is_empty(), "map", |class| &mut class.map, Section(no_maps, maps));
-    form.optional("reduce", |class| &mut class.reduce, Section(no_reduces, reduces));
-}
-
-fn maps(form: &mut Form<'_, MapPhase>) {
-    form.required("tasks", |map| &mut map.tasks, DRAWN_COUNT);
-    form.required("work", |map| &mut map.work, DURATION);
-}
-
-fn reduces(form: &mut Form<'_, ReducePhase>) {
-    form.required("tasks", |reduce| &mut reduce.tasks, DRAWN_COUNT);
-    form.field("shuffle", |reduce| &mut reduce.shuffle, DURATION);
-    form.required("work", |reduce| &mut reduce.work, DURATION);
+    form.value.links = links::declare(form, |class| &class.links);
 }
 
 /// Listed jobs, each with the name of its class.
@@ -165,9 +142,7 @@ impl Jobs {
             form.field("pause", |(job, _)| &mut job.pause, SECONDS);
             form.field("class", |(_, class)| class, TEXT);
             form.field("priority", |(job, _)| &mut job.priority, COUNT);
-            listed_tasks(form, |(job, _)| job);
-            let next = Section(ListedJob::default(), |form| listed_tasks(form, |job| job));
-            form.field("then", |(job, _)| &mut job.then, List(next));
+            form.value.0.links = links::declare(form, |(job, _)| &job.links);
         })
     }
 }
@@ -187,15 +162,6 @@ impl Kind for Place {
     }
 }
 
-fn listed_tasks<T>(form: &mut Form<'_, T>, job: fn(&mut T) -> &mut ListedJob) {
-    form.field("setup", |it| &mut job(it).setup, SECONDS);
-    form.field("stages", |it| &mut job(it).stages, stages::graph());
-    let has_stages = !job(&mut form.value).stages.is_empty();
-    form.required_if(!has_stages, "map", |it| &mut job(it).map, Works);
-    form.field("shuffle", |it| &mut job(it).shuffle, Works);
-    form.field("reduce", |it| &mut job(it).reduce, Works);
-}
-
 impl Kind for Jobs {
     type Item = Arc<JobList>;
 
@@ -207,7 +173,8 @@ impl Kind for Jobs {
 
     fn write(&self, list: &Self::Item) -> Result<Ron> {
         // A trace can stand for more tasks than memory could list. Each takes at least three bytes.
-        let phases = list.jobs.iter().flat_map(|job| [&job.map, &job.shuffle, &job.reduce]);
+        let unnamed = list.jobs.iter().flat_map(ListedJob::stages).filter(|stage| stage.name.is_none());
+        let phases = unnamed.flat_map(|stage| [&stage.shuffle, &stage.work]);
         let unlisted: usize = phases.filter(|tasks| matches!(tasks, TaskList::Equal { .. })).map(TaskList::count).sum();
         if unlisted as u64 > MAX_SIZE.as_u64() / 3 {
             return Err(Error::input(format_args!("listing these tasks would pass the size limit of {MAX_SIZE}"))
@@ -219,21 +186,6 @@ impl Kind for Jobs {
             one.write(&(job, class.unwrap_or_default()))
         });
         written.collect::<Result<_>>().map(Ron::list)
-    }
-}
-
-/// The work of each task.
-pub(super) struct Works;
-
-impl Kind for Works {
-    type Item = TaskList;
-
-    fn read(&self, value: Value<'_>, context: &mut Context) -> Result<TaskList> {
-        Ok(TaskList::Each(List(SECONDS).read(value, context)?.into()))
-    }
-
-    fn write(&self, tasks: &TaskList) -> Result<Ron> {
-        List(SECONDS).write(&(0..tasks.count()).map(|task| tasks.work(task)).collect())
     }
 }
 

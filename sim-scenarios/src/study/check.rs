@@ -1,6 +1,5 @@
 use serde::Serialize;
 use sim_mapreduce::experiment::OfferedLoad;
-use sim_mapreduce::model::staged;
 use sim_mapreduce::model::{Arrivals, Phase};
 
 use super::{Header, Outcome, TaskCounts};
@@ -54,9 +53,9 @@ pub fn check(scenario: &Scenario) -> Check {
         clients,
         jobs: listed.map(|jobs| jobs.len() as u64),
         tasks: listed.map(|_| {
-            let of_slot = |slot| staged::of_list(&scenario.model().workload).filter(move |stage| stage.slot == slot);
+            let of_slot = |slot| scenario.model().workload.listed_stages().filter(move |stage| stage.slot == slot);
             let [map, reduce] =
-                [Phase::Map, Phase::Reduce].map(|slot| of_slot(slot).map(|it| it.content.work.count() as u64).sum());
+                [Phase::Map, Phase::Reduce].map(|slot| of_slot(slot).map(|it| it.work.count() as u64).sum());
             TaskCounts { map, reduce }
         }),
         files: scenario.readings().to_vec(),
@@ -64,7 +63,7 @@ pub fn check(scenario: &Scenario) -> Check {
         load,
         scenario: scenario.text().to_owned(),
         has_jobs: scenario.model().has_jobs(),
-        has_stages: scenario.model().workload.has_stages(),
+        has_stages: scenario.model().workload.has_named_stages(),
         controlled_from: scenario.model().control.as_ref().map(|_| scenario.model().cluster.nodes.initial()),
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use sim_core::{Distribution, Level};
 use sim_mapreduce::experiment::Progress;
-use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, Run, Until};
+use sim_mapreduce::model::{Arrivals, JobClass, Run, Stage, Until};
 
 use super::replay::jobs_that_ran;
 use super::{Header, Outcome, ReplayError, ReplayedJob};
@@ -145,7 +145,7 @@ impl Import {
             .spec
             .workload
             .jobs
-            .push(JobClass::new("probe", MapPhase::new(Distribution::one(), history::fixed(600.0))));
+            .push(JobClass::new("probe", vec![Stage::map(Distribution::one(), history::fixed(600.0))]));
         draft.remark("workload", "The files hold no jobs: put your own in place of these.");
         let days = outages.map_or(30.0, |outages| (outages.period / 86_400.0).ceil().clamp(1.0, 36_500.0));
         draft.spec.run = Run::new(Until::Time(days * 86_400.0));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sim_mapreduce::cluster::{Simulation, Totals};
 use sim_mapreduce::experiment::OfferedLoad;
-use sim_mapreduce::model::staged;
+use sim_mapreduce::model::ListedLink;
 use sim_mapreduce::model::{Arrivals, Model, Until};
 
 use crate::study::argument::SERIES_STEP;
@@ -46,7 +46,7 @@ fn expected_length(model: &Model) -> f64 {
     let capacity = load.capacity.filter(|&capacity| capacity > 0.0).unwrap_or(f64::INFINITY);
     let rate = match &model.workload.arrivals {
         Arrivals::Clients { count, think, .. } => {
-            let setup = model.workload.jobs.iter().map(|class| class.setup.mean()).fold(0.0, f64::max);
+            let setup = model.workload.jobs.iter().map(|class| class.links[0].setup.mean()).fold(0.0, f64::max);
             f64::from(count.max()) / (think.mean() + setup + load.work_per_job / load.tasks_per_job)
         }
         Arrivals::Poisson { rate } if rate.last() == Some(0.0) => rate.max(),
@@ -56,8 +56,8 @@ fn expected_length(model: &Model) -> f64 {
         (Until::Time(end), _) => end,
         (Until::Jobs(jobs), _) => jobs as f64 / rate.min(capacity),
         (_, Arrivals::Listed(list)) => {
-            let first_tasks = |job| staged::of_job(job).map(|stage| stage.content.work.work(0)).sum::<f64>();
-            let longest = list.jobs.iter().map(|job| job.at + job.setup + first_tasks(job));
+            let first_tasks = |link: &ListedLink| link.stages.iter().map(|stage| stage.work.work(0)).sum::<f64>();
+            let longest = list.jobs.iter().map(|job| job.at + job.links[0].setup + first_tasks(&job.links[0]));
             longest.fold(list.jobs.len() as f64 / capacity, f64::max)
         }
         (_, Arrivals::Poisson { rate } | Arrivals::Sessions { rate, .. }) => rate.last_change(),

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use sim_mapreduce::cluster::EventKind;
+use sim_mapreduce::model::Arrivals;
 use sim_mapreduce::model::Model;
-use sim_mapreduce::model::staged;
 
 pub(crate) struct StageNames {
     /// None if no job has named stages.
@@ -14,7 +14,7 @@ pub(crate) struct StageNames {
 
 impl StageNames {
     pub(crate) fn new(model: &Model) -> Self {
-        Self { model: model.workload.has_stages().then(|| model.clone()), jobs: FxHashMap::default() }
+        Self { model: model.workload.has_named_stages().then(|| model.clone()), jobs: FxHashMap::default() }
     }
 
     pub(crate) fn follow(&mut self, event: EventKind) {
@@ -30,6 +30,11 @@ impl StageNames {
     /// None if the job is written as map and reduce.
     pub(crate) fn name(&self, job: u64, stage: u32) -> Option<&str> {
         let &(class, link) = self.jobs.get(&job)?;
-        staged::stage_name(&self.model.as_ref()?.workload, job, class, link, stage)
+        let workload = &self.model.as_ref()?.workload;
+        match &workload.arrivals {
+            Arrivals::Listed(list) => &list.jobs.get(job as usize)?.links.get(link)?.stages.get(stage as usize)?.name,
+            _ => &workload.jobs.get(class as usize)?.links.get(link)?.stages.get(stage as usize)?.name,
+        }
+        .as_deref()
     }
 }

@@ -1,7 +1,7 @@
 //! Turns the bytes that a job moved into tasks and work.
 
 use sim_core::MAX_TIME;
-use sim_mapreduce::model::{ListedJob, TaskList, limits};
+use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 
 use crate::Result;
 use crate::input::table::Table;
@@ -48,11 +48,10 @@ impl Conversion {
             work: startup + bytes / count / self.throughput,
         };
         if shuffle == 0.0 {
-            return Ok(ListedJob::new(at, share(maps, self.startup, input + output)));
+            return Ok(ListedJob::new(at, vec![ListedStage::map(share(maps, self.startup, input + output))]));
         }
         let reduces = ((shuffle + output) / self.reduce_size).round().clamp(1.0, self.max_reduces.into());
-        let mut job = ListedJob::new(at, share(maps, self.startup, input));
-        (job.shuffle, job.reduce) = (share(reduces, self.startup, shuffle), share(reduces, 0.0, output));
-        Ok(job)
+        let (shuffle, reduce) = (share(reduces, self.startup, shuffle), share(reduces, 0.0, output));
+        Ok(ListedJob::new(at, ListedStage::map_and_reduce(share(maps, self.startup, input), shuffle, reduce)))
     }
 }

@@ -26,7 +26,7 @@ impl ListBuilder {
 
 /// A class for a job known only by its bytes. Such jobs differ too much for one mean to say much.
 pub(super) fn by_size(job: &ListedJob) -> &'static str {
-    size_name(job.map.count())
+    size_name(job.links[0].stages[0].work.count())
 }
 
 pub(crate) fn size_name(maps: usize) -> &'static str {

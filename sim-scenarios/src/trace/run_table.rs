@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sim_mapreduce::model::{ListedJob, TaskList, limits};
+use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 
 use super::classes::by_size;
 use super::headings::{self, CLASS, END, PRIORITY, RUN_TIME, START, TASKS};
@@ -244,7 +244,7 @@ pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>)
     let (moments, priority) =
         (submits(&jobs.iter().map(|job| job.0).collect::<Vec<_>>())?, headings::priorities(columns.priority));
     let trace = Trace::new(time, moments, &recipe.selection, |builder, index, at| {
-        let (row, mut job) = (jobs[index].0, ListedJob::new(at, jobs[index].1.clone()));
+        let (row, mut job) = (jobs[index].0, ListedJob::new(at, vec![ListedStage::map(jobs[index].1.clone())]));
         job.priority = priority(row)?;
         let class = columns.class.map_or(by_size(&job), |class| class.of(row).text);
         builder.push(job, class);

@@ -1,6 +1,6 @@
 //! The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, and comments after `;`.
 
-use sim_mapreduce::model::{ListedJob, TaskList, limits};
+use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 
 use super::Trace;
 use super::classes::by_size;
@@ -87,7 +87,7 @@ pub(super) fn read(unread: Unread<'_>, selection: &Selection, notes: &mut Vec<St
     let moments = Moments::elapsed(times, "seconds from a start".to_owned());
     let trace = Trace::new(TimeColumn::new(columns[0]), moments, selection, |builder, index, at| {
         let (count, work, queue) = jobs[index];
-        let job = ListedJob::new(at, TaskList::Equal { count, work });
+        let job = ListedJob::new(at, vec![ListedStage::map(TaskList::Equal { count, work })]);
         let class = if queue >= 0.0 { format!("queue {queue}") } else { by_size(&job).to_owned() };
         builder.push(job, &class);
         Ok(())

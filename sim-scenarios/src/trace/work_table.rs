@@ -1,6 +1,6 @@
 //! A table of jobs that gives either the work of their maps and reduces, or their bytes.
 
-use sim_mapreduce::model::{ListedJob, TaskList, limits};
+use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 
 use super::classes::by_size;
 use super::headings::{self, CLASS, PRIORITY, SUBMIT, TASKS};
@@ -98,9 +98,9 @@ pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>)
                         .row_error(row, "this job has no map task")
                         .help("give it at least 1, or remove the row"));
                 }
-                let mut job = ListedJob::new(at, TaskList::Equal { count, work: work.of(row).time(work.unit)? });
-                [job.shuffle, job.reduce] = reduce_tasks(&table, row, reduces, shuffle_work, reduce_work)?;
-                job
+                let map = TaskList::Equal { count, work: work.of(row).time(work.unit)? };
+                let [shuffle, reduce] = reduce_tasks(&table, row, reduces, shuffle_work, reduce_work)?;
+                ListedJob::new(at, ListedStage::map_and_reduce(map, shuffle, reduce))
             }
             (None, Some(input)) if !has_tasks => {
                 let rest = |column| optional(column, row, Cell::bytes);
@@ -109,7 +109,7 @@ pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>)
             }
             _ => return Err(headings::lacks(&table, "`map_work`", "`run_time`, if each task works for that long")),
         };
-        (job.setup, job.priority) = (optional(setup, row, Cell::time)?, priority(row)?);
+        (job.links[0].setup, job.priority) = (optional(setup, row, Cell::time)?, priority(row)?);
         let name = class.map_or(if has_tasks { "" } else { by_size(&job) }, |class| class.of(row).text);
         builder.push(job, name);
         Ok(())

@@ -8,7 +8,7 @@ use sim_core::{Distribution, Family, LevelCursor, Seed};
 use crate::engine::ids::{Origin, Work};
 use crate::engine::kernel::{Dial, Draw, StageDraw, TaskStreams};
 use crate::engine::profile::{Features as F, Profile};
-use crate::model::{Arrivals, ListedJob, Model, Patience, Phase, staged};
+use crate::model::{Arrivals, ListedJob, ListedLink, ListedStage, Model, Patience, Phase};
 use crate::plan::{Plan, Recipe, whole_count};
 
 #[derive(Clone)]
@@ -103,19 +103,18 @@ impl JobSource {
     }
 
     /// The listed job with this number.
-    fn first_link(&self, number: u64) -> &ListedJob {
+    fn listed_job(&self, number: u64) -> &ListedJob {
         let Arrivals::Listed(list) = &self.model.workload.arrivals else { unreachable!("what is not drawn is listed") };
         &list.jobs[number as usize]
     }
 
     /// The link that a listed job is at.
-    fn listed(&self, job: &Origin) -> &ListedJob {
-        let first = self.first_link(job.number);
-        job.link.checked_sub(1).map_or(first, |link| &first.then[usize::from(link)])
+    fn listed(&self, job: &Origin) -> &ListedLink {
+        &self.listed_job(job.number).links[usize::from(job.link)]
     }
 
-    fn listed_stage(&self, job: &Origin, stage: u32) -> staged::Listed<'_> {
-        staged::stage_of_job(self.listed(job), stage as usize).content
+    fn listed_stage(&self, job: &Origin, stage: u32) -> &ListedStage {
+        &self.listed(job).stages[stage as usize]
     }
 
     #[inline(always)]
@@ -128,7 +127,7 @@ impl JobSource {
         match &self.choice {
             _ if !p.has(F::CLASSES) => 0,
             Some(choice) => choice.sample(&mut Draw::Class.stream(seed)) as u32,
-            None => self.first_link(number).class as u32,
+            None => self.listed_job(number).class as u32,
         }
     }
 
@@ -146,13 +145,13 @@ impl JobSource {
 
     /// The job at the next link of its chain, if there is one.
     pub(crate) fn next_link(&self, job: &Origin) -> Option<Origin> {
-        let has_more = usize::from(job.link) < self.model.workload.later_links(job.number, job.class);
+        let has_more = usize::from(job.link) + 1 < self.model.workload.links(job.number, job.class);
         has_more.then(|| Origin { link: job.link + 1, seed: Draw::Chain.seed(job.seed, 0), ..*job })
     }
 
     pub(crate) fn priority(&self, job: &Origin) -> u32 {
         let class = self.model.workload.jobs.get(job.class as usize);
-        class.map_or_else(|| self.first_link(job.number).priority, |class| class.priority)
+        class.map_or_else(|| self.listed_job(job.number).priority, |class| class.priority)
     }
 
     pub(crate) fn patience(&self, class: u32) -> Option<&Patience> {

@@ -5,7 +5,6 @@ use sim_core::{Distribution, Family};
 use crate::engine::observers::{Inputs, Moments};
 use crate::experiment::OfferedLoad;
 use crate::model::draws::{Draw, Draws, Role};
-use crate::model::staged;
 use crate::model::{Arrivals, JobClass, Model, Scheduler};
 
 /// The most values of a count of tasks that are added up for its moments.
@@ -40,7 +39,7 @@ pub(in crate::experiment) fn inputs(model: &Model) -> Option<Inputs> {
         arrival_rate: rate.filter(|_| has_one_source).unwrap_or(0.0),
         gap: gap.filter(|_| has_one_source).map(Moments::of),
         job: job_work(model).filter(|_| has_one_source),
-        work_is_hidden: is_blind && !staged::has_first_waves(workload) && model.cluster.cold_start == 0.0,
+        work_is_hidden: is_blind && !workload.has_first_waves() && model.cluster.cold_start == 0.0,
         all_tasks_start: jobs_stay,
         breakdown_rate: breakdowns.map_or(0.0, |it| hazard(&it.uptime)),
         repair_rate: breakdowns.map_or(0.0, |it| hazard(&it.repair)),
@@ -50,8 +49,7 @@ pub(in crate::experiment) fn inputs(model: &Model) -> Option<Inputs> {
 
 /// The mean work of a job that completes, if that is known exactly.
 pub(in crate::experiment) fn known_work(model: &Model) -> Option<f64> {
-    let is_one_link = model.workload.jobs.iter().all(|class| class.then.is_empty());
-    inputs(model).filter(|inputs| inputs.work_is_hidden && is_one_link)?.job.map(|job| job.mean)
+    inputs(model).filter(|inputs| inputs.work_is_hidden && !model.workload.has_chains())?.job.map(|job| job.mean)
 }
 
 /// The surprise in a square has a variance only then.
@@ -85,8 +83,8 @@ fn job_work(model: &Model) -> Option<Moments> {
 }
 
 fn work_before_size(class: &JobClass) -> Option<Moments> {
-    staged::of_class(class).try_fold(Moments::default(), |sum, stage| {
-        let (count, each) = (whole_count(stage.content.tasks)?, stage.content.mean_work());
+    class.links[0].stages.iter().try_fold(Moments::default(), |sum, stage| {
+        let (count, each) = (whole_count(&stage.tasks)?, stage.mean_work());
         Some(sum.plus(Moments { mean: count.mean * each, variance: count.variance * each * each }))
     })
 }

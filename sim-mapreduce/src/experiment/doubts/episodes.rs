@@ -18,7 +18,7 @@ use crate::cluster::Totals;
 use crate::experiment::Divergence;
 use crate::experiment::load::mean_count;
 use crate::model::draws::{Draw, Role};
-use crate::model::{Arrivals, JobClass, Recovery, Scheduler, staged};
+use crate::model::{Arrivals, JobClass, Recovery, Scheduler};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Episode {
@@ -64,7 +64,7 @@ impl Evidence<'_> {
         let weights = classes.iter().map(|class| class.weight).sum::<f64>().max(f64::MIN_POSITIVE);
         let jobs = draw.class.map_or(self.queue.rate, |it| shared * classes[it].weight / weights + own(&classes[it]));
         jobs * match draw.role {
-            Role::Work | Role::Launch => draw.stage.map_or(self.queue.tasks, |it| mean_count(it.content.tasks)),
+            Role::Work | Role::Launch => draw.stage.map_or(self.queue.tasks, |it| mean_count(&it.tasks)),
             Role::Slowdown => self.queue.tasks * model.hadoop.stragglers.as_ref().map_or(0.0, |it| it.share),
             _ => 1.0,
         }
@@ -103,10 +103,9 @@ impl Evidence<'_> {
             (Role::Launch, _) => task(Kind::LongJobs, 1.0),
             (Role::Slowdown, _) if model.hadoop.speculation.is_none() => task(Kind::LongJobs, queue.work / queue.tasks),
             (Role::Delay, _) => jobs(Kind::LongJobs, Shape::Delay),
-            (Role::Tasks, _) => jobs(Kind::LongWork, Shape::Width { seconds: size * draw.stage?.content.mean_work() }),
+            (Role::Tasks, _) => jobs(Kind::LongWork, Shape::Width { seconds: size * draw.stage?.mean_work() }),
             (Role::Size, _) => {
-                let stages =
-                    class?.chain().flat_map(staged::of_class).map(|it| (mean_count(it.content.tasks), it.content));
+                let stages = class?.stages().map(|it| (mean_count(&it.tasks), it));
                 let (widest, work) =
                     stages.fold((1.0_f64, 0.0), |sum, (tasks, it)| (sum.0.max(tasks), sum.1 + tasks * it.mean_work()));
                 jobs(Kind::LongWork, Shape::Length { tasks: widest, seconds: scale * work / widest })

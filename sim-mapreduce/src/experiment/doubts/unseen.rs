@@ -7,7 +7,7 @@ use crate::Metric;
 use crate::cluster::Totals;
 use crate::metric::YEAR;
 use crate::model::draws::{Draw, Draws, Lottery, Role};
-use crate::model::{Arrivals, Model, Sensors, staged};
+use crate::model::{Arrivals, Model, Sensors};
 
 /// With fewer events than this, or with most replications seeing none, a t interval is unreliable.
 pub(super) const ENOUGH_EVENTS: u64 = 30;
@@ -83,9 +83,9 @@ fn most_tasks(model: &Model) -> (f64, f64) {
     let clients = clients.filter(|_| !model.workload.has_class_arrivals());
     let limit = model.admission.max_jobs.as_ref().filter(|_| !model.limit_is_controlled()).map(|limit| limit.max());
     let most_jobs = clients.into_iter().chain(limit).min().map_or(f64::INFINITY, f64::from);
-    let tasks = staged::of_classes(&model.workload).map(|stage| stage.content.tasks.support().1.round());
+    let tasks = model.workload.stages().map(|stage| stage.tasks.support().1.round());
     // Stages may run side by side, and a map and a reduce do not.
-    let most_tasks = if model.workload.has_stages() { tasks.sum() } else { tasks.fold(1.0, f64::max) };
+    let most_tasks = if model.workload.has_named_stages() { tasks.sum() } else { tasks.fold(1.0, f64::max) };
     (if most_jobs > 1.0 { (most_jobs - 1.0) * most_tasks } else { 0.0 }, most_tasks)
 }
 

@@ -23,7 +23,7 @@ use super::sample::Replication;
 use super::{OfferedLoad, Progress, Results, rare};
 use crate::cluster::{Halt, JobTotals, Measurement, Purpose, Simulation, Totals};
 use crate::model::draws::{Change, Draws, Role, Unit};
-use crate::model::{Estimator, Failures, Model, Run, Until, Warmup, staged};
+use crate::model::{Estimator, Failures, Model, Run, Until, Warmup};
 
 /// The outages in a replication's history: so many for each event that it may simulate, within these limits.
 const OUTAGES_PER_EVENT: f64 = 1.0;
@@ -77,7 +77,7 @@ fn is_separable(model: &Model, sources: &[Source], job_length: f64) -> bool {
         // Unlike a failed node, a spot node is missed at once, and takes the output of earlier stages with it.
         let loses_little = source.unit != Unit::Spot
             || (model.hadoop.node_expiry == 0.0
-                && (staged::of_classes(&model.workload).all(|stage| stage.after.is_empty())
+                && (model.workload.stages().all(|stage| stage.after.is_empty())
                     || job_length * (source.units.len() as f64) < 1e-3 * uptime));
         is_apart && loses_little && rare::forgets_its_start(&source.breakdowns, source.units.len() as f64)
     };

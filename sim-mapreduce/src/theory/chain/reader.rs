@@ -3,7 +3,6 @@
 use sim_core::{Distribution, Family, Level};
 
 use super::rules::{Group, Kind, LIMIT, LOAD, Patience, Rules, SCALE, Stage, Variant};
-use crate::model::staged;
 use crate::model::{Arrivals, JobClass, Model, PatientUntil, Phase as Slot, Recovery, Scheduler, Slots, limits};
 use crate::theory::fleet::{Cycle, Masters};
 use crate::theory::markov::Refusal;
@@ -180,13 +179,12 @@ impl Reader<'_> {
             let first = rules.groups.len();
             for (number, class) in workload.jobs.iter().enumerate().filter(|class| class.1.weight > 0.0) {
                 let path = format!("workload.jobs.{}", class.name);
-                let setup = self.time(&format!("{path}.setup"), &class.setup)?;
+                let setup = self.time(&format!("{path}.setup"), &class.links[0].setup)?;
                 for (share, size) in self.sizes(&path, class) {
                     let stages = self.stages(&path, class, size * scale, rules)?;
                     let mut roots = stages.iter().filter(|stage| stage.after.is_empty());
                     let is_open = roots.all(|root| root.slot == 0 && root.delay.moves.is_empty());
-                    let work =
-                        staged::of_class(class).map(|stage| stage.content.tasks.mean() * stage.content.mean_work());
+                    let work = class.links[0].stages.iter().map(|stage| stage.tasks.mean() * stage.mean_work());
                     let rank = match rules.scheduler {
                         Scheduler::Priority | Scheduler::PreemptivePriority => u32::MAX - class.priority,
                         Scheduler::ShortestFirst => ((size * scale * work.sum::<f64>()) as f32).to_bits(),
@@ -261,23 +259,26 @@ impl Reader<'_> {
     }
 
     fn stages(&mut self, path: &str, class: &JobClass, factor: f64, rules: &Rules) -> Result<Vec<Stage>, Refusal> {
-        let stages = staged::of_class(class).map(|staged::Stage { name, after, slot, first_wave: _, content }| {
-            let own = if class.stages.is_empty() { format!("{path}.{name}") } else { format!("{path}.stages.{name}") };
+        let stages = class.links[0].stages.iter().map(|stage| {
+            let name = stage.name();
+            let own = if stage.name.is_none() { format!("{path}.{name}") } else { format!("{path}.stages.{name}") };
             let mut optional = |field, time: Option<_>| {
                 time.map_or(Ok(Time::zero()), |time| self.time(&format!("{own}.{field}"), time))
             };
-            let (delay, shuffle) = (optional("delay", content.delay)?, optional("shuffle", content.shuffle)?);
+            let (delay, shuffle) = (optional("delay", stage.any_delay())?, optional("shuffle", stage.any_shuffle())?);
             let work = match is_all_size(class) {
-                true => self.time(&format!("{path}.size"), &class.size)?.times(content.work.mean() / class.size.mean()),
-                false => shuffle.then(&self.time(&format!("{own}.work"), content.work)?),
+                true => self.time(&format!("{path}.size"), &class.size)?.times(stage.work.mean() / class.size.mean()),
+                false => shuffle.then(&self.time(&format!("{own}.work"), &stage.work)?),
             };
             let keeps_work = rules.interrupts && rules.resumes || rules.scheduler.preempts();
             Ok(Stage {
                 name: name.to_owned(),
-                after: after.to_vec(),
-                slot: usize::from(slot == Slot::Reduce && matches!(self.model.cluster.slots, Slots::Split { .. })),
+                after: stage.after.clone(),
+                slot: usize::from(
+                    stage.slot == Slot::Reduce && matches!(self.model.cluster.slots, Slots::Split { .. }),
+                ),
                 delay,
-                tasks: self.counts(content.tasks),
+                tasks: self.counts(&stage.tasks),
                 remembers: keeps_work && !work.is_memoryless(),
                 work: work.times(factor),
             })
@@ -288,11 +289,8 @@ impl Reader<'_> {
 
 /// Whether a job is one task of fixed work, whose time has the shape of a `size` that is of phase type.
 fn is_all_size(class: &JobClass) -> bool {
-    let is_fixed = |stage: staged::Stage<staged::Drawn>| {
-        let staged::Drawn { tasks, shuffle, work, .. } = stage.content;
-        tasks.support().1 < 1.5 && shuffle.is_none() && work.constant().is_some()
-    };
-    let is_one_task = staged::of_class(class).count() == 1 && staged::of_class(class).all(is_fixed);
+    let [stage] = &class.links[0].stages[..] else { return false };
+    let is_one_task = stage.tasks.support().1 < 1.5 && stage.any_shuffle().is_none() && stage.work.constant().is_some();
     is_one_task && class.size.mean() > 0.0 && Time::exact(&class.size).is_some()
 }
 

@@ -89,9 +89,8 @@ impl<'a> Audit<'a> {
     /// The job's maps and reduces, where the model says.
     fn task_counts(&self, number: u64) -> Option<[usize; 2]> {
         let Arrivals::Listed(list) = &self.spec.workload.arrivals else { return None };
-        let first = &list.jobs[number as usize];
-        let job = self.jobs[&number].link.checked_sub(1).map_or(first, |link| &first.then[link]);
-        Some([job.map.count(), job.reduce.count()])
+        let stages = &list.jobs[number as usize].links[self.jobs[&number].link].stages;
+        Some([0, 1].map(|at| stages.get(at).filter(|stage| stage.name.is_none()).map_or(0, |stage| stage.work.count())))
     }
 
     fn replay(&mut self, Event { time, kind }: Event) {

@@ -2,7 +2,7 @@
 
 use sim_mapreduce::Metric;
 use sim_mapreduce::cluster::{HaltCause, Simulation};
-use sim_mapreduce::model::{Hadoop, RackOutage, ReducePhase, Slo, Spot, Until};
+use sim_mapreduce::model::{Hadoop, RackOutage, Slo, Spot, Stage, Until};
 
 use super::*;
 use crate::specs::{
@@ -92,7 +92,7 @@ fn a_job_fails_with_the_last_attempt_of_a_task() {
 #[test]
 fn the_sensors_count_each_tasks_work_once_and_forget_the_tasks_of_failed_jobs() {
     let mut spec = until(queue(clients(1, fixed(0.0)), fixed(1.0), 1), Until::Time(600.0));
-    spec.workload.jobs[0].then = spec.workload.jobs.clone();
+    spec.workload.jobs[0].links.extend_from_within(..);
     (spec.hadoop.attempt_failure, spec.hadoop.max_attempts) = (0.5, Some(2));
     spec.sensors = Some(Default::default());
     let mut simulation = Simulation::new(&model(&spec), 0);
@@ -138,7 +138,7 @@ fn a_run_whose_jobs_all_fail_stops() {
 #[test]
 fn maps_that_run_again_for_ever_are_no_progress() {
     let cause = halt(|spec| {
-        spec.workload.jobs[0].reduce = Some(ReducePhase::new(fixed(1.0), fixed(0.0), fixed(10.0)));
+        spec.workload.jobs[0].links[0].stages.push(Stage::reduce(fixed(1.0), fixed(0.0), fixed(10.0)));
         (spec.hadoop.rerun_maps, spec.failures.breakdowns) = (true, breakdowns(fixed(4.0), fixed(1.0)));
     });
     assert_eq!(cause, HaltCause::OutputLost);

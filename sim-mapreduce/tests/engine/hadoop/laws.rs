@@ -82,11 +82,11 @@ fn with_everything(shape: Shape) -> impl Strategy<Value = Spec> {
             // The audit reads the events of tracked attempts.
             spec.hadoop.node_expiry += 1e-12;
             if let Some(class) = spec.workload.jobs.last().cloned() {
-                spec.workload.jobs[0].then = vec![class; links];
+                spec.workload.jobs[0].links.extend(vec![class.links[0].clone(); links]);
             }
             if let Arrivals::Listed(list) = &mut spec.workload.arrivals {
                 let last = list.jobs.last().unwrap().clone();
-                Arc::make_mut(list).jobs[0].then = vec![last; links];
+                Arc::make_mut(list).jobs[0].links.extend(vec![last.links[0].clone(); links]);
             }
             spec
         },

@@ -19,9 +19,10 @@ use crate::specs::{close, events, listed};
 fn job(maps: &[f64], reduces: &[(f64, f64)], nodes: u32) -> Spec {
     let mut spec = listed(&[(0.0, maps)], nodes);
     let Arrivals::Listed(list) = &mut spec.workload.arrivals else { unreachable!() };
-    let job = &mut Arc::make_mut(list).jobs[0];
-    job.shuffle = TaskList::Each(reduces.iter().map(|reduce| reduce.0).collect());
-    job.reduce = TaskList::Each(reduces.iter().map(|reduce| reduce.1).collect());
+    let (shuffle, reduce): (Vec<_>, Vec<_>) = reduces.iter().copied().unzip();
+    let [maps, shuffle, reduce] = [maps, &shuffle, &reduce].map(|works| TaskList::Each(works.into()));
+    Arc::make_mut(list).jobs[0].links[0].stages =
+        sim_mapreduce::model::ListedStage::map_and_reduce(maps, shuffle, reduce);
     spec
 }
 

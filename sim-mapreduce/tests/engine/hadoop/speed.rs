@@ -1,7 +1,7 @@
 //! Node groups, stragglers and speculative copies, worked by hand.
 
 use sim_mapreduce::experiment::OfferedLoad;
-use sim_mapreduce::model::{NodeGroup, ReducePhase, Slots, Speculation, Stragglers, Until};
+use sim_mapreduce::model::{NodeGroup, Slots, Speculation, Stage, Stragglers, Until};
 
 use super::*;
 use crate::specs::{assert_close, clients, fixed, mm1, model, queue, responses, results, until};
@@ -72,7 +72,7 @@ fn a_copy_rescues_a_task_before_its_node_expires() {
 #[test]
 fn a_map_and_a_reduce_straggle_independently() {
     let mut spec = until(queue(clients(1, fixed(0.0)), fixed(1.0), 1), Until::Time(4000.0));
-    spec.workload.jobs[0].reduce = Some(ReducePhase::new(fixed(1.0), fixed(0.0), fixed(1.0)));
+    spec.workload.jobs[0].links[0].stages.push(Stage::reduce(fixed(1.0), fixed(0.0), fixed(1.0)));
     spec.hadoop.stragglers = Some(Stragglers::new(0.5, fixed(3.0)));
     // Of about 1000 jobs, half have just one straggler, with a deviation of 16.
     let mixed = responses(events(&spec)).into_iter().filter(|&response| close(response, 4.0)).count();

@@ -217,7 +217,7 @@ fn theory_is_not_exact_about_what_it_leaves_out() {
         |spec| spec.cluster.groups = vec![sim_mapreduce::model::NodeGroup::new(1, 2.0)],
         |spec| spec.failures.racks = breakdowns(exp(100.0), exp(1.0)),
         |spec| spec.storage = Some(Storage::new(1)),
-        |spec| spec.workload.jobs[0].then = spec.workload.jobs.clone(),
+        |spec| spec.workload.jobs[0].links.extend_from_within(..),
     ];
     let is_exact = |spec: &Spec| {
         // The generated chain does follow node groups and racks, and the chain of the fleet follows racks.

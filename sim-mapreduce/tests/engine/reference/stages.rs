@@ -82,31 +82,21 @@ impl Reference<'_> {
     /// The setup and the stages of the link that a job is at, before its size. None past the end of its chain.
     pub(super) fn link_of(&self, number: usize) -> Option<(f64, Vec<Stage>)> {
         let link = self.jobs[number].link;
-        let map_and_reduce = |maps: Vec<_>, reduces: Vec<_>| {
-            let both =
-                [Stage::new(&[], Phase::Map, 0.0, 0.0, maps), Stage::new(&[0], Phase::Reduce, 0.0, 0.0, reduces)];
-            both.into_iter().filter(|stage| !stage.tasks.is_empty())
-        };
         if let Arrivals::Listed(list) = &self.model.workload.arrivals {
-            let job = std::iter::once(&list.jobs[number]).chain(&list.jobs[number].then).nth(link)?;
-            let plain =
-                |tasks: &sim_mapreduce::model::TaskList| (0..tasks.count()).map(|n| (0.0, tasks.work(n))).collect();
-            let reduces = (0..job.reduce.count()).map(|task| (job.shuffle.work(task), job.reduce.work(task)));
-            let named =
-                job.stages.iter().map(|it| Stage::new(&it.after, it.slot, it.delay, it.first_wave, plain(&it.work)));
-            let stages = map_and_reduce(plain(&job.map), reduces.collect()).chain(named);
-            return Some((job.setup, stages.collect()));
+            let link = list.jobs[number].links.get(link)?;
+            let stages = link.stages.iter().map(|it| {
+                let tasks = (0..it.work.count()).map(|task| (it.shuffle.work(task), it.work.work(task)));
+                Stage::new(&it.after, it.slot, it.delay, it.first_wave, tasks.collect())
+            });
+            return Some((link.setup, stages.collect()));
         }
-        let first = &self.model.workload.jobs[self.jobs[number].fate.class];
-        let class = std::iter::once(first).chain(&first.then).nth(link)?;
-        let equal = |tasks, shuffle, work| vec![(shuffle, constant(work)); constant(tasks).round().max(1.0) as usize];
-        let maps = if class.stages.is_empty() { equal(&class.map.tasks, 0.0, &class.map.work) } else { Vec::new() };
-        let reduces = class.reduce.as_ref().map(|it| equal(&it.tasks, constant(&it.shuffle), &it.work));
-        let named = class.stages.iter().map(|it| {
-            Stage::new(&it.after, it.slot, constant(&it.delay), it.first_wave, equal(&it.tasks, 0.0, &it.work))
+        let link = self.model.workload.jobs[self.jobs[number].fate.class].links.get(link)?;
+        let stages = link.stages.iter().map(|it| {
+            let tasks =
+                vec![(constant(&it.shuffle), constant(&it.work)); constant(&it.tasks).round().max(1.0) as usize];
+            Stage::new(&it.after, it.slot, constant(&it.delay), it.first_wave, tasks)
         });
-        let stages = map_and_reduce(maps, reduces.unwrap_or_default()).chain(named);
-        Some((constant(&class.setup), stages.collect()))
+        Some((constant(&link.setup), stages.collect()))
     }
 
     pub(super) fn stage(&self, (job, stage): StageId) -> &Stage {

@@ -14,7 +14,7 @@ fn works(list: &TaskList) -> impl Iterator<Item = f64> {
 }
 
 fn work_of(run: &Submitted<'_>) -> f64 {
-    run.job.stages.iter().map(|stage| stage.work.total()).sum()
+    run.job.stages().map(|stage| stage.work.total()).sum()
 }
 
 /// Adds a class for `runs` of one graph. A run's `size` takes up how it differs from the others, and a stage's `work`
@@ -30,9 +30,9 @@ fn add_class(name: &str, runs: &[&Submitted<'_>], draft: &mut Draft, fits: &mut 
     };
     let size = enter("size".to_owned(), Fit::new(format!("{name}: size"), with_mean(sizes.clone(), 1.0), Vec::new()));
     let mut stages = Vec::new();
-    for (number, first) in runs[0].job.stages.iter().enumerate() {
-        let all = || runs.iter().map(|run| &run.job.stages[number]);
-        let title = |what: &str| format!("{name}, {}: {what}", first.name);
+    for (number, first) in runs[0].job.stages().enumerate() {
+        let all = || runs.iter().map(|run| &run.job.links[0].stages[number]);
+        let title = |what: &str| format!("{name}, {}: {what}", first.name());
         // A class's stage needs a task, so the driver's last gets one without work.
         let counts = all().map(|stage| stage.work.count().max(1) as f64).collect();
         let recorded: Vec<_> = all().flat_map(|stage| works(&stage.work)).collect();
@@ -42,12 +42,12 @@ fn add_class(name: &str, runs: &[&Submitted<'_>], draft: &mut Draft, fits: &mut 
         let delay = Fit::new(title("delay"), all().map(|stage| stage.delay).collect(), Vec::new());
         let mut enter = |field: &str, fit| enter(format!("stages.{number}.{field}"), fit);
         let mut stage =
-            Stage::new(&first.name, enter("tasks", Fit::counts(title("tasks"), counts)), enter("work", work));
+            Stage::new(first.name(), enter("tasks", Fit::counts(title("tasks"), counts)), enter("work", work));
         (stage.after, stage.delay) = (first.after.clone(), enter("delay", delay));
         stage.first_wave = rounded(all().map(|stage| stage.first_wave).sum::<f64>() / runs.len() as f64);
         stages.push(stage);
     }
-    let mut class = JobClass::with_stages(name, stages);
+    let mut class = JobClass::new(name, stages);
     class.queue = (!draft.spec.cluster.queues.is_empty()).then(|| runs[0].class.to_owned());
     (class.weight, class.size) = (runs.len() as f64, size);
     draft.spec.workload.jobs.push(class);
@@ -62,7 +62,7 @@ pub(crate) fn fit_applications(applications: &[Application], draft: &mut Draft, 
         |run: &Submitted<'_>| Visit { submit: run.start, finish: Some(run.start + (1000.0 * run.measured) as i64) };
     draft.spec.workload.arrivals = arrivals(&[all.iter().map(visit).collect()], draft, fits);
     for namesakes in grouped(&all, |run| run.class.to_lowercase()) {
-        let graphs = grouped(namesakes, |&run| run.job.stages.iter().map(|stage| &stage.after).collect::<Vec<_>>());
+        let graphs = grouped(namesakes, |&run| run.job.stages().map(|stage| &stage.after).collect::<Vec<_>>());
         for (number, runs) in (1..).zip(&graphs) {
             let name =
                 if graphs.len() > 1 { format!("{}, graph {number}", runs[0].class) } else { runs[0].class.to_owned() };

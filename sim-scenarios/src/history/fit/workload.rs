@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use sim_core::{Distribution, Family, Level};
-use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, ReducePhase, Run, Until};
+use sim_mapreduce::model::{Arrivals, JobClass, Run, Stage, Until};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Fit;
@@ -76,17 +76,18 @@ fn add_class(jobs: &[&Demand], overheads: Overheads, draft: &mut Draft, fits: &m
 
     let size = (jobs.len() > 1).then(|| Fit::new(title("size"), with_mean(sizes.clone(), 1.0), Vec::new())).flatten();
     let size = if size.is_some() { enter("size", size) } else { Distribution::one() };
-    let map = MapPhase::new(enter("map.tasks", tasks(0, "maps")), enter("map.work", work(0, "map work")));
-    let mut class = JobClass::new(name, map);
-    class.reduce = (!jobs[0].reduce.is_empty()).then(|| {
-        ReducePhase::new(
+    let map = Stage::map(enter("map.tasks", tasks(0, "maps")), enter("map.work", work(0, "map work")));
+    let reduce = (!jobs[0].reduce.is_empty()).then(|| {
+        Stage::reduce(
             enter("reduce.tasks", tasks(2, "reduces")),
             enter("reduce.shuffle", work(1, "shuffle work")),
             enter("reduce.work", work(2, "reduce work")),
         )
     });
+    let mut class = JobClass::new(name, std::iter::once(map).chain(reduce).collect());
     let chores = mean(&jobs.iter().map(|job| job.chores + overheads.spread_of(job)).collect::<Vec<_>>()).unwrap_or(0.0);
-    (class.weight, class.setup, class.size) = (jobs.len() as f64, fixed(rounded(overheads.setup() + chores)), size);
+    (class.weight, class.links[0].setup, class.size) =
+        (jobs.len() as f64, fixed(rounded(overheads.setup() + chores)), size);
     draft.spec.workload.jobs.push(class);
 }
 

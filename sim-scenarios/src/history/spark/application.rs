@@ -176,7 +176,7 @@ impl Application {
         });
         notes.extend(doubts(log, slots.values().collect::<HashSet<_>>().len()).map(|doubt| format!("{id}: {doubt}")));
         let barriers = vertices.iter().zip(&stages).filter(|(vertex, _)| vertex.run.is_barrier);
-        let barriers = barriers.map(|(_, stage)| (stage.name.clone(), stage.work.count()));
+        let barriers = barriers.map(|(_, stage)| (stage.name().to_owned(), stage.work.count()));
         let requests = listing::requests(&graph, log, start);
         let class = stem(log.name.as_deref().unwrap_or_default());
         Some(Self {
@@ -251,7 +251,7 @@ impl Application {
     }
 
     pub(super) fn job(&self) -> ListedJob {
-        ListedJob::with_stages(0.0, self.stages.clone())
+        ListedJob::new(0.0, self.stages.clone())
     }
 
     /// Gives `draft` what its jobs count on.

@@ -89,7 +89,7 @@ impl Request {
             stage
         };
         let at = (1000.0 * (self.at - origin)).round().max(0.0) / 1000.0;
-        let mut job = ListedJob::with_stages(at, self.stages.iter().map(stage).collect());
+        let mut job = ListedJob::new(at, self.stages.iter().map(stage).collect());
         (job.after, job.pause) = (self.after.clone(), self.pause);
         job
     }

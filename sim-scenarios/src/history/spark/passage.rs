@@ -65,12 +65,12 @@ fn by_request(application: &Application, origin: f64) -> JobList {
     }
     let mut list = builder.list;
     let mut stage = ListedStage::new("driver", TaskList::default());
-    let mut end = ListedJob::with_stages(list.jobs.last().map_or(0.0, |last| last.at), Vec::new());
+    let mut end = ListedJob::new(list.jobs.last().map_or(0.0, |last| last.at), Vec::new());
     stage.delay = application.tail.max(TICK);
     if application.ends_by_the_clock() {
         (end.at, stage.delay) = (end.at.max(application.measured - origin - TICK), TICK);
     }
-    (end.after, end.stages) = ((0..list.jobs.len()).collect(), vec![stage]);
+    (end.after, end.links[0].stages) = ((0..list.jobs.len()).collect(), vec![stage]);
     list.jobs.push(end);
     list
 }

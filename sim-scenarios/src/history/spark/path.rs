@@ -40,7 +40,7 @@ pub(super) fn critical_path(stages: &[ListedStage], ends: &[f64]) -> Vec<PathSta
         let stage = &stages[number];
         next = latest(&mut stage.after.iter().copied());
         path.push(PathStage {
-            stage: stage.name.clone(),
+            stage: stage.name().to_owned(),
             tasks: stage.work.count(),
             driver: stage.delay,
             time: (ends[number] - next.map_or(0.0, |earlier| ends[earlier]) - stage.delay).max(0.0),

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use sim_mapreduce::control::{Action, ControlError, Controller, Custom, Journal, Law, Observation};
-use sim_mapreduce::model::{Arrivals, JobList, ListedJob, Statistic, TaskList};
+use sim_mapreduce::model::{Arrivals, JobList, ListedJob, ListedStage, Statistic, TaskList};
 
 use super::*;
 use crate::Example;
@@ -18,8 +18,8 @@ fn small(settings: &[&str]) -> Scenario {
 fn listed(scenario: &Scenario) -> Spec {
     let mut spec = scenario.model().to_spec();
     if let Arrivals::Listed(list) = &mut spec.workload.arrivals {
-        let phases =
-            Arc::make_mut(list).jobs.iter_mut().flat_map(|job| [&mut job.map, &mut job.shuffle, &mut job.reduce]);
+        let stages = Arc::make_mut(list).jobs.iter_mut().flat_map(|job| &mut job.links[0].stages);
+        let phases = stages.filter(|stage| stage.name.is_none()).flat_map(|it| [&mut it.shuffle, &mut it.work]);
         phases.for_each(|tasks| *tasks = TaskList::Each((0..tasks.count()).map(|task| tasks.work(task)).collect()));
     }
     spec
@@ -143,7 +143,7 @@ fn defaults_are_left_out_and_comments_stay_on_their_lines() {
 #[test]
 fn a_long_list_is_wrapped() {
     let works = TaskList::Each((1..500).map(|task| f64::from(task) / 7.0).collect());
-    let list = JobList::new(vec!["job".to_owned()], vec![ListedJob::new(0.0, works)]);
+    let list = JobList::new(vec!["job".to_owned()], vec![ListedJob::new(0.0, vec![ListedStage::map(works)])]);
     let spec = Spec::new(Arrivals::Listed(Arc::new(list)), Vec::new(), sim_core::Level::fixed(1));
     let scenario = Scenario::from_spec("long", spec.clone()).unwrap();
     assert_eq!(scenario.model().to_spec(), spec);
@@ -176,7 +176,7 @@ fn what_text_cannot_hold_is_refused_by_its_place() {
     assert!(refusal(spec).starts_with("failures: racks: a value that no field stands for"));
 
     let mut spec = small(&[]).model().to_spec();
-    let huge = ListedJob::new(0.0, TaskList::Equal { count: u32::MAX, work: 1.0 });
+    let huge = ListedJob::new(0.0, vec![ListedStage::map(TaskList::Equal { count: u32::MAX, work: 1.0 })]);
     spec.workload.arrivals = Arrivals::Listed(Arc::new(JobList::new(Vec::new(), vec![huge])));
     assert!(refusal(spec).contains("size limit"));
 }
