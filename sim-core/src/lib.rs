@@ -1,9 +1,7 @@
 //! Building blocks for any discrete-event study. Nothing here knows MapReduce.
 //!
-//! A model keeps its pending events in a [`Calendar`] (dense, one per source) or in [`Timers`]
-//! (sparse, cancellable), groups them into instants with [`instant_end`], draws from streams
-//! derived from a [`Seed`], and is run many times by [`replicate`]. [`stats`] turns the runs into
-//! estimates.
+//! A model keeps its pending events in a [`Calendar`], and draws from a [`Distribution`] on streams derived from a
+//! [`Seed`]. [`stats`] turns its runs into estimates.
 //!
 //! Hidden items serve mrsim's own crates, and may change in any release.
 //!
@@ -50,18 +48,22 @@ mod timers;
 pub use bit_set::BitSet;
 pub use calendar::Calendar;
 #[doc(hidden)]
-pub use clock::lesser;
-pub use clock::{MAX_TIME, RESOLUTION, instant_end};
+pub use clock::{MAX_TIME, RESOLUTION, instant_end, lesser};
 #[doc(hidden)]
 pub use distribution::Phases;
 pub use distribution::{Distribution, Family};
-pub use level::{Level, LevelCursor};
+pub use level::Level;
+#[doc(hidden)]
+pub use level::LevelCursor;
 pub use parameter::ParameterError;
 pub use random::{Seed, Stream};
+#[doc(hidden)]
 pub use replication::replicate;
+#[doc(hidden)]
 pub use sharing::{SharedProcessor, Speeds};
 #[doc(hidden)]
 pub use slab::Slab;
+#[doc(hidden)]
 pub use timers::Timers;
 
 #[cfg(test)]

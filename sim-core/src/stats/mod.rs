@@ -5,7 +5,11 @@ mod integral;
 mod jackknife;
 mod mser;
 
+#[doc(hidden)]
 pub use histogram::{Histogram, Quantile, Recorder};
 pub use integral::TimeIntegral;
-pub use jackknife::{Estimate, Jackknife};
+pub use jackknife::Estimate;
+#[doc(hidden)]
+pub use jackknife::Jackknife;
+#[doc(hidden)]
 pub use mser::{MSER_BATCH, Truncation, mser};

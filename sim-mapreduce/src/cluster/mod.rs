@@ -6,12 +6,12 @@ mod simulation;
 pub(crate) use simulation::Measurement;
 pub use simulation::Simulation;
 
-#[doc(hidden)]
-pub use crate::engine::NodeState;
+pub use crate::engine::Halt;
 pub(crate) use crate::engine::Purpose;
 pub use crate::engine::observers::Snapshot;
 #[doc(hidden)]
 pub use crate::engine::observers::{Cause, Detail, Event, EventKind, TaskRun};
-pub use crate::engine::{AttemptTotals, DataTotals, Halt, HaltCause, JobTotals, Totals};
+#[doc(hidden)]
+pub use crate::engine::{AttemptTotals, DataTotals, HaltCause, JobTotals, NodeState, Totals};
 #[doc(hidden)]
 pub use crate::model::Phase;

@@ -18,10 +18,10 @@ const GLANCES_PER_SLICE: u32 = 4096;
 /// ```
 /// use sim_core::{Distribution, Level};
 /// use sim_mapreduce::cluster::Simulation;
-/// use sim_mapreduce::model::{Arrivals, JobClass, Model, Spec, Stage};
+/// use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, Model, Spec};
 ///
 /// // A ten-second job every five seconds is too much for one node, and just enough for two.
-/// let job = JobClass::new("job", vec![Stage::map(Distribution::one(), Distribution::fixed(10.0)?)]);
+/// let job = JobClass::new("job", MapPhase::new(Distribution::one(), Distribution::fixed(10.0)?));
 /// let arrivals = Arrivals::Renewal { gap: Distribution::fixed(5.0)? };
 /// let mut simulation = Simulation::new(&Model::new(Spec::new(arrivals, vec![job], Level::fixed(1)))?, 0);
 /// simulation.advance_to(100.0)?;

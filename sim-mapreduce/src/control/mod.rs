@@ -38,16 +38,17 @@ mod observation;
 #[cfg(test)]
 mod vectors;
 
-pub use adaptation::Adaptation;
 #[doc(hidden)]
-pub use adaptation::AdaptiveModel;
+pub use adaptation::{Adaptation, AdaptiveModel};
 pub use controller::{Action, ControlError, Controller, Limit, Setup};
-pub use journal::{Journal, Mark};
+pub use journal::Journal;
 #[doc(hidden)]
-pub use law::Instability;
+pub use journal::Mark;
 pub(crate) use law::reference;
+pub use law::{Custom, Law};
+#[doc(hidden)]
 pub use law::{
-    Custom, Dataproc, Detection, DynamicAllocation, EventPi, Feedforward, Hpa, Keda, Law, MetricType, MrCtrl, Pi,
+    Dataproc, Detection, DynamicAllocation, EventPi, Feedforward, Hpa, Instability, Keda, MetricType, MrCtrl, Pi,
     Planner, ScalingPolicy, ScalingRules, ScalingUnit, SelectPolicy, Signal, Threshold, Trigger,
 };
 pub use observation::{Activity, Observation};

@@ -1,4 +1,4 @@
-//! Many replications of one model, turned into estimates. Start at [`Experiment`].
+//! Many replications of one model, turned into estimates.
 
 mod batch;
 mod controls;
@@ -19,15 +19,19 @@ mod warmup;
 
 #[doc(hidden)]
 pub use batch::Batch;
+#[doc(hidden)]
 pub use doubts::Trust;
 pub use estimates::Results;
+#[doc(hidden)]
 pub use estimators::Method;
+#[doc(hidden)]
 pub use length::{Ending, Extent, RunLength};
+#[doc(hidden)]
 pub use load::OfferedLoad;
 pub use marked::{Claim, Divergence, Marked};
 pub use precision::Precision;
+pub use runner::Progress;
 #[doc(hidden)]
-pub use runner::Probe;
-pub use runner::{Experiment, Progress};
+pub use runner::{Experiment, Probe};
 #[doc(hidden)]
 pub use search::Aim;

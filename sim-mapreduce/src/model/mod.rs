@@ -25,21 +25,34 @@ mod workload;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub use cluster::{
-    Admission, Breakdowns, Cluster, Failures, NodeGroup, Outage, RackOutage, Recovery, Scheduler, Slots, Spot,
-};
-pub use control::{Control, Sensors, Slo, Statistic};
+pub use cluster::Cluster;
+#[doc(hidden)]
+pub use cluster::{Admission, Breakdowns, Failures, NodeGroup, Outage, RackOutage, Recovery, Scheduler, Slots, Spot};
+pub use control::Control;
+#[doc(hidden)]
+pub use control::{Sensors, Slo, Statistic};
+#[doc(hidden)]
 pub use dependability::{Master, Shock};
 pub(crate) use dependability::{hazard, is_continuous};
+#[doc(hidden)]
 pub use hadoop::{Hadoop, Speculation, Stragglers};
+#[doc(hidden)]
 pub use patience::{Patience, PatientUntil};
+#[doc(hidden)]
 pub use platform::{Departure, Output, Placement, Platform, Victim};
+#[doc(hidden)]
 pub use queues::Queue;
+#[doc(hidden)]
 pub use run::{Estimator, Run, Tail, Until, Warmup};
 use sim_core::Level;
+pub use stage::MapPhase;
+#[doc(hidden)]
 pub use stage::{Link, ListedLink, ListedStage, Phase, Stage};
+#[doc(hidden)]
 pub use storage::{Code, ReReplication, ReplicaPlacement, Storage};
-pub use workload::{Arrivals, ClassArrivals, JobClass, JobList, ListedJob, TaskList, Workload};
+pub use workload::{Arrivals, JobClass};
+#[doc(hidden)]
+pub use workload::{ClassArrivals, JobList, ListedJob, TaskList, Workload};
 
 pub use crate::check::ModelError;
 

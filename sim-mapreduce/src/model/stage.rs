@@ -98,6 +98,23 @@ impl Stage {
     }
 }
 
+/// A job of map tasks alone, for [`JobClass::new`](super::JobClass::new).
+#[derive(Clone, Debug, PartialEq)]
+pub struct MapPhase(Stage);
+
+impl MapPhase {
+    /// So many tasks, each with a draw of `work`.
+    pub fn new(tasks: Distribution, work: Distribution) -> Self {
+        Self(Stage::map(tasks, work))
+    }
+}
+
+impl From<MapPhase> for Vec<Stage> {
+    fn from(maps: MapPhase) -> Self {
+        vec![maps.0]
+    }
+}
+
 /// Tasks of a [listed job](super::ListedJob) that become ready together.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]

@@ -204,8 +204,8 @@ pub struct JobClass {
 }
 
 impl JobClass {
-    /// A class of jobs with these stages, and everything else at its default.
-    pub fn new(name: impl Into<String>, stages: Vec<Stage>) -> Self {
+    /// A class of jobs with a [`MapPhase`](super::MapPhase) or a list of stages, and everything else at its default.
+    pub fn new(name: impl Into<String>, stages: impl Into<Vec<Stage>>) -> Self {
         Self {
             name: name.into(),
             weight: 1.0,
@@ -213,7 +213,7 @@ impl JobClass {
             queue: None,
             size: Distribution::one(),
             patience: None,
-            links: vec![Link { setup: Distribution::zero(), stages }],
+            links: vec![Link { setup: Distribution::zero(), stages: stages.into() }],
             arrivals: None,
             slo_response_time: None,
         }

@@ -5,12 +5,12 @@
 //!
 //! ```
 //! use sim_core::{Distribution, Level};
-//! use sim_mapreduce::model::{Arrivals, JobClass, Model, Spec, Stage};
+//! use sim_mapreduce::model::{Arrivals, JobClass, MapPhase, Model, Spec};
 //! use sim_mapreduce::{Metric, theory};
 //!
-//! let map = Stage::map(Distribution::one(), Distribution::exponential(1.0)?);
+//! let map = MapPhase::new(Distribution::one(), Distribution::exponential(1.0)?);
 //! let arrivals = Arrivals::Poisson { rate: Level::fixed(0.8) };
-//! let model = Model::new(Spec::new(arrivals, vec![JobClass::new("job", vec![map])], Level::fixed(1)))?;
+//! let model = Model::new(Spec::new(arrivals, vec![JobClass::new("job", map)], Level::fixed(1)))?;
 //!
 //! let best = &theory::solve(&model).models[0];
 //! assert!(best.exact);
@@ -30,7 +30,7 @@ mod solution;
 mod system;
 
 #[doc(hidden)]
-pub use chain::{Chain, Course, FirstOutage, Horizon, Moment, Rewards, Sensitivity, Start};
+pub use chain::{Chain, FirstOutage, Horizon, Rewards, Sensitivity, Start, Transient, TransientPoint};
 #[doc(hidden)]
 pub use markov::Refusal;
 #[doc(hidden)]
@@ -41,9 +41,9 @@ use models::{
 #[doc(hidden)]
 pub use obstacle::obstacle;
 use solution::Attempt;
-pub use solution::{FailedNodes, Skipped, Solution, Solutions};
 #[doc(hidden)]
-pub use solution::{State, States};
+pub use solution::{FailedNodes, Skipped, State, States};
+pub use solution::{Solution, Solutions};
 use system::{Nodes, System, transience};
 
 use crate::Metric;

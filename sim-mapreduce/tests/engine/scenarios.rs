@@ -126,7 +126,7 @@ impl Shape {
             .prop_map(|(tasks, shuffle, work)| Stage::reduce(tasks, shuffle, work));
         (map, option::of(reduce), self.duration_or_zero(3), self.duration(1..=2), 0.5..2.0).prop_map(
             |(map, reduce, setup, size, weight)| {
-                let mut class = JobClass::new("", std::iter::once(map).chain(reduce).collect());
+                let mut class = JobClass::new("", Vec::from_iter(std::iter::once(map).chain(reduce)));
                 (class.links[0].setup, class.size, class.weight) = (setup, size, weight);
                 class
             },

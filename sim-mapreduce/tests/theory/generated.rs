@@ -8,7 +8,7 @@ use sim_mapreduce::model::{
     Arrivals, Breakdowns, Estimator, JobClass, Master, NodeGroup, Patience, PatientUntil, Phase, Recovery, Scheduler,
     Shock, Slots, Spec, Stage, Until, Warmup,
 };
-use sim_mapreduce::theory::{self, Chain, Course, Effort, Horizon, Refusal, Solution, Start};
+use sim_mapreduce::theory::{self, Chain, Effort, Horizon, Refusal, Solution, Start, Transient};
 
 use crate::specs::{
     Edit, alone, assert_close, assert_within, bursty, clients, erlang, exact, exp, fixed, ke, model, poisson, queue,
@@ -384,7 +384,7 @@ fn sensitivities_are_the_derivatives_of_the_closed_forms() {
 #[test]
 fn the_course_over_time_matches_the_closed_forms() {
     let course = |spec: &Spec, until, start| {
-        Course::new(&model(spec), Horizon { until, steps: 4, start, min_nodes: 1 }, 100_000, &()).unwrap()
+        Transient::new(&model(spec), Horizon { until, steps: 4, start, min_nodes: 1 }, 100_000, &()).unwrap()
     };
     for (f, r) in [(0.1, 1.0), (1e-9, 1e-3)] {
         let pair = |crews| alone(exp(1.0), 2).failing(exp(1.0 / f), exp(1.0 / r), crews);

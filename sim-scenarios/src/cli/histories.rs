@@ -18,7 +18,7 @@ fn condition(text: &str) -> Result<(String, String), &'static str> {
 }
 
 #[derive(Args)]
-struct Taking {
+struct SparkKind {
     /// Take Spark's applications for batches, whose jobs wait for the earlier ones, or for streams, whose jobs keep
     /// their arrival times [default: as each log suggests]
     #[arg(long = "as", value_name = "KIND", ignore_case = true)]
@@ -44,7 +44,7 @@ pub(super) struct Import {
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..=i64::from(limits::NODES)))]
     nodes: Option<u32>,
     #[command(flatten)]
-    taking: Taking,
+    spark: SparkKind,
     /// The column of a failure log that names the node
     #[arg(long, value_name = "HEADING")]
     node_column: Option<String>,
@@ -75,7 +75,7 @@ impl Import {
         let mut options = ImportOptions::default();
         (options.files, options.out, options.settings) = (self.files, self.out, self.settings);
         (options.fit, options.outages, options.nodes) = (self.fit, self.outages, self.nodes);
-        options.kind = self.taking.kind;
+        options.kind = self.spark.kind;
         let columns = &mut options.columns;
         (columns.node, columns.start, columns.end) = (self.node_column, self.start_column, self.end_column);
         (columns.time_format, columns.zone) = (self.time_format, self.zone);
@@ -94,7 +94,7 @@ pub(super) struct Replay {
     #[arg(long, value_name = "FILES", num_args = 1..)]
     train: Vec<PathBuf>,
     #[command(flatten)]
-    taking: Taking,
+    spark: SparkKind,
     /// Change a field of `cluster`, of `hadoop` or of Spark's `control`, as in cluster.nodes=8 for 8 nodes or executors;
     /// may be repeated
     #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
@@ -106,7 +106,7 @@ pub(super) struct Replay {
 impl Replay {
     pub(super) fn execute(self, json: bool) -> Result<Exit> {
         let mut options = ReplayOptions::default();
-        (options.files, options.train, options.kind) = (self.files, self.train, self.taking.kind);
+        (options.files, options.train, options.kind) = (self.files, self.train, self.spark.kind);
         (options.settings, options.outputs) = (self.settings, self.reporting.outputs());
         options.pictures = self.reporting.is_wanted();
         self.reporting.present(&[], &[], json, |_| study::replay(&options, &Bar::start()?))

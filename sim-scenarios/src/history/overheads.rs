@@ -45,12 +45,12 @@ impl Overheads {
 
 /// The places at the gate, taken by jobs in the order of submission.
 #[derive(Default)]
-pub(super) struct Places {
+pub(super) struct Gate {
     /// When each taken place is given up, in milliseconds.
     taken: BinaryHeap<Reverse<i64>>,
 }
 
-impl Places {
+impl Gate {
     /// When the next job's place was given up, unless it was never taken.
     pub(super) fn next(&mut self) -> Option<f64> {
         let earliest = if self.taken.len() < GATE_PLACES { None } else { self.taken.pop() };

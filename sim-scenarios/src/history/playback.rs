@@ -6,7 +6,7 @@ use sim_mapreduce::cluster::{Detail, Event, EventKind, Simulation};
 use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::model::{Arrivals, JobList, ListedJob, ListedStage, Model, Spec, TaskList};
 
-use super::overheads::Places;
+use super::overheads::Gate;
 use super::{Demand, Overheads, Shape};
 use crate::scenario::Draft;
 use crate::trace::ListBuilder;
@@ -95,7 +95,7 @@ fn simulate(spec: &Spec, jobs: &[ListedJob], progress: &dyn Progress) -> Result<
 impl Playback<'_> {
     /// Sets how long each job takes to be ready, given the waits for a first slot in an earlier round.
     fn set_setups(&self, jobs: &mut [ListedJob], held_until: &[f64]) {
-        let mut places = Places::default();
+        let mut places = Gate::default();
         for ((job, demand), held_until) in jobs.iter_mut().zip(self.demands).zip(held_until) {
             let at_gate = places.next().zip(self.overheads.gate).map_or(0.0, |(freed, gate)| freed + gate - job.at);
             let first_task = self.overheads.setup().max(at_gate) + demand.chores;
@@ -120,20 +120,20 @@ impl Playback<'_> {
         // A job's wait at the gate depends on when earlier jobs get a slot, which only a simulation tells.
         self.set_setups(&mut jobs, &vec![0.0; self.demands.len()]);
         let mut rounds = 1..MAX_ROUNDS;
-        let (moments, is_settled) = loop {
-            let moments = simulate(&draft.spec, &jobs, progress)?;
+        let (spans, is_settled) = loop {
+            let spans = simulate(&draft.spec, &jobs, progress)?;
             let held = |(job, &(start, _)): (&ListedJob, &(f64, f64))| {
                 if start > job.at + job.links[0].setup + 1e-4 { start } else { 0.0 }
             };
             let mut next = jobs.clone();
-            self.set_setups(&mut next, &jobs.iter().zip(&moments).map(held).collect::<Vec<_>>());
+            self.set_setups(&mut next, &jobs.iter().zip(&spans).map(held).collect::<Vec<_>>());
             let is_settled = setups(&next) == setups(&jobs);
             if is_settled || rounds.next().is_none() {
-                break (moments, is_settled);
+                break (spans, is_settled);
             }
             jobs = next;
         };
-        let times = jobs.iter().zip(moments).map(|(job, (_, finish))| finish - job.at).collect();
+        let times = jobs.iter().zip(spans).map(|(job, (_, finish))| finish - job.at).collect();
         let mut classed = ListBuilder::default();
         jobs.into_iter().zip(self.demands).for_each(|(job, demand)| classed.push(job, &demand.class));
         draft.spec.workload.arrivals = Arrivals::Listed(Arc::new(classed.list));

@@ -5,7 +5,7 @@ use sim_mapreduce::model::{Hadoop, Slots};
 
 use super::demand::done;
 use super::job::{BOTH, Job, Kind, Task, peak, seconds};
-use super::overheads::{Overheads, Places};
+use super::overheads::{Gate, Overheads};
 use super::shape::{has_split, hosts};
 use super::{Demand, Playback, Shape, grouped, mean, median};
 use crate::Result;
@@ -34,7 +34,7 @@ pub(crate) struct Training<'a> {
 }
 
 /// A job's moments, in seconds on the cluster's clock.
-struct Passage {
+struct JobTimes {
     submit: f64,
     /// Its first task's start, put later by the time from its last task to its end. A playback spends both up front.
     start: f64,
@@ -43,7 +43,7 @@ struct Passage {
     found_a_queue: bool,
 }
 
-fn passages(jobs: &[&Job]) -> Vec<Passage> {
+fn passages(jobs: &[&Job]) -> Vec<JobTimes> {
     let mut queue_ends = i64::MIN;
     let passage = |job: &&Job| {
         let spans = job.spans(BOTH).map(|(span, _)| span);
@@ -51,7 +51,7 @@ fn passages(jobs: &[&Job]) -> Vec<Passage> {
         let found_a_queue = job.submit < queue_ends;
         queue_ends = job.spans(&[Kind::Map]).map(|(span, _)| span.start).fold(queue_ends, i64::max);
         let (submit, start) = (seconds(job.submit), seconds(first + (job.finish? - last).max(0)));
-        Some(Passage { submit, start, chores: Demand::of(job)?.chores, found_a_queue })
+        Some(JobTimes { submit, start, chores: Demand::of(job)?.chores, found_a_queue })
     };
     jobs.iter().filter_map(passage).collect()
 }
@@ -70,7 +70,7 @@ fn unhindered_delays(jobs: &[&Job], shape: Shape) -> impl Iterator<Item = f64> +
 
 /// For each job that found the gate full, the time from getting a place to starting.
 fn turnovers(jobs: &[&Job]) -> impl Iterator<Item = f64> + use<> {
-    let mut places = Places::default();
+    let mut places = Gate::default();
     passages(jobs).into_iter().filter_map(move |job| {
         let freed = places.next().filter(|&freed| freed > job.submit);
         places.hold_until(job.start);

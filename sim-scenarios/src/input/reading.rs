@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::moments::Moments;
+use super::timestamps::Timestamps;
 use crate::output::format::number;
 
 /// What was made of one table. Times are in seconds.
@@ -44,15 +44,15 @@ pub(crate) struct Hole {
 
 impl Reading {
     /// Of the stretch of `moments` from `start` to `end`.
-    pub(crate) fn new(path: &str, time_columns: Vec<String>, moments: &Moments, [start, end]: [f64; 2]) -> Self {
-        let (path, time_format, span) = (path.to_owned(), moments.spelling.clone(), end - start);
+    pub(crate) fn new(path: &str, time_columns: Vec<String>, timestamps: &Timestamps, [start, end]: [f64; 2]) -> Self {
+        let (path, time_format, span) = (path.to_owned(), timestamps.spelling.clone(), end - start);
         Self {
             path,
             time_columns,
             time_format,
-            start: moments.show(start),
-            end: moments.show(end),
-            origin: moments.date(start),
+            start: timestamps.show(start),
+            end: timestamps.show(end),
+            origin: timestamps.date(start),
             span,
             ..Self::default()
         }

@@ -1,6 +1,6 @@
 //! Which rows of a table a user wants.
 
-use super::moments::{Moments, TimeOptions};
+use super::timestamps::{TimeOptions, Timestamps};
 use crate::{Error, Result};
 
 /// The most values that a message lists.
@@ -33,15 +33,15 @@ pub(crate) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Strin
 
 impl Selection {
     /// From the first of `moments` that is in the range, to the range's end, which may be infinite.
-    pub(crate) fn range(&self, moments: &Moments, file: &str) -> Result<std::ops::Range<f64>> {
+    pub(crate) fn range(&self, timestamps: &Timestamps, file: &str) -> Result<std::ops::Range<f64>> {
         let bound = |text: &Option<String>, name, default| {
             text.as_ref()
-                .map_or(Ok(default), |text| moments.find(text).map_err(|error| error.within(name).within(file)))
+                .map_or(Ok(default), |text| timestamps.find(text).map_err(|error| error.within(name).within(file)))
         };
         let range = bound(&self.from, "from", f64::NEG_INFINITY)?..bound(&self.to, "to", f64::INFINITY)?;
-        let times = || moments.seconds.iter().copied();
+        let times = || timestamps.seconds.iter().copied();
         let first = times().filter(|time| range.contains(time)).reduce(f64::min).ok_or_else(|| {
-            let [first, last] = [f64::min, f64::max].map(|pick| moments.show(times().reduce(pick).unwrap_or(0.0)));
+            let [first, last] = [f64::min, f64::max].map(|pick| timestamps.show(times().reduce(pick).unwrap_or(0.0)));
             Error::input(format_args!("no row of {file} is at or after `from` and before `to`"))
                 .help(format_args!("its rows run from {first} to {last}"))
         })?;

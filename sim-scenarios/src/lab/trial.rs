@@ -19,9 +19,9 @@ const FIRST_JOBS: u64 = 5;
 const SLICES: u32 = 300;
 
 /// Interrupts once it has been asked so many times.
-pub(super) struct Fuse(pub(super) AtomicU32);
+pub(super) struct Countdown(pub(super) AtomicU32);
 
-impl Progress for Fuse {
+impl Progress for Countdown {
     fn is_interrupted(&self) -> bool {
         self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_err()
     }
@@ -60,7 +60,7 @@ fn standstill(scenario: &Scenario) -> Option<Error> {
 fn is_drawn(lesson: &Lesson, index: usize) -> Result<()> {
     let plot = &lesson.plots[index];
     let metric = if let Plot::Curve(curve) = plot { curve.metric } else { Metric::ResponseTime };
-    let (fuse, mut is_ever_steady) = (Fuse(SLICES.into()), false);
+    let (fuse, mut is_ever_steady) = (Countdown(SLICES.into()), false);
     for scenario in lesson.scenarios() {
         let scenario = scenario?;
         if !metric.applies_to(scenario.model()) {

@@ -9,10 +9,10 @@ use super::level::Quantity;
 use super::quantities::BOOLEAN;
 use super::value::{Field, Value};
 use crate::Result;
-use crate::input::moments::{GivenAs, TimeOptions, parse_zone};
 use crate::input::reading::{Reading, duration};
 use crate::input::selection::Selection;
-use crate::input::series::{Missing, Recipe, Stamp, Unit, Values};
+use crate::input::series::{LevelOptions, Missing, Stamp, Unit, Values};
+use crate::input::timestamps::{GivenAs, TimeOptions, parse_zone};
 use crate::input::units::{parse_byte_rate, parse_bytes};
 use crate::trace::{self, Conversion, Named, Trace};
 
@@ -75,7 +75,7 @@ pub(super) fn level<Q: Quantity>(value: Value<'_>, context: &mut Context) -> Res
         "to",
         "where",
     ])?;
-    let recipe = Recipe {
+    let options = LevelOptions {
         selection: selection(rows)?,
         columns: column.or(Vec::new(), |column| one_or_more(column, word))?,
         usual_columns: Q::COLUMNS,
@@ -90,12 +90,12 @@ pub(super) fn level<Q: Quantity>(value: Value<'_>, context: &mut Context) -> Res
         scale: scale.or(1.0, |scale| scale.positive(Value::number))?,
     };
     let (is_counted, is_events) =
-        (recipe.values.is_some_and(|values| values != Values::Levels), recipe.values == Some(Values::Events));
-    let has_period = recipe.unit.as_ref().is_some_and(|unit| unit.per.is_some());
+        (options.values.is_some_and(|values| values != Values::Levels), options.values == Some(Values::Events));
+    let has_period = options.unit.as_ref().is_some_and(|unit| unit.per.is_some());
     let misplaced = [
         (values, is_counted && !Q::IS_RATE, "this makes a rate, and this level is none"),
         (given_unit, is_events || (has_period && (is_counted || !Q::IS_RATE)), "only a column of rates has a period"),
-        (stamp, is_events || recipe.values == Some(Values::Counter), "the rows of these values have no period"),
+        (stamp, is_events || options.values == Some(Values::Counter), "the rows of these values have no period"),
         (column, is_events, "with `values: Events`, only the times are read"),
         (missing, is_events, "with `values: Events`, a time without rows has no events"),
     ];
@@ -104,7 +104,7 @@ pub(super) fn level<Q: Quantity>(value: Value<'_>, context: &mut Context) -> Res
     {
         return Err(field.error(cause).help("leave it out"));
     }
-    let recorded = recipe.read(&context.file(path.required()?)?)?;
+    let recorded = options.read(&context.file(path.required()?)?)?;
     let recording = recorded.length.map(|length| (recorded.reading.path.clone(), length));
     let unseen = recording.filter(|recording| !context.recordings.contains(recording));
     context.recordings.extend(unseen);
@@ -191,19 +191,19 @@ pub(super) fn jobs(value: Value<'_>, context: &mut Context) -> Result<JobList> {
         "startup",
         "scale",
     ])?;
-    let recipe = trace::Recipe {
+    let options = trace::TraceOptions {
         selection: selection([time, time_format, zone, from, to, only])?,
         named: named([run_time, start, end, tasks, processors, class])?,
         conversion: conversion(bytes)?,
         is_swim: format.or(false, |format| format.choice("format", &[("Swim", true)]))?,
     };
-    let Trace { mut list, moments, reading, first } =
-        recipe.read(&context.file(path.required()?)?, &mut context.notes)?;
-    let shift = origin.or(if recipe.selection.from.is_some() { first } else { 0.0 }, |origin| {
-        match moments.find(&word(origin)?).map_err(|error| origin.locate(error))? {
+    let Trace { mut list, timestamps, reading, first } =
+        options.read(&context.file(path.required()?)?, &mut context.notes)?;
+    let shift = origin.or(if options.selection.from.is_some() { first } else { 0.0 }, |origin| {
+        match timestamps.find(&word(origin)?).map_err(|error| origin.locate(error))? {
             late if late > first => Err(origin
                 .error("this is after the first job")
-                .help(format_args!("use at most {}", moments.show(first)))),
+                .help(format_args!("use at most {}", timestamps.show(first)))),
             shift => Ok(shift),
         }
     })?;
@@ -213,9 +213,9 @@ pub(super) fn jobs(value: Value<'_>, context: &mut Context) -> Result<JobList> {
             "the trace's first job comes after {} of idle time, which dilutes every time average; check the unit of \
              its times, which were read as {}, and if that is right, add `origin: {first}` to Trace",
             duration(first - shift),
-            moments.spelling
+            timestamps.spelling
         ));
     }
-    context.readings.push(Reading { origin: moments.date(shift), ..reading });
+    context.readings.push(Reading { origin: timestamps.date(shift), ..reading });
     Ok(list)
 }

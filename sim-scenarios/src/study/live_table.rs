@@ -39,7 +39,7 @@ pub(crate) fn answer_table(
     let measured = table.read(&quantities)?;
     let (model, mut answers) = (scenario.model(), Vec::new());
     for (row, &time) in measured.times.iter().enumerate() {
-        let date = measured.moments.date(time);
+        let date = measured.timestamps.date(time);
         // A date keeps its place among the readings of a checkpoint.
         let time = date.as_ref().map_or(time, |date| date.timestamp().as_duration().as_secs_f64());
         let column = |quantity: &str| Some(measured.columns.iter().find(|column| column.0 == quantity)?.1[row]);
@@ -59,7 +59,7 @@ pub(crate) fn answer_table(
         }
         let answer = live.answer(&Value::Object(reading).to_string())?;
         let mut answer: Map<String, Value> = serde_json::from_str(&answer).expect("an answer is an object");
-        answer.extend(date.map(|_| ("date".to_owned(), measured.moments.show(measured.times[row]).into())));
+        answer.extend(date.map(|_| ("date".to_owned(), measured.timestamps.show(measured.times[row]).into())));
         answers.push(Value::Object(answer).to_string());
     }
     Ok((answers, measured.warnings))

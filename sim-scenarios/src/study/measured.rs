@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::input::moments::Moments;
 use crate::input::selection::{Selection, listed};
 use crate::input::series::{Gauge, TimeSeries};
 use crate::input::table::Cell;
+use crate::input::timestamps::Timestamps;
 use crate::study::argument::COLUMN;
 use crate::{Error, Result};
 
@@ -48,7 +48,7 @@ pub struct MeasuredTable {
 }
 
 pub(super) struct Measurements {
-    pub(super) moments: Moments,
+    pub(super) timestamps: Timestamps,
     /// The rows' different times among the `moments`, in order.
     pub(super) times: Vec<f64>,
     /// Each quantity that has values, with one for each time. Rows of one time are averaged.
@@ -80,8 +80,8 @@ impl MeasuredTable {
         }
         let table = TimeSeries::open(&self.path, None)?.load(&[], |_| true)?;
         let series = TimeSeries::new(&table, &Selection::default())?;
-        let (rows, time) = (series.rows(), |row: u32| series.moments.seconds[row as usize]);
-        let moments: Vec<_> = rows.chunk_by(|&a, &b| time(a) == time(b)).collect();
+        let (rows, time) = (series.rows(), |row: u32| series.timestamps.seconds[row as usize]);
+        let timestamps: Vec<_> = rows.chunk_by(|&a, &b| time(a) == time(b)).collect();
         let (mut columns, mut unused) = (Vec::new(), series.columns.clone());
         for &quantity in quantities {
             let others = HEADINGS.iter().find(|known| known.0 == quantity).map_or(&[][..], |known| known.1);
@@ -102,7 +102,7 @@ impl MeasuredTable {
                 let values = cells.map(|cell| value(quantity, cell, &mut gauge)).collect::<Result<Vec<_>>>()?;
                 Ok((!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64))
             };
-            let values = moments.iter().map(mean).collect::<Result<Vec<_>>>()?;
+            let values = timestamps.iter().map(mean).collect::<Result<Vec<_>>>()?;
             columns.extend(values.iter().any(Option::is_some).then(|| (quantity.to_owned(), values)));
         }
         if columns.is_empty() {
@@ -112,8 +112,8 @@ impl MeasuredTable {
             let titles = listed(unused.iter().map(|column| format!("`{}`", column.title)));
             format!("passed over {titles} in {}; {COLUMN} QUANTITY=HEADING says what a column holds", table.name)
         });
-        let (times, moments) = (moments.iter().map(|rows| time(rows[0])).collect(), series.moments);
-        let warnings = moments.doubt.iter().cloned().chain(unused).collect();
-        Ok(Measurements { moments, times, columns, warnings })
+        let (times, timestamps) = (timestamps.iter().map(|rows| time(rows[0])).collect(), series.timestamps);
+        let warnings = timestamps.doubt.iter().cloned().chain(unused).collect();
+        Ok(Measurements { timestamps, times, columns, warnings })
     }
 }

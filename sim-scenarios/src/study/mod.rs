@@ -24,7 +24,6 @@ mod live_table;
 pub(crate) mod marks;
 mod measured;
 pub(crate) mod over_time;
-mod portion;
 pub(crate) mod ranking;
 mod recommendation;
 mod recording;
@@ -37,6 +36,7 @@ mod size;
 mod solve;
 pub(crate) mod stage_names;
 mod states;
+mod sub_progress;
 pub(crate) mod sweep;
 pub(crate) mod tail;
 #[cfg(feature = "tuning")]
@@ -45,6 +45,7 @@ mod validate;
 mod variants;
 mod verdict;
 
+#[doc(hidden)]
 pub use assumptions::{Assumptions, Change, Strain, Stress};
 #[cfg(feature = "tuning")]
 #[doc(hidden)]
@@ -75,7 +76,9 @@ pub use ranking::Standing;
 #[cfg(feature = "histories")]
 #[doc(hidden)]
 pub use replay::{Replay, ReplayError, ReplayOptions, ReplayedJob, replay};
-pub use run::{Class, JobCounts, LawCounts, Run, RunOptions, TaskCounts, run};
+pub use run::{Class, Run, RunOptions, run};
+#[doc(hidden)]
+pub use run::{JobCounts, LawCounts, TaskCounts};
 use serde::Serialize;
 pub(crate) use shard::merge_files;
 #[doc(hidden)]
@@ -88,8 +91,7 @@ pub(crate) use solve::generate;
 pub use solve::{SolveOptions, solve_with};
 pub use solve::{Solved, solve};
 #[doc(hidden)]
-pub use sweep::read_predictions;
-pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, sweep};
+pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, read_predictions, sweep};
 #[cfg(feature = "tuning")]
 #[doc(hidden)]
 pub use tune::{Candidate, Field, FieldRange, Finalist, Judgement, Ruling, TuneOptions, Tuning, tune};
@@ -101,6 +103,7 @@ pub(crate) use verdict::telling;
 pub use verdict::{Comparison, Prediction, Verdict};
 
 /// The start of every JSON output.
+#[doc(hidden)]
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Header {

@@ -6,7 +6,7 @@ use sim_core::{Level, MAX_TIME, replicate};
 use sim_mapreduce::cluster::Simulation;
 use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::model::{Arrivals, Model, Until, Warmup};
-use sim_mapreduce::theory::{Course, Effort, Horizon, Moment};
+use sim_mapreduce::theory::{Effort, Horizon, Transient, TransientPoint};
 
 use super::Verdict;
 use super::argument::{MIN_NODES, OVER, START_DOWN, START_JOBS, STEPS};
@@ -23,7 +23,7 @@ const PILOTS: (u32, u64) = (8, 100_000);
 pub(crate) const MEASURES: [&str; 4] = ["unavailability", "unreliability", "nodes_up", "jobs_in_system"];
 
 /// The values of [`MEASURES`].
-pub(crate) fn measures(moment: &Moment) -> [Option<f64>; 4] {
+pub(crate) fn measures(moment: &TransientPoint) -> [Option<f64>; 4] {
     [Some(moment.unavailability), Some(moment.unreliability), Some(moment.nodes_up), moment.jobs_in_system]
 }
 
@@ -36,7 +36,7 @@ pub struct OverTime {
     pub horizon: Horizon,
     /// What the generated chain expects.
     #[serde(flatten)]
-    pub course: Course,
+    pub course: Transient,
     /// How many paths were simulated.
     pub paths: u32,
     /// Each expected value beside that of the paths.
@@ -117,7 +117,7 @@ impl OverTime {
     pub(super) fn solve(model: &Model, horizon: Horizon, progress: &dyn Progress) -> Result<Self> {
         check(model, horizon)?;
         let horizon = Horizon { min_nodes: horizon.min_nodes.max(model.cluster.min_up), ..horizon };
-        let course = Course::new(model, horizon, Effort::Utmost.limit(model), progress);
+        let course = Transient::new(model, horizon, Effort::Utmost.limit(model), progress);
         let course =
             course.map_err(|refusal| Error::run(format_args!("the chain cannot be followed over time: {refusal}")))?;
         Ok(Self { horizon, course, paths: 0, checks: Vec::new() })

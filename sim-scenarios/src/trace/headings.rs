@@ -1,11 +1,11 @@
 //! The headings of a table of jobs, and the columns that every such table may have.
 
-use super::{Recipe, schedulers, work_table};
+use super::{TraceOptions, schedulers, work_table};
 use crate::Result;
-use crate::input::moments::{may_hold_days, without_suffix};
 use crate::input::selection::listed;
 use crate::input::table::{Cell, Column, Header, Table, is_among, split_unit};
 use crate::input::text::TextFile;
+use crate::input::timestamps::{may_hold_days, without_suffix};
 use crate::input::units::parse_bytes;
 
 // Each column's name, then others that it is known by.
@@ -107,8 +107,8 @@ pub(super) fn lacks(table: &Table, name: &str, setting: &str) -> crate::Error {
 }
 
 /// The row with the most known headings, if it has two.
-pub(super) fn find(head: &TextFile, recipe: &Recipe) -> Option<Header> {
-    let given: Vec<_> = recipe.named.all().chain(&recipe.selection.time).map(String::as_str).collect();
+pub(super) fn find(head: &TextFile, options: &TraceOptions) -> Option<Header> {
+    let given: Vec<_> = options.named.all().chain(&options.selection.time).map(String::as_str).collect();
     let usual =
         [SUBMIT, CLASS, PRIORITY, RUN_TIME, START, END, TASKS, DAYS, schedulers::SLURM.marks, schedulers::YARN.marks];
     let known = [&usual[..], &work_table::NAMES].concat();
@@ -131,8 +131,8 @@ pub(super) fn of_any_header(cells: &[&str], below: &[&str]) -> usize {
 }
 
 /// The columns of `table` that are not `used`, and neither hold days nor choose rows.
-pub(super) fn unused<'a>(table: &'a Table, used: &[Column<'_>], recipe: &Recipe) -> Vec<Column<'a>> {
-    let chooses = |column: Column<'_>| recipe.selection.only.iter().any(|only| is_among(column.title, &[&only.0]));
+pub(super) fn unused<'a>(table: &'a Table, used: &[Column<'_>], options: &TraceOptions) -> Vec<Column<'a>> {
+    let chooses = |column: Column<'_>| options.selection.only.iter().any(|only| is_among(column.title, &[&only.0]));
     let has_clock = used.iter().any(|column| column.sample().contains(':'));
     let is_used = |&column: &Column<'_>| {
         used.iter().any(|other| other.index == column.index)

@@ -16,17 +16,17 @@ pub(crate) use classes::{ListBuilder, size_name};
 pub(crate) use headings::Named;
 use sim_mapreduce::model::JobList;
 
-use crate::input::moments::{Moments, TimeColumn};
 use crate::input::reading::{Reading, usual_step};
 use crate::input::selection::Selection;
 use crate::input::source::Source;
 use crate::input::table::{Column, Header, Unread};
+use crate::input::timestamps::{TimeColumn, Timestamps};
 
 use crate::{Error, Result};
 
 /// How to make jobs of a file.
 #[derive(Default)]
-pub(crate) struct Recipe {
+pub(crate) struct TraceOptions {
     pub(crate) selection: Selection,
     pub(crate) named: Named,
     pub(crate) conversion: Conversion,
@@ -38,7 +38,7 @@ pub(crate) struct Recipe {
 pub(crate) struct Trace {
     /// On the clock of `moments`.
     pub(crate) list: JobList,
-    pub(crate) moments: Moments,
+    pub(crate) timestamps: Timestamps,
     /// The time of the earliest.
     pub(crate) first: f64,
     pub(crate) reading: Reading,
@@ -48,13 +48,13 @@ impl Trace {
     /// Has `add` make a job of each of the `moments` that is in the selected range, given its number and its time.
     fn new(
         time: TimeColumn<'_>,
-        moments: Moments,
+        timestamps: Timestamps,
         selection: &Selection,
         mut add: impl FnMut(&mut ListBuilder, usize, f64) -> Result<()>,
     ) -> Result<Self> {
         let name = &time.time.table.name;
-        let (range, mut builder, mut times) = (selection.range(&moments, name)?, ListBuilder::default(), Vec::new());
-        for (index, &at) in moments.seconds.iter().enumerate().filter(|(_, at)| range.contains(at)) {
+        let (range, mut builder, mut times) = (selection.range(&timestamps, name)?, ListBuilder::default(), Vec::new());
+        for (index, &at) in timestamps.seconds.iter().enumerate().filter(|(_, at)| range.contains(at)) {
             add(&mut builder, index, at)?;
             times.push(at);
         }
@@ -65,9 +65,9 @@ impl Trace {
             step: usual_step(times.iter().copied()),
             mean: (last > first).then(|| (times.len() - 1) as f64 / (last - first)),
             unit: "/s",
-            ..Reading::new(name, time.title(), &moments, [first, last])
+            ..Reading::new(name, time.title(), &timestamps, [first, last])
         };
-        Ok(Self { list: builder.list, moments, first, reading })
+        Ok(Self { list: builder.list, timestamps, first, reading })
     }
 
     /// Says which `columns` made the jobs, and how.
@@ -78,7 +78,7 @@ impl Trace {
     }
 }
 
-impl Recipe {
+impl TraceOptions {
     /// Reads the jobs in the file at `path`. Anything it passes over is added to `notes`.
     pub(crate) fn read(&self, path: &Path, notes: &mut Vec<String>) -> Result<Trace> {
         let source = Source::open(path)?;
@@ -106,7 +106,7 @@ impl Recipe {
             let error = Error::input("this is neither a table of jobs, nor a SWIM or SWF file").help(help);
             return Err(head.point(error, 0..head.text.len()));
         };
-        notes.extend(trace.moments.doubt.iter().map(|doubt| format!("{}: {doubt}", trace.reading.path)));
+        notes.extend(trace.timestamps.doubt.iter().map(|doubt| format!("{}: {doubt}", trace.reading.path)));
         Ok(trace)
     }
 
@@ -118,18 +118,17 @@ impl Recipe {
     }
 }
 
-/// Whether `file` has the marks of something that [`Recipe::read`] takes.
+/// Whether `file` has the marks of something that [`TraceOptions::read`] takes.
 #[cfg(feature = "histories")]
 pub(crate) fn is_trace(file: &crate::input::text::TextFile) -> bool {
     let Ok(source) = Source::new(file.name.clone(), file.text.as_bytes()) else { return false };
-    let (head, recipe) = (&source.head, Recipe::default());
-    match (swf::find(head), headings::find(head, &recipe), swim::find(head, false)) {
+    let (head, options) = (&source.head, TraceOptions::default());
+    match (swf::find(head), headings::find(head, &options), swim::find(head, false)) {
         (Some(_), ..) => true,
         (_, Some(header), _) => {
             Unread::new(source, header).is_ok_and(|unread| unread.top.first_of(headings::SUBMIT).is_some())
         }
-        (.., start) => {
-            start.is_some_and(|start| Unread::new(source, start).and_then(|unread| swim::read(unread, &recipe)).is_ok())
-        }
+        (.., start) => start
+            .is_some_and(|start| Unread::new(source, start).and_then(|unread| swim::read(unread, &options)).is_ok()),
     }
 }

@@ -7,11 +7,11 @@ use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 use super::classes::by_size;
 use super::headings::{self, CLASS, END, PRIORITY, RUN_TIME, START, TASKS};
 use super::schedulers::{self, Scheduler};
-use super::{Recipe, Trace};
+use super::{Trace, TraceOptions};
 use crate::Result;
-use crate::input::moments::{Moments, Stamps, TimeColumn, may_hold_days};
 use crate::input::series::is_scaled;
 use crate::input::table::{Cell, Column, Table, Unread, is_among, is_number, key};
+use crate::input::timestamps::{Stamps, TimeColumn, Timestamps, may_hold_days};
 use crate::output::format::counted;
 
 struct Columns<'a> {
@@ -38,8 +38,8 @@ struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    fn new(table: &'a Table, recipe: &'a Recipe) -> Result<Self> {
-        let (scheduler, named) = (Scheduler::of(table), &recipe.named);
+    fn new(table: &'a Table, options: &'a TraceOptions) -> Result<Self> {
+        let (scheduler, named) = (Scheduler::of(table), &options.named);
         let own = |names: fn(&Scheduler) -> &[&str]| table.first_of(names(scheduler?));
         let find = |given: &'a Option<String>, theirs, usual, setting: &str| match (given, own(theirs)) {
             (None, Some(column)) => Ok(Some(column)),
@@ -53,7 +53,7 @@ impl<'a> Columns<'a> {
             }
             None => error,
         };
-        let submit = match (&recipe.selection.time, own(|own| own.submit)) {
+        let submit = match (&options.selection.time, own(|own| own.submit)) {
             (None, Some(column)) => column,
             (None, None) => headings::submit(table, None).map_err(advised)?,
             (given, _) => headings::submit(table, given.as_ref())?,
@@ -104,7 +104,7 @@ impl<'a> Columns<'a> {
         }
         let may_count =
             |column: &Column<'_>| is_number(column.sample()) && !key(column.title).collect::<String>().ends_with("id");
-        let is_open = || scheduler.is_some() || headings::unused(table, &columns.all(), recipe).iter().any(may_count);
+        let is_open = || scheduler.is_some() || headings::unused(table, &columns.all(), options).iter().any(may_count);
         match columns.tasks.is_none() && named.each.is_none() && is_open() {
             true => Err(advised(headings::lacks(table, "`processors` or `tasks`", "`tasks`, or add `tasks: 1`"))),
             false => Ok(columns),
@@ -141,7 +141,7 @@ impl<'a> Columns<'a> {
     }
 
     /// The run time on each of `rows`. `unit` is that of the submit times.
-    fn run_times(&self, rows: &[usize], recipe: &Recipe, unit: f64) -> Result<Vec<f64>> {
+    fn run_times(&self, rows: &[usize], options: &TraceOptions, unit: f64) -> Result<Vec<f64>> {
         if let Some(column) = self.run_time {
             if column.unit.is_none() && unit != 1.0 && is_number(column.sample()) {
                 return Err(lacks_unit(column, "run_time"));
@@ -161,11 +161,11 @@ impl<'a> Columns<'a> {
                 Ok((length - suspended.transpose()?.unwrap_or(0.0)).max(0.0))
             }
         };
-        let (moments, start) = (Moments::read(stamps, &recipe.selection.times)?, edges[0].time);
-        if !moments.is_dated() && start.unit.is_none() && moments.unit != unit && is_number(start.sample()) {
+        let (timestamps, start) = (Timestamps::read(stamps, &options.selection.times)?, edges[0].time);
+        if !timestamps.is_dated() && start.unit.is_none() && timestamps.unit != unit && is_number(start.sample()) {
             return Err(lacks_unit(start, "start"));
         }
-        moments.seconds.chunks(2).zip(rows).map(length).collect()
+        timestamps.seconds.chunks(2).zip(rows).map(length).collect()
     }
 
     /// The tasks of the job on `row`, which ran for `seconds`. None if it never ran, or has not ended.
@@ -196,16 +196,17 @@ fn lacks_unit(column: Column<'_>, setting: &str) -> crate::Error {
     column.error("this has no unit, and the submit times are not in seconds").help(help)
 }
 
-pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>) -> Result<Trace> {
-    let top = Columns::new(&unread.top, recipe)?;
+pub(super) fn read(unread: Unread<'_>, options: &TraceOptions, notes: &mut Vec<String>) -> Result<Trace> {
+    let top = Columns::new(&unread.top, options)?;
     if top.scheduler.is_none() {
-        headings::note_unused(&headings::unused(&unread.top, &top.all(), recipe), notes);
+        headings::note_unused(&headings::unused(&unread.top, &top.all(), options), notes);
     }
     let (used, has_dates): (Vec<_>, _) =
         (top.all().iter().map(|column| column.index).collect(), top.scheduler.is_some());
-    let table = unread
-        .load(&recipe.selection.only, |column| used.contains(&column.index) || (!has_dates && may_hold_days(column)))?;
-    let columns = Columns::new(&table, recipe)?;
+    let table = unread.load(&options.selection.only, |column| {
+        used.contains(&column.index) || (!has_dates && may_hold_days(column))
+    })?;
+    let columns = Columns::new(&table, options)?;
     let (mut rows, mut steps) = (Vec::new(), 0);
     for row in table.rows() {
         let needed = [columns.run_time, columns.start, columns.end, columns.tasks];
@@ -219,11 +220,11 @@ pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>)
         || table.error("no row is a job that ran and has ended").help("check the columns, and the range of the export");
     let time = TimeColumn::new(columns.submit);
     let submits = |rows: &[usize]| {
-        if rows.is_empty() { Err(none()) } else { time.read(rows.len(), |index| rows[index], &recipe.selection.times) }
+        if rows.is_empty() { Err(none()) } else { time.read(rows.len(), |index| rows[index], &options.selection.times) }
     };
     let mut jobs = Vec::new();
-    for (&row, seconds) in rows.iter().zip(columns.run_times(&rows, recipe, submits(&rows)?.unit)?) {
-        jobs.extend(columns.tasks(row, seconds, recipe.named.each.unwrap_or(1))?.map(|tasks| (row, tasks)));
+    for (&row, seconds) in rows.iter().zip(columns.run_times(&rows, options, submits(&rows)?.unit)?) {
+        jobs.extend(columns.tasks(row, seconds, options.named.each.unwrap_or(1))?.map(|tasks| (row, tasks)));
     }
     let left_out = counted((table.rows().len() - steps - jobs.len()) as u64, "job");
     notes.extend((steps + jobs.len() < table.rows().len()).then(|| {
@@ -241,9 +242,9 @@ pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>)
             (jobs.len() < rows).then(|| format!("{}: left out {copies} of jobs that it lists twice", table.name)),
         );
     }
-    let (moments, priority) =
+    let (timestamps, priority) =
         (submits(&jobs.iter().map(|job| job.0).collect::<Vec<_>>())?, headings::priorities(columns.priority));
-    let trace = Trace::new(time, moments, &recipe.selection, |builder, index, at| {
+    let trace = Trace::new(time, timestamps, &options.selection, |builder, index, at| {
         let (row, mut job) = (jobs[index].0, ListedJob::new(at, vec![ListedStage::map(jobs[index].1.clone())]));
         job.priority = priority(row)?;
         let class = columns.class.map_or(by_size(&job), |class| class.of(row).text);

@@ -2,9 +2,9 @@
 
 use sim_mapreduce::model::limits;
 
-use crate::input::moments::clock_seconds;
 use crate::input::table::{Cell, Column, Table, is_among};
 use crate::input::text::TextFile;
+use crate::input::timestamps::clock_seconds;
 use crate::{Error, Result};
 
 /// A scheduler's headings. Of those for one thing, the first that a table has is used.

@@ -5,10 +5,10 @@ use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 use super::Trace;
 use super::classes::by_size;
 use crate::Result;
-use crate::input::moments::{Moments, TimeColumn};
 use crate::input::selection::Selection;
 use crate::input::table::{Column, Header, Split, Unread};
 use crate::input::text::TextFile;
+use crate::input::timestamps::{TimeColumn, Timestamps};
 use crate::output::format::counted;
 
 const FIELDS: [&str; 18] = [
@@ -84,8 +84,8 @@ pub(super) fn read(unread: Unread<'_>, selection: &Selection, notes: &mut Vec<St
             counted(unknown, "job")
         )
     }));
-    let moments = Moments::elapsed(times, "seconds from a start".to_owned());
-    let trace = Trace::new(TimeColumn::new(columns[0]), moments, selection, |builder, index, at| {
+    let timestamps = Timestamps::elapsed(times, "seconds from a start".to_owned());
+    let trace = Trace::new(TimeColumn::new(columns[0]), timestamps, selection, |builder, index, at| {
         let (count, work, queue) = jobs[index];
         let job = ListedJob::new(at, vec![ListedStage::map(TaskList::Equal { count, work })]);
         let class = if queue >= 0.0 { format!("queue {queue}") } else { by_size(&job).to_owned() };

@@ -1,11 +1,11 @@
 //! SWIM workloads: name, submit time, gap, and input, shuffle and output bytes, with no header.
 
 use super::classes::by_size;
-use super::{Recipe, Trace};
+use super::{Trace, TraceOptions};
 use crate::Result;
-use crate::input::moments::{TimeColumn, unix_unit};
 use crate::input::table::{Column, Header, Unread, is_number};
 use crate::input::text::TextFile;
+use crate::input::timestamps::{TimeColumn, unix_unit};
 
 /// The variant with input paths has a seventh column.
 const TITLES: [&str; 7] = ["name", "submit time", "gap", "input bytes", "shuffle bytes", "output bytes", ""];
@@ -41,22 +41,23 @@ fn has_gaps(names: Column<'_>, times: &[f64], gaps: &[f64]) -> bool {
     }
 }
 
-pub(super) fn read(unread: Unread<'_>, recipe: &Recipe) -> Result<Trace> {
-    let table = unread.load(&recipe.selection.only, |column| !column.title.is_empty())?;
+pub(super) fn read(unread: Unread<'_>, options: &TraceOptions) -> Result<Trace> {
+    let table = unread.load(&options.selection.only, |column| !column.title.is_empty())?;
     let columns: Vec<_> = table.columns().collect();
     let is_unix = columns[1].of(0).as_number()?.and_then(unix_unit).is_some();
     let time = TimeColumn::new(Column { unit: (!is_unix).then_some("seconds"), ..columns[1] });
-    let moments = time.read(table.rows().len(), |row| row, &recipe.selection.times)?;
-    let gaps = table.rows().map(|row| Ok(columns[2].of(row).number()? * moments.unit)).collect::<Result<Vec<_>>>()?;
-    if !recipe.is_swim && !has_gaps(columns[0], &moments.seconds, &gaps) {
+    let timestamps = time.read(table.rows().len(), |row| row, &options.selection.times)?;
+    let gaps =
+        table.rows().map(|row| Ok(columns[2].of(row).number()? * timestamps.unit)).collect::<Result<Vec<_>>>()?;
+    if !options.is_swim && !has_gaps(columns[0], &timestamps.seconds, &gaps) {
         let cause = "this table has no header, and is not SWIM's: its third column is not the gap between submit times";
         let help =
             "add a header such as `job,submit,run_time,processors`; if it is SWIM's all the same, add `format: Swim`";
         return Err(table.row_error(0, cause).help(help));
     }
-    let trace = Trace::new(time, moments, &recipe.selection, |builder, row, at| {
+    let trace = Trace::new(time, timestamps, &options.selection, |builder, row, at| {
         let [input, shuffle, output] = [3, 4, 5].map(|index| columns[index].of(row).number());
-        let job = recipe.conversion.job(&table, row, at, [input?, shuffle?, output?])?;
+        let job = options.conversion.job(&table, row, at, [input?, shuffle?, output?])?;
         let class = by_size(&job);
         builder.push(job, class);
         Ok(())

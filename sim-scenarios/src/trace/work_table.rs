@@ -4,10 +4,10 @@ use sim_mapreduce::model::{ListedJob, ListedStage, TaskList, limits};
 
 use super::classes::by_size;
 use super::headings::{self, CLASS, PRIORITY, SUBMIT, TASKS};
-use super::{Recipe, Trace};
+use super::{Trace, TraceOptions};
 use crate::Result;
-use crate::input::moments::{TimeColumn, may_hold_days};
 use crate::input::table::{Cell, Column, Table, Unread, key};
+use crate::input::timestamps::{TimeColumn, may_hold_days};
 
 /// Each column's name, then others that it is known by.
 pub(super) const NAMES: [&[&str]; 9] = [
@@ -39,16 +39,16 @@ fn optional<'a, T: Default>(
     column.and_then(|column| column.value(row)).map_or(Ok(T::default()), |cell| read(cell, cell.column.unit))
 }
 
-fn columns<'a>(table: &'a Table, recipe: &'a Recipe) -> Result<Columns<'a>> {
+fn columns<'a>(table: &'a Table, options: &'a TraceOptions) -> Result<Columns<'a>> {
     let mut columns = Columns::default();
     let all = || [SUBMIT, CLASS, PRIORITY].into_iter().chain(NAMES).enumerate();
     for (which, names) in all().skip(1) {
-        let given = [(1, &recipe.named.class), (4, &recipe.named.tasks)].into_iter().find(|given| given.0 == which);
+        let given = [(1, &options.named.class), (4, &options.named.tasks)].into_iter().find(|given| given.0 == which);
         columns[which] = headings::column(table, given.and_then(|given| given.1.as_ref()), names)?;
     }
-    let submit = headings::submit(table, recipe.selection.time.as_ref());
+    let submit = headings::submit(table, options.selection.time.as_ref());
     columns[0] = submit.as_ref().ok().copied();
-    let unused = headings::unused(table, &columns.iter().flatten().copied().collect::<Vec<_>>(), recipe);
+    let unused = headings::unused(table, &columns.iter().flatten().copied().collect::<Vec<_>>(), options);
     for (_, names) in all().filter(|&(which, _)| columns[which].is_none()) {
         let is_near = |title: &str, name: &str| {
             strsim::osa_distance(&key(title).collect::<String>(), &key(name).collect::<String>()) == 1
@@ -62,7 +62,8 @@ fn columns<'a>(table: &'a Table, recipe: &'a Recipe) -> Result<Columns<'a>> {
         }
     }
     let counts = unused.iter().find(|column| headings::unit_if_among(column.title, TASKS).is_some());
-    if let Some(counts) = counts.filter(|_| columns[4].is_none() && columns[5].is_some() && recipe.named.each.is_none())
+    if let Some(counts) =
+        counts.filter(|_| columns[4].is_none() && columns[5].is_some() && options.named.each.is_none())
     {
         let help = format_args!(
             "add `tasks: {:?}` if each of them has that work, or `tasks: 1` if it is the whole job's",
@@ -75,21 +76,21 @@ fn columns<'a>(table: &'a Table, recipe: &'a Recipe) -> Result<Columns<'a>> {
     submit.map(|_| columns)
 }
 
-pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>) -> Result<Trace> {
-    let used: Vec<_> = columns(&unread.top, recipe)?.into_iter().flatten().collect();
-    headings::note_unused(&headings::unused(&unread.top, &used, recipe), notes);
+pub(super) fn read(unread: Unread<'_>, options: &TraceOptions, notes: &mut Vec<String>) -> Result<Trace> {
+    let used: Vec<_> = columns(&unread.top, options)?.into_iter().flatten().collect();
+    headings::note_unused(&headings::unused(&unread.top, &used, options), notes);
     let used: Vec<_> = used.iter().map(|column| column.index).collect();
-    let table = unread.load(&recipe.selection.only, |column| used.contains(&column.index) || may_hold_days(column))?;
-    let known = columns(&table, recipe)?;
+    let table = unread.load(&options.selection.only, |column| used.contains(&column.index) || may_hold_days(column))?;
+    let known = columns(&table, options)?;
     let [_, class, priority, setup, maps, map_work, reduces, shuffle_work, reduce_work, input, shuffle, output] = known;
     let has_tasks = [maps, map_work, reduces, shuffle_work, reduce_work].iter().any(Option::is_some);
     let (time, priority) =
-        (TimeColumn::new(headings::submit(&table, recipe.selection.time.as_ref())?), headings::priorities(priority));
-    let moments = time.read(table.rows().len(), |row| row, &recipe.selection.times)?;
-    let trace = Trace::new(time, moments, &recipe.selection, |builder, row, at| {
+        (TimeColumn::new(headings::submit(&table, options.selection.time.as_ref())?), headings::priorities(priority));
+    let timestamps = time.read(table.rows().len(), |row| row, &options.selection.times)?;
+    let trace = Trace::new(time, timestamps, &options.selection, |builder, row, at| {
         let mut job = match (map_work, input) {
             (Some(work), _) => {
-                let count = recipe
+                let count = options
                     .named
                     .each
                     .map_or_else(|| maps.map_or(Ok(1), |maps| maps.of(row).count(limits::TASKS)), Ok)?;
@@ -105,7 +106,7 @@ pub(super) fn read(unread: Unread<'_>, recipe: &Recipe, notes: &mut Vec<String>)
             (None, Some(input)) if !has_tasks => {
                 let rest = |column| optional(column, row, Cell::bytes);
                 let bytes = [input.of(row).bytes(input.unit)?, rest(shuffle)?, rest(output)?];
-                recipe.conversion.job(&table, row, at, bytes)?
+                options.conversion.job(&table, row, at, bytes)?
             }
             _ => return Err(headings::lacks(&table, "`map_work`", "`run_time`, if each task works for that long")),
         };

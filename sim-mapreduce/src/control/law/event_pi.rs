@@ -92,12 +92,7 @@ impl From<Pi> for EventPi {
 }
 
 impl EventPi {
-    /// The open loop if every sample is an event, sampled every `period` seconds.
-    pub fn open_loop(&self, period: f64) -> TransferFunction {
-        self.transfer_function(period).then(&self.model.at_period(period).nodes)
-    }
-
-    /// The same loop, for analysis at any period.
+    /// The loop if every sample is an event, sampled every `period` seconds.
     #[doc(hidden)]
     pub fn in_loop(&self, period: f64) -> PiLoop {
         PiLoop::new(self.transfer_function(period), &self.model, period)

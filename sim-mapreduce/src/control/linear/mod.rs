@@ -9,8 +9,11 @@ mod resampled;
 mod state_space;
 mod transfer;
 
+#[doc(hidden)]
 pub use margins::Margins;
-pub use model::{OperatingPoint, PlantModel};
+#[doc(hidden)]
+pub use model::OperatingPoint;
+pub use model::PlantModel;
 #[doc(hidden)]
 pub use pi_loop::PiLoop;
 pub use plant::LinearPlant;

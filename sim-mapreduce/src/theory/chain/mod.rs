@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use graph::Graph;
 pub use graph::Start;
 pub use measures::Rewards;
-pub use over_time::{Course, FirstOutage, Horizon, Moment};
+pub use over_time::{FirstOutage, Horizon, Transient, TransientPoint};
 use rules::{Marks, Rules, Variant};
 use serde::Serialize;
 

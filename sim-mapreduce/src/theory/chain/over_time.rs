@@ -37,7 +37,7 @@ impl Horizon {
 /// What is expected at one time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Moment {
+pub struct TransientPoint {
     /// Seconds from the start.
     pub time: f64,
     /// The chance of an outage then.
@@ -63,7 +63,7 @@ pub struct FirstOutage {
 /// What the generated chain expects from a start.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Course {
+pub struct Transient {
     /// How the scenario differs from the chain of its nodes. Empty if the figures of nodes and outages are exact.
     pub broken_for_nodes: Vec<String>,
     /// Likewise for its jobs.
@@ -71,12 +71,12 @@ pub struct Course {
     /// Why the jobs were not followed, if they were not.
     pub without_jobs: Option<String>,
     /// At each time of the horizon.
-    pub moments: Vec<Moment>,
+    pub moments: Vec<TransientPoint>,
     /// `None` if there can be no outage, or it is too far off to compute.
     pub first_outage: Option<FirstOutage>,
 }
 
-impl Course {
+impl Transient {
     /// Follows chains of at most `limit` states. The nodes have a chain of their own, which is small however many
     /// jobs there are, unless the size changes: a node drains for as long as its tasks take.
     pub fn new(model: &Model, horizon: Horizon, limit: u64, progress: &dyn Progress) -> Result<Self, Refusal> {
@@ -116,7 +116,7 @@ impl Course {
         };
         let moments = horizon.times().zip(nodes).zip(unreliability(grid)?).enumerate().map(|(step, entry)| {
             let ((time, [unavailability, nodes_up]), unreliability) = entry;
-            Moment { time, unavailability, unreliability, nodes_up, jobs_in_system: jobs.get(step).copied() }
+            TransientPoint { time, unavailability, unreliability, nodes_up, jobs_in_system: jobs.get(step).copied() }
         });
         let moments = moments.collect();
         let first_outage = mean_time_to(&graph, &outage, progress)?.map(|mean| {

@@ -3,7 +3,7 @@
 use sim_mapreduce::model::{JobClass, Stage, TaskList};
 
 use super::Fit;
-use super::workload::{Visit, arrivals, short_run, with_mean};
+use super::workload::{Sojourn, arrivals, short_run, with_mean};
 use crate::history::spark::{Application, Submitted, submitted};
 use crate::history::{fixed, grouped, mean};
 use crate::output::format::rounded;
@@ -59,7 +59,7 @@ pub(crate) fn fit_applications(applications: &[Application], draft: &mut Draft, 
     let mut all = submitted(applications, 0.0);
     all.sort_by_key(|run| run.start);
     let visit =
-        |run: &Submitted<'_>| Visit { submit: run.start, finish: Some(run.start + (1000.0 * run.measured) as i64) };
+        |run: &Submitted<'_>| Sojourn { submit: run.start, finish: Some(run.start + (1000.0 * run.measured) as i64) };
     draft.spec.workload.arrivals = arrivals(&[all.iter().map(visit).collect()], draft, fits);
     for namesakes in grouped(&all, |run| run.class.to_lowercase()) {
         let graphs = grouped(namesakes, |&run| run.job.stages().map(|stage| &stage.after).collect::<Vec<_>>());

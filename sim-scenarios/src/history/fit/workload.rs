@@ -42,8 +42,8 @@ pub(crate) fn name_classes(jobs: &[&Job], demands: &mut [Demand]) {
     }
 }
 
-type Phase = fn(&Demand) -> &[f64];
-const PHASES: [Phase; 3] = [|job| &job.map, |job| &job.shuffle, |job| &job.reduce];
+type TaskWorks = fn(&Demand) -> &[f64];
+const PHASES: [TaskWorks; 3] = [|job| &job.map, |job| &job.shuffle, |job| &job.reduce];
 
 /// Sizes, counts and works are drawn independently, so their means must multiply to the recorded work.
 pub(super) fn with_mean(values: Vec<f64>, wanted: f64) -> Vec<f64> {
@@ -84,7 +84,7 @@ fn add_class(jobs: &[&Demand], overheads: Overheads, draft: &mut Draft, fits: &m
             enter("reduce.work", work(2, "reduce work")),
         )
     });
-    let mut class = JobClass::new(name, std::iter::once(map).chain(reduce).collect());
+    let mut class = JobClass::new(name, Vec::from_iter(std::iter::once(map).chain(reduce)));
     let chores = mean(&jobs.iter().map(|job| job.chores + overheads.spread_of(job)).collect::<Vec<_>>()).unwrap_or(0.0);
     (class.weight, class.links[0].setup, class.size) =
         (jobs.len() as f64, fixed(rounded(overheads.setup() + chores)), size);
@@ -92,13 +92,13 @@ fn add_class(jobs: &[&Demand], overheads: Overheads, draft: &mut Draft, fits: &m
 }
 
 /// A job's time in its cluster, in milliseconds.
-pub(super) struct Visit {
+pub(super) struct Sojourn {
     pub(super) submit: i64,
     pub(super) finish: Option<i64>,
 }
 
 /// From the jobs of each cluster, in the order of submission.
-pub(super) fn arrivals(clusters: &[Vec<Visit>], draft: &mut Draft, fits: &mut Vec<Fit>) -> Arrivals {
+pub(super) fn arrivals(clusters: &[Vec<Sojourn>], draft: &mut Draft, fits: &mut Vec<Fit>) -> Arrivals {
     let pairs = || clusters.iter().flat_map(|jobs| jobs.windows(2));
     let gaps: Vec<_> = pairs().map(|pair| seconds(pair[1].submit - pair[0].submit)).collect();
     let span: f64 = gaps.iter().sum();
@@ -106,7 +106,7 @@ pub(super) fn arrivals(clusters: &[Vec<Visit>], draft: &mut Draft, fits: &mut Ve
         draft.remark("workload.arrivals", "The files show no gaps, so one job follows another.");
         return one_client(Distribution::zero());
     }
-    let pause = |pair: &[Visit]| Some(seconds(pair[1].submit - pair[0].finish?)).filter(|&pause| pause >= 0.0);
+    let pause = |pair: &[Sojourn]| Some(seconds(pair[1].submit - pair[0].finish?)).filter(|&pause| pause >= 0.0);
     let pauses: Option<Vec<_>> = pairs().map(pause).collect();
     let busy_share = |pauses: &Vec<f64>| 1.0 - pauses.iter().sum::<f64>() / span;
     let pauses = pauses.filter(|pauses| busy_share(pauses) * gaps.len() as f64 >= MISSED_OVERLAPS);
@@ -137,7 +137,7 @@ pub(crate) fn scenario(
     fits: &mut Vec<Fit>,
 ) -> Draft {
     let mut draft = draft(name, one_client(Distribution::zero()), shape, Some(overheads));
-    let visits = |jobs: Vec<&Job>| jobs.iter().map(|job| Visit { submit: job.submit, finish: job.finish }).collect();
+    let visits = |jobs: Vec<&Job>| jobs.iter().map(|job| Sojourn { submit: job.submit, finish: job.finish }).collect();
     let visits: Vec<_> = clusters(jobs.iter().copied()).into_iter().map(visits).collect();
     draft.spec.workload.arrivals = arrivals(&visits, &mut draft, fits);
     grouped(demands, |&job| &job.class).iter().for_each(|jobs| add_class(jobs, overheads, &mut draft, fits));

@@ -3,10 +3,10 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Content, Fault};
-use crate::input::moments::{GivenAs, Moments, Stamps, TimeColumn, TimeOptions, parse_zone, without_suffix};
 use crate::input::source::Source;
 use crate::input::table::{Cell, Column, Header, Table, Unread, is_among, is_gap};
 use crate::input::text::TextFile;
+use crate::input::timestamps::{GivenAs, Stamps, TimeColumn, TimeOptions, Timestamps, parse_zone, without_suffix};
 use crate::{Error, Result};
 
 /// How to read failure logs that are tables.
@@ -103,9 +103,9 @@ pub(super) fn read(table: &Table, columns: &LogColumns, content: &mut Content) -
     let zone = columns.zone.as_deref().map(parse_zone).transpose()?;
     let options =
         TimeOptions { format: columns.time_format.clone(), zone, given_as: GivenAs::Flag, ..TimeOptions::default() };
-    let moments = Moments::read(Stamps { count: places.len(), place: &|index| places[index] }, &options)?;
-    content.notes.extend(moments.doubt.iter().map(|doubt| format!("a failure log: {doubt}")));
-    let mut times = moments.seconds.into_iter();
+    let timestamps = Timestamps::read(Stamps { count: places.len(), place: &|index| places[index] }, &options)?;
+    content.notes.extend(timestamps.doubt.iter().map(|doubt| format!("a failure log: {doubt}")));
+    let mut times = timestamps.seconds.into_iter();
     let system = position(&titles, SYSTEM).map(|index| all[index]);
     for row in table.rows() {
         let (from, to) = (times.next().unwrap_or_default(), ending(row).and_then(|_| times.next()));

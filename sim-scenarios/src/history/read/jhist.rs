@@ -43,7 +43,7 @@ struct Fields {
 
 /// What the events so far have told.
 #[derive(Default)]
-struct Story {
+struct JobSoFar {
     job: Option<Job>,
     end: Option<(Ending, Option<i64>)>,
     /// Each task's kind and its attempts, in the order of their ids.
@@ -62,7 +62,7 @@ fn needed<T>(field: Option<T>, event: &str, name: &str) -> Result<T, String> {
     field.ok_or_else(|| format!("this {event} event has no `{name}`"))
 }
 
-impl Story {
+impl JobSoFar {
     fn note(&mut self, event: &str, fields: Fields) -> Result<(), String> {
         let (subject, verb) = event.rsplit_once('_').unwrap_or_default();
         match (subject, verb) {
@@ -135,20 +135,21 @@ fn header_line(source: &mut Source) -> Result<String> {
 pub(super) fn read(source: &mut Source, content: &mut Content) -> Result<()> {
     let is_binary = header_line(source)?.as_bytes().starts_with(BINARY);
     let schema = header_line(source)?;
-    let mut story = Story::default();
-    let place = if is_binary { binary(source, &schema, &mut story)? } else { json(source, &mut story)? };
-    let job = story.into_job(content).map_err(|cause| {
+    let mut so_far = JobSoFar::default();
+    let place = if is_binary { binary(source, &schema, &mut so_far)? } else { json(source, &mut so_far)? };
+    let job = so_far.into_job(content).map_err(|cause| {
         Error::input(format_args!("{place}: {cause}")).help("copy the file again once the job has ended")
     })?;
     content.add(job).map_err(|error| error.within(&source.name))
 }
 
 /// Reads all events, and names the place of the last.
-fn json(source: &mut Source, story: &mut Story) -> Result<String> {
+fn json(source: &mut Source, so_far: &mut JobSoFar) -> Result<String> {
     let mut last = 2;
     // JSON wraps an event in the name of its class.
     while let Some((line, Event { r#type, event })) = source.object::<Event<HashMap<String, Fields>>>()? {
-        let noted = needed(event.into_values().next(), &r#type, "event").and_then(|fields| story.note(&r#type, fields));
+        let noted =
+            needed(event.into_values().next(), &r#type, "event").and_then(|fields| so_far.note(&r#type, fields));
         noted.map_err(|cause| source.error_at(line, cause).help(COPY_AGAIN))?;
         last = line;
     }
@@ -156,7 +157,7 @@ fn json(source: &mut Source, story: &mut Story) -> Result<String> {
 }
 
 /// Likewise. Binary events follow one another with no framing.
-fn binary(source: &mut Source, schema: &str, story: &mut Story) -> Result<String> {
+fn binary(source: &mut Source, schema: &str, so_far: &mut JobSoFar) -> Result<String> {
     let schema: Schema = schema
         .parse()
         .map_err(|error| source.error_at(2, format_args!("this is not an Avro schema: {error}")).help(COPY_AGAIN))?;
@@ -172,7 +173,7 @@ fn binary(source: &mut Source, schema: &str, story: &mut Story) -> Result<String
         reader.max_alloc_size = MAX_LENGTH;
         Event::<Fields>::deserialize(DeserializerState::with_config(reader, config.clone()).deserializer())
             .map_err(|error| format!("cannot decode it: {error}"))
-            .and_then(|Event { r#type, event }| story.note(&r#type, event))
+            .and_then(|Event { r#type, event }| so_far.note(&r#type, event))
             .map_err(|cause| Error::input(format_args!("{place}: {cause}")).help(COPY_AGAIN))?;
     }
     Ok(place)

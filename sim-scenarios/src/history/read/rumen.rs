@@ -9,7 +9,7 @@ use super::Content;
 use super::source::Source;
 use crate::Result;
 use crate::history::job::{Attempt, Ending, Job, Kind, Span, Stated, Task, known};
-use crate::input::moments::unix_unit;
+use crate::input::timestamps::unix_unit;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -8,10 +8,10 @@ use sim_mapreduce::model::{Spec, limits};
 
 use super::application::Application;
 use super::executors::{Timeline, area};
-use super::passage::{Figures, Passage};
 use super::path::{PathStage, critical_path, least_time_in_all};
-use super::predictor::{Outlook, Predictor, Witness, average_figures, average_time};
+use super::predictor::{Outlook, Predictor, ReferenceRun, average_figures, average_time};
 use super::requests::ApplicationKind;
+use super::simulated::{Figures, SimulatedRun};
 use crate::history::Ending;
 use crate::history::playback::changed;
 use crate::{Result, Setting};
@@ -146,7 +146,7 @@ fn sizes(predictor: &Predictor<'_>, cluster: &Spec, wanted: &[u32]) -> Result<Ve
     for size in ladder().filter(|&size| is_tested(predictor, cluster, size)) {
         let outlook = at(size)?;
         sizes.push(Prediction::from(&outlook));
-        let Passage { time, figures, .. } = outlook.passages[0];
+        let SimulatedRun { time, figures, .. } = outlook.passages[0];
         let (time, is_least) = match application.kind {
             ApplicationKind::Batch => (time, time <= NEAR_THE_LEAST * least_time),
             ApplicationKind::Stream => {
@@ -169,14 +169,15 @@ fn sizes(predictor: &Predictor<'_>, cluster: &Spec, wanted: &[u32]) -> Result<Ve
     Ok(sizes)
 }
 
-fn over_time(application: &Application, simulated: &[Passage], predicted: &[Passage]) -> Vec<ExecutorStep> {
+fn over_time(application: &Application, simulated: &[SimulatedRun], predicted: &[SimulatedRun]) -> Vec<ExecutorStep> {
     let passages = simulated.iter().chain(predicted);
-    let step = passages.map(|passage| passage.time).fold(application.measured, f64::max) / f64::from(STEPS);
+    let step = passages.map(|simulated_run| simulated_run.time).fold(application.measured, f64::max) / f64::from(STEPS);
     let row = |number: u32| {
         let time = f64::from(number) * step;
         let level = |executors: &Timeline, end: f64| area(executors, time, end.min(time + step)) / step;
-        let usual = |passages: &[Passage]| {
-            passages.iter().map(|passage| level(&passage.executors, passage.time)).sum::<f64>() / passages.len() as f64
+        let usual = |passages: &[SimulatedRun]| {
+            passages.iter().map(|simulated_run| level(&simulated_run.executors, simulated_run.time)).sum::<f64>()
+                / passages.len() as f64
         };
         let recorded = level(&application.executors.present, application.measured);
         ExecutorStep { time, recorded, simulated: usual(simulated), predicted: usual(predicted) }
@@ -235,7 +236,8 @@ impl Forecast {
         let is_policy_changed = is_under_a_policy && !settings.is_empty();
         // Other runs tell how a batch's time follows its size, and nothing of policies or of other arrivals.
         let others = if is_batch && !is_policy_changed { others } else { &[] };
-        let runs = std::iter::once(application).chain(others.iter().copied()).map(|run| Witness::new(run, progress));
+        let runs =
+            std::iter::once(application).chain(others.iter().copied()).map(|run| ReferenceRun::new(run, progress));
         let predictor = Predictor::new(runs.collect::<Result<_>>()?, progress)?;
 
         let mut fixed = cluster.clone();
@@ -264,7 +266,7 @@ impl Forecast {
         let is_limit =
             |knee| ladder().find(|&size| size > knee).is_none_or(|next| !is_tested(&predictor, &fixed, next));
 
-        let least_time = |run: &Witness<'_>| match run.application.ends_by_the_clock() {
+        let least_time = |run: &ReferenceRun<'_>| match run.application.ends_by_the_clock() {
             true => run.application.measured,
             false => least_time_in_all(&run.application.stages),
         };

@@ -14,11 +14,11 @@ mod grants;
 mod graph;
 mod listing;
 pub(super) mod log;
-mod passage;
 mod path;
 mod policy;
 mod predictor;
 mod requests;
+mod simulated;
 mod work;
 mod workload;
 

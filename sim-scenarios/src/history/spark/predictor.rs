@@ -7,8 +7,8 @@ use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::model::Spec;
 
 use super::application::Application;
-use super::passage::{Figures, Passage, simulate};
 use super::requests::ApplicationKind;
+use super::simulated::{Figures, SimulatedRun, simulate};
 use crate::{Error, Result};
 
 /// The half-width of a prediction's range, in the logarithm of time, is the sum of these. They were set so that about
@@ -37,13 +37,13 @@ pub(super) struct Outlook {
     pub(super) time: Ranged<f64>,
     pub(super) figures: Ranged<Figures>,
     /// Those of the replayed run, with its own work. There is at least one.
-    pub(super) passages: Vec<Passage>,
+    pub(super) passages: Vec<SimulatedRun>,
 }
 
 /// A recorded run, with its simulation on the executors that it had.
-pub(super) struct Witness<'a> {
+pub(super) struct ReferenceRun<'a> {
     pub(super) application: &'a Application,
-    pub(super) replay: Passage,
+    pub(super) replay: SimulatedRun,
 }
 
 /// The logarithm of the factor by which a simulation is off. What it misses as recorded, it will miss elsewhere.
@@ -51,16 +51,16 @@ fn miss(simulated: f64, measured: f64) -> f64 {
     (simulated.max(1e-3) / measured.max(1e-3)).ln().abs()
 }
 
-fn average(passages: &[Passage], of: impl Fn(&Passage) -> f64) -> f64 {
+fn average(passages: &[SimulatedRun], of: impl Fn(&SimulatedRun) -> f64) -> f64 {
     passages.iter().map(of).sum::<f64>() / passages.len() as f64
 }
 
-pub(super) fn average_time(passages: &[Passage]) -> f64 {
-    average(passages, |passage| passage.time)
+pub(super) fn average_time(passages: &[SimulatedRun]) -> f64 {
+    average(passages, |simulated_run| simulated_run.time)
 }
 
-pub(super) fn average_figures(passages: &[Passage]) -> Figures {
-    Figures::from_fn(|place| average(passages, |passage| passage.figures.values()[place]))
+pub(super) fn average_figures(passages: &[SimulatedRun]) -> Figures {
+    Figures::from_fn(|place| average(passages, |simulated_run| simulated_run.figures.values()[place]))
 }
 
 fn on(cluster: &Spec, nodes: Level<u32>) -> Spec {
@@ -69,7 +69,7 @@ fn on(cluster: &Spec, nodes: Level<u32>) -> Spec {
     spec
 }
 
-impl<'a> Witness<'a> {
+impl<'a> ReferenceRun<'a> {
     pub(super) fn new(application: &'a Application, progress: &dyn Progress) -> Result<Self> {
         let spec = on(&application.frame(false).spec, application.nodes(None));
         Ok(Self { application, replay: simulate(application, &spec, 0, progress)? })
@@ -89,14 +89,14 @@ impl<'a> Witness<'a> {
 /// Predicts from one run, and from others of the same application.
 pub(super) struct Predictor<'a> {
     /// The replayed run is first.
-    pub(super) runs: Vec<Witness<'a>>,
+    pub(super) runs: Vec<ReferenceRun<'a>>,
     /// Its simulations under its own policy, or the one on its own executors.
-    pub(super) as_recorded: Vec<Passage>,
+    pub(super) as_recorded: Vec<SimulatedRun>,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Predictor<'a> {
-    pub(super) fn new(runs: Vec<Witness<'a>>, progress: &'a dyn Progress) -> Result<Self> {
+    pub(super) fn new(runs: Vec<ReferenceRun<'a>>, progress: &'a dyn Progress) -> Result<Self> {
         let (application, as_recorded) = (runs[0].application, vec![runs[0].replay.clone()]);
         let mut predictor = Self { runs, as_recorded, progress };
         if application.policy.is_on {
@@ -106,7 +106,7 @@ impl<'a> Predictor<'a> {
     }
 
     /// Up to `count` simulations of the replayed run, with its work times `scale`.
-    fn passages(&self, spec: &Spec, scale: f64, count: usize) -> Result<Vec<Passage>> {
+    fn passages(&self, spec: &Spec, scale: f64, count: usize) -> Result<Vec<SimulatedRun>> {
         let (application, mut spec) = (self.runs[0].application, spec.clone());
         spec.workload.scale = Level::fixed(scale);
         let count = if spec.control.is_some() { (MOST_TASKS / application.tasks().max(1)).clamp(1, count) } else { 1 };
@@ -131,7 +131,7 @@ impl<'a> Predictor<'a> {
             return Ok(Outlook { executors: own.max(), ..outlook });
         }
         let simulate =
-            |run: &Witness<'_>| simulate(run.application, &on(cluster, nodes(run.application)), 0, self.progress);
+            |run: &ReferenceRun<'_>| simulate(run.application, &on(cluster, nodes(run.application)), 0, self.progress);
         Ok(self.blended(self.runs.iter().map(simulate).collect::<Result<_>>()?, &own, slots))
     }
 
@@ -153,20 +153,20 @@ impl<'a> Predictor<'a> {
 
     /// Each run gives a time and a range. Their logarithms are averaged, by the inverse of the squared width and of
     /// the distance.
-    fn blended(&self, mut passages: Vec<Passage>, nodes: &Level<u32>, slots: f64) -> Outlook {
-        let trust = |run: &Witness<'_>| {
+    fn blended(&self, mut passages: Vec<SimulatedRun>, nodes: &Level<u32>, slots: f64) -> Outlook {
+        let trust = |run: &ReferenceRun<'_>| {
             let width = run.width(slots) + miss(run.replay.time, run.application.measured);
             (width, (width * width * run.distance(slots).max(1e-9)).recip())
         };
         let trusts: Vec<_> = self.runs.iter().map(trust).collect();
         let weights: f64 = trusts.iter().map(|trust| trust.1).sum();
         let (mut time, mut width) = (1.0, 0.0);
-        for (passage, (own_width, weight)) in passages.iter().zip(trusts) {
-            time *= passage.time.powf(weight / weights);
+        for (simulated_run, (own_width, weight)) in passages.iter().zip(trusts) {
+            time *= simulated_run.time.powf(weight / weights);
             width += own_width * weight / weights;
         }
         passages.truncate(1);
-        let Passage { time: own_time, figures, .. } = passages[0];
+        let SimulatedRun { time: own_time, figures, .. } = passages[0];
         let [low, high] = [time / f64::exp(width), time * f64::exp(width)];
         let executors = &self.runs[0].application.executors;
         let loading = executors.loading * f64::from(nodes.at(executors.first_arrival()));
@@ -180,12 +180,12 @@ impl<'a> Predictor<'a> {
 
     /// Queues magnify a change in the tasks' times, and a clock hides it. So the range is that of simulations with
     /// the work divided and multiplied by e^`width`, widened by what the simulation misses `as_recorded`.
-    fn stressed(&self, spec: &Spec, width: f64, as_recorded: &[Passage]) -> Result<Outlook> {
+    fn stressed(&self, spec: &Spec, width: f64, as_recorded: &[SimulatedRun]) -> Result<Outlook> {
         let application = self.runs[0].application;
         let passages = self.passages(spec, 1.0, REPLICATIONS)?;
         let light = self.passages(spec, f64::exp(-width), REPLICATIONS / 4)?;
         let heavy = self.passages(spec, f64::exp(width), REPLICATIONS / 4)?;
-        let ranged = |of: &dyn Fn(&Passage) -> f64, measured: f64| {
+        let ranged = |of: &dyn Fn(&SimulatedRun) -> f64, measured: f64| {
             let tried = passages.iter().map(of).chain([average(&light, of), average(&heavy, of)]);
             let (low, high) = tried.fold((f64::INFINITY, 0.0_f64), |(low, high), it| (low.min(it), high.max(it)));
             let widening = miss(average(as_recorded, of), measured).exp();
@@ -194,10 +194,10 @@ impl<'a> Predictor<'a> {
         let recorded = application.figures().values();
         let each: [_; 3] = std::array::from_fn(|place| ranged(&|it| it.figures.values()[place], recorded[place]));
         let side = |of: fn(Ranged<f64>) -> f64| Figures::from_fn(|place| of(each[place]));
-        let counts = passages.iter().flat_map(|passage| &passage.executors).map(|step| step.1);
+        let counts = passages.iter().flat_map(|simulated_run| &simulated_run.executors).map(|step| step.1);
         Ok(Outlook {
             executors: counts.max().unwrap_or(0),
-            time: ranged(&|passage| passage.time, application.measured),
+            time: ranged(&|simulated_run| simulated_run.time, application.measured),
             figures: Ranged { low: side(|it| it.low), usual: side(|it| it.usual), high: side(|it| it.high) },
             passages,
         })

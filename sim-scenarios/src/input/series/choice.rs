@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::measure::is_measure;
-use super::{Recipe, TimeSeries};
+use super::{LevelOptions, TimeSeries};
 use crate::Result;
 use crate::input::reading::{evenness, gaps, usual_step};
 use crate::input::selection::listed;
@@ -23,15 +23,16 @@ pub(super) fn is_named_as_label(column: Column<'_>) -> bool {
 }
 
 /// The columns that hold the values.
-pub(super) fn columns<'a>(recipe: &Recipe, series: &TimeSeries<'a>) -> Result<Vec<Column<'a>>> {
+pub(super) fn columns<'a>(options: &LevelOptions, series: &TimeSeries<'a>) -> Result<Vec<Column<'a>>> {
     let table = series.table;
-    if !recipe.columns.is_empty() {
-        return recipe.columns.iter().map(|name| table.column(name)).collect();
-    } else if let Some(usual) = series.column(recipe.usual_columns)?.or(series.column(&["value"]).ok().flatten()) {
+    if !options.columns.is_empty() {
+        return options.columns.iter().map(|name| table.column(name)).collect();
+    } else if let Some(usual) = series.column(options.usual_columns)?.or(series.column(&["value"]).ok().flatten()) {
         return Ok(vec![usual]);
     }
-    let labels =
-        || recipe.labels.iter().chain(&table.labels).flatten().chain(recipe.selection.only.iter().map(|only| &only.0));
+    let labels = || {
+        options.labels.iter().chain(&table.labels).flatten().chain(options.selection.only.iter().map(|only| &only.0))
+    };
     let having = |test: fn(&str) -> bool| -> Vec<_> {
         let free =
             series.columns.iter().copied().filter(|column| !labels().any(|name| is_among(column.title, &[name])));
@@ -42,14 +43,14 @@ pub(super) fn columns<'a>(recipe: &Recipe, series: &TimeSeries<'a>) -> Result<Ve
         // Such a column is refused at a cell, which says more.
         found = having(|text| text.starts_with(|c: char| c.is_ascii_digit()));
     }
-    if recipe.sums && found.iter().any(|&column| !is_named_as_label(column)) {
+    if options.sums && found.iter().any(|&column| !is_named_as_label(column)) {
         found.retain(|&column| !is_named_as_label(column));
     }
     match found.len() {
         0 => Err(table
             .error("no column besides the time has numbers")
             .help("if each row is one request, add `values: Events`")),
-        2.. if !recipe.sums => {
+        2.. if !options.sums => {
             let named = listed(found.iter().map(|column| format!("`column: {:?}`", column.title)));
             let help = format!("name one, with {}; or add them up, with `sum: true`", named.replace("`, `", "` or `"));
             Err(table.error("several columns could hold the values").help(help))
@@ -83,12 +84,12 @@ fn tells_apart(column: Column<'_>, is_text: bool, rows: &[u32], seconds: &[f64])
 
 /// The rows of each series in `values`, and the labels that part them.
 pub(super) fn groups<'a>(
-    recipe: &Recipe,
+    options: &LevelOptions,
     series: &TimeSeries<'a>,
     rows: Rows,
     values: &[Column<'a>],
 ) -> Result<(Vec<Rows>, Vec<Column<'a>>)> {
-    let stated = recipe.labels.as_ref().or(series.table.labels.as_ref());
+    let stated = options.labels.as_ref().or(series.table.labels.as_ref());
     let mut candidates = match stated {
         Some(names) => names.iter().map(|name| series.table.column(name)).collect::<Result<_>>()?,
         None => series.columns.clone(),
@@ -99,7 +100,8 @@ pub(super) fn groups<'a>(
     candidates.sort_by_cached_key(|&column| (!is_named_as_label(column), !is_text(column)));
     let (mut groups, mut labels) = (vec![rows], Vec::new());
     for (column, is_text) in candidates.into_iter().map(|column| (column, is_text(column))) {
-        if stated.is_some() || groups.iter().any(|rows| tells_apart(column, is_text, rows, &series.moments.seconds)) {
+        if stated.is_some() || groups.iter().any(|rows| tells_apart(column, is_text, rows, &series.timestamps.seconds))
+        {
             let (mut parted, mut places) = (Vec::<Rows>::new(), FxHashMap::default());
             for (group, row) in
                 groups.into_iter().enumerate().flat_map(|(group, rows)| rows.into_iter().map(move |row| (group, row)))
@@ -116,10 +118,10 @@ pub(super) fn groups<'a>(
 }
 
 /// Refuses several `groups`, unless they are to be added up.
-pub(super) fn refuse_several(recipe: &Recipe, groups: &[Rows], labels: &[Column<'_>]) -> Result<()> {
+pub(super) fn refuse_several(options: &LevelOptions, groups: &[Rows], labels: &[Column<'_>]) -> Result<()> {
     let name = |label: &'_ Column<'_>, rows: &Rows| label.of(rows[0] as usize).text.to_owned();
     let differs = |label: &&Column<'_>| groups.iter().any(|rows| name(label, rows) != name(label, &groups[0]));
-    let Some(label) = labels.iter().find(differs).filter(|_| !recipe.sums) else { return Ok(()) };
+    let Some(label) = labels.iter().find(differs).filter(|_| !options.sums) else { return Ok(()) };
     let (names, choice) =
         (listed(groups.iter().map(|rows| name(label, rows))), format!("{}={}", label.title, name(label, &groups[0])));
     let cause = format_args!("the rows are of {} series, which `{}` tells apart: {names}", groups.len(), label.title);

@@ -2,7 +2,7 @@
 
 use super::measure::{Unit, is_in, period_in};
 use super::points::Points;
-use super::{Recipe, TimeSeries, Values, naming};
+use super::{LevelOptions, TimeSeries, Values, naming};
 use crate::Result;
 use crate::input::table::{Cell, Column, is_among};
 
@@ -33,7 +33,7 @@ fn unsettled(cell: Cell<'_>, sign: &str) -> crate::Error {
 
 impl Meaning {
     /// Of the series whose first value is `first`.
-    pub(super) fn new(recipe: &Recipe, series: &TimeSeries<'_>, first: Cell<'_>) -> Result<Self> {
+    pub(super) fn new(options: &LevelOptions, series: &TimeSeries<'_>, first: Cell<'_>) -> Result<Self> {
         let (Column { table, index, title, .. }, width) = (first.column, first.column.table.columns().count());
         let above = table.above.iter().filter(|row| row.len() == width).map(|row| row[index].clone());
         let labels = series.columns.iter().filter(|column| is_among(column.title, NAMES)).map(|column| {
@@ -47,21 +47,21 @@ impl Meaning {
         let units = || names.iter().map(|name| naming::unit(name));
         let per = units().find_map(|unit| unit.per);
         let named = Unit { per, ..units().find(|unit| unit.multiple != 1.0).unwrap_or_default() };
-        let mut unit = match recipe.unit.clone() {
+        let mut unit = match options.unit.clone() {
             Some(given) if given.noun.is_empty() && given.multiple == 1.0 => Unit { per: given.per, ..named },
             Some(given) => Unit { per: given.per.or(named.per), ..given },
             None => named,
         };
         unit.per = unit.per.or_else(|| period_in(first.text, &unit.noun));
-        let is_settled = recipe.unit.is_some() || recipe.values == Some(Values::Levels);
+        let is_settled = options.unit.is_some() || options.values == Some(Values::Levels);
         let mut headings = names.iter().filter(|name| *name == title || name.starts_with('('));
         if let Some(unknown) = headings.find_map(|name| naming::unknown_unit(name)).filter(|_| !is_settled) {
             let help = "give it, as with `unit: \"k jobs/min\"`; `values: Levels` takes the numbers as they stand";
             return Err(first.column.error(format_args!("{unknown:?} is not a known unit")).help(help));
         }
-        if recipe.is_rate
+        if options.is_rate
             && !is_settled
-            && recipe.values.is_none()
+            && options.values.is_none()
             && names.iter().any(|name| naming::is_computed(name))
         {
             let help = "give its unit, as with `unit: \"/min\"`; `values: Levels` takes the numbers as they stand";
@@ -76,8 +76,8 @@ impl Meaning {
         // Datadog gives the seconds that each point counts, and leaves out the points with none.
         let interval = table.first_of(&["interval"]).filter(|_| names.iter().any(|name| name.contains(".as_count()")));
         let interval = interval.and_then(|column| column.of(first.row).text.parse().ok()).filter(|&step| step > 0.0);
-        let step = recipe.step.or(interval).or(series.period).or(series.bucket).or(stated.and_then(|stated| stated.1));
-        let lacks_period = recipe.values.is_none() && step.is_none();
+        let step = options.step.or(interval).or(series.period).or(series.bucket).or(stated.and_then(|stated| stated.1));
+        let lacks_period = options.values.is_none() && step.is_none();
         let meaning = |kind, is_bare| {
             Ok(Self { kind, unit: unit.clone(), step, is_bare, lacks_period: lacks_period && kind == Values::Counts })
         };
@@ -88,9 +88,9 @@ impl Meaning {
             || (table.labels.is_some() && has_mark("Id"))
             || series.bucket.is_some();
         let titled = table.above.iter().flatten().find_map(|text| naming::unit(text).per);
-        match (recipe.values, stated, titled) {
+        match (options.values, stated, titled) {
             (Some(kind), ..) => meaning(kind, false),
-            _ if !recipe.is_rate || (unit.per.is_some() && !(is_count && title == "Sum")) => {
+            _ if !options.is_rate || (unit.per.is_some() && !(is_count && title == "Sum")) => {
                 meaning(Values::Levels, false)
             }
             (_, Some((kind, _)), _) if unit.per.is_none() => meaning(kind, false),

@@ -15,12 +15,12 @@ use std::path::Path;
 
 pub(crate) use measure::{Gauge, Unit};
 pub(crate) use naming::is_scaled;
-pub(crate) use recorded::{Missing, Recipe, Stamp, Values};
+pub(crate) use recorded::{LevelOptions, Missing, Stamp, Values};
 
-use super::moments::{Moments, TimeColumn, is_date, without_suffix};
 use super::selection::{Selection, listed};
 use super::source::Source;
 use super::table::{Column, Header, Table, Unread, is_among};
+use super::timestamps::{TimeColumn, Timestamps, is_date, without_suffix};
 use super::units::parse_rate;
 use crate::{Error, Result};
 
@@ -37,7 +37,7 @@ pub(crate) struct TimeSeries<'a> {
     period: Option<f64>,
     /// All others that have a heading.
     pub(crate) columns: Vec<Column<'a>>,
-    pub(crate) moments: Moments,
+    pub(crate) timestamps: Timestamps,
 }
 
 /// Kibana writes `@timestamp per 5 minutes`.
@@ -110,13 +110,20 @@ impl<'a> TimeSeries<'a> {
         let is_headed = |column: &Column<'a>| !column.title.is_empty() && !column.title.starts_with("Unnamed: ");
         let columns =
             table.columns().filter(|column| is_headed(column) && column.is_kept() && !time.has(*column)).collect();
-        let moments = time.read(table.rows().len(), |row| row, &selection.times)?;
-        Ok(Self { table, time, bucket: bucket(time.time.title).map(|bucket| bucket.1), period: None, columns, moments })
+        let timestamps = time.read(table.rows().len(), |row| row, &selection.times)?;
+        Ok(Self {
+            table,
+            time,
+            bucket: bucket(time.time.title).map(|bucket| bucket.1),
+            period: None,
+            columns,
+            timestamps,
+        })
     }
 
     /// In order of time. Of two rows with one time, the earlier comes first.
     pub(crate) fn rows(&self) -> Vec<u32> {
-        let (seconds, mut rows) = (&self.moments.seconds, (0..self.table.rows().len() as u32).collect::<Vec<_>>());
+        let (seconds, mut rows) = (&self.timestamps.seconds, (0..self.table.rows().len() as u32).collect::<Vec<_>>());
         if seconds[0] > seconds[seconds.len() - 1] {
             rows.reverse();
         }

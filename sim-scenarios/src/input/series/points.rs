@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::meaning::Meaning;
 use super::measure::Gauge;
-use super::{Recipe, TimeSeries, Values};
+use super::{LevelOptions, TimeSeries, Values};
 use crate::Result;
 use crate::input::reading::{evenness, usual_step};
 use crate::input::table::Column;
@@ -23,18 +23,18 @@ pub(super) struct Points {
 impl Points {
     /// Of `column` in `rows`, up to the end of `range`. None if it has no value there.
     pub(super) fn read(
-        recipe: &Recipe,
+        options: &LevelOptions,
         series: &TimeSeries<'_>,
         column: Column<'_>,
         rows: &[u32],
         range: &Range<f64>,
     ) -> Result<Option<(Meaning, Self)>> {
-        let rows = rows.iter().map(|&row| (series.moments.seconds[row as usize], row as usize));
+        let rows = rows.iter().map(|&row| (series.timestamps.seconds[row as usize], row as usize));
         let Some(first) = rows.clone().take_while(|row| row.0 < range.end).find_map(|row| column.value(row.1)) else {
             return Ok(None);
         };
-        let meaning = Meaning::new(recipe, series, first)?;
-        let mut gauge = Gauge::new(meaning.unit.clone(), recipe.is_rate && meaning.kind == Values::Levels);
+        let meaning = Meaning::new(options, series, first)?;
+        let mut gauge = Gauge::new(meaning.unit.clone(), options.is_rate && meaning.kind == Values::Levels);
         let (mut steps, mut empty, mut before) = (Vec::<(f64, f64)>::new(), Vec::new(), first.row);
         for (mut time, row) in rows {
             let Some(cell) = column.value(row) else {
@@ -49,9 +49,9 @@ impl Points {
                 ));
                 break;
             }
-            if row != before && series.moments.seconds[before] == time {
+            if row != before && series.timestamps.seconds[before] == time {
                 let is_copy = series.columns.iter().all(|column| column.of(row).text == column.of(before).text);
-                match series.moments.second_pass(time, series.time.time.of(row), &recipe.selection.times)? {
+                match series.timestamps.second_pass(time, series.time.time.of(row), &options.selection.times)? {
                     Some(later) => time = later,
                     None if is_copy => continue,
                     None => {
@@ -71,7 +71,7 @@ impl Points {
         let is_even = steps.len() > 2
             && usual.is_some_and(|usual| evenness(times, usual) >= if steps.len() == 3 { 1.0 } else { 0.5 });
         let points = Self { steps, empty, usual, is_even };
-        meaning.check(&points, first, series.moments.is_dated()).map(|()| Some((meaning, points)))
+        meaning.check(&points, first, series.timestamps.is_dated()).map(|()| Some((meaning, points)))
     }
 
     /// The usual time between its rows. Empty ones count unless they are only the times of another column's series.

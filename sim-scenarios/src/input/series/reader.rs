@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::meaning::Meaning;
 use super::points::Points;
 use super::stretches::{HOLE, Stretches};
-use super::{Missing, Recipe, Values};
-use crate::input::moments::Moments;
+use super::{LevelOptions, Missing, Values};
 use crate::input::reading::{Hole, Reading, duration};
 use crate::input::selection::listed;
+use crate::input::timestamps::Timestamps;
 use crate::output::format::counted;
 use crate::{Error, Result};
 
@@ -21,8 +21,8 @@ const EVENTS_A_PERIOD: f64 = 100.0;
 
 /// What is left of a file once its table is gone.
 pub(super) struct Reader<'a> {
-    pub(super) recipe: &'a Recipe,
-    pub(super) moments: Moments,
+    pub(super) options: &'a LevelOptions,
+    pub(super) timestamps: Timestamps,
     /// From the first row that is wanted, to where the wanted ones end.
     pub(super) range: Range<f64>,
     /// Where the last period ends, if the file says so.
@@ -37,12 +37,12 @@ impl Reader<'_> {
     }
 
     pub(super) fn events(&mut self) -> Result<Stretches> {
-        let mut times = std::mem::take(&mut self.moments.seconds);
+        let mut times = std::mem::take(&mut self.timestamps.seconds);
         times.retain(|time| self.range.contains(time));
         times.sort_unstable_by(f64::total_cmp);
         let span = times[times.len() - 1] - times[0];
         let is_enough = |period: &f64| period * times.len() as f64 >= EVENTS_A_PERIOD * span;
-        let step = self.recipe.step.or(PERIODS.into_iter().find(is_enough)).unwrap_or(span);
+        let step = self.options.step.or(PERIODS.into_iter().find(is_enough)).unwrap_or(span);
         if span / step > MAX_PERIODS {
             return Err(self.error(&format!("it spans more than the limit of {MAX_PERIODS} steps"), "raise `step`"));
         }
@@ -52,7 +52,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn level(&mut self, series: Vec<(Meaning, Points)>) -> Result<Stretches> {
-        let (recipe, range, is_sum) = (self.recipe, self.range.clone(), series.len() > 1);
+        let (options, range, is_sum) = (self.options, self.range.clone(), series.len() > 1);
         let usual =
             series.iter().filter_map(|(meaning, points)| meaning.step.or_else(|| points.step())).reduce(f64::min);
         let has = |kind| series.iter().any(|one| one.0.kind == kind);
@@ -63,13 +63,13 @@ impl Reader<'_> {
         series.iter().try_for_each(|one| self.check_scale(&one.0, usual))?;
         let summed = if is_sum { format!(", summed over {} series", series.len()) } else { String::new() };
         (self.reading.step, self.reading.values) =
-            (usual, listed(series.iter().map(|one| one.0.words(recipe.is_rate))) + &summed);
+            (usual, listed(series.iter().map(|one| one.0.words(options.is_rate))) + &summed);
         let empty = || series.iter().flat_map(|one| &one.1.empty).copied().filter(|time| range.contains(time));
         let (empty_rows, last_empty) =
             (if is_sum { 0 } else { empty().count() }, empty().fold(f64::NEG_INFINITY, f64::max));
         let stretches = |(meaning, points): (Meaning, Points)| {
             let step = meaning.step.or(usual.filter(|_| points.steps.len() == 1));
-            Stretches::new(points, meaning.kind, step, self.until, self.moments.is_dated())
+            Stretches::new(points, meaning.kind, step, self.until, self.timestamps.is_dated())
         };
         let mut all: Vec<_> = series.into_iter().map(stretches).filter(|one| !one.steps.is_empty()).collect();
         let end = all.iter().map(|one| one.end).reduce(f64::max).ok_or_else(|| {
@@ -83,18 +83,18 @@ impl Reader<'_> {
         all.iter_mut().for_each(|one| one.fit(span, usual.unwrap_or(f64::INFINITY), outside));
         let default = if has_counts { Missing::Zero } else { Missing::Hold };
         self.note_holes(&all, default, empty_rows);
-        if is_sum && recipe.missing.is_none() {
+        if is_sum && options.missing.is_none() {
             Stretches::zero_absences(&mut all);
         }
-        all.iter_mut().for_each(|one| one.fill(recipe.missing.unwrap_or(default)));
+        all.iter_mut().for_each(|one| one.fill(options.missing.unwrap_or(default)));
         Ok(Stretches::sum(all))
     }
 
     /// `scale` must not convert to seconds what is converted already.
     fn check_scale(&mut self, meaning: &Meaning, step: Option<f64>) -> Result<()> {
-        let is_scale = |factor: f64| factor < 1.0 && (self.recipe.scale / factor - 1.0).abs() < 0.05;
+        let is_scale = |factor: f64| factor < 1.0 && (self.options.scale / factor - 1.0).abs() < 0.05;
         match meaning.kind {
-            Values::Counts if self.recipe.values.is_none() && step.is_some_and(|step| is_scale(1.0 / step)) => {
+            Values::Counts if self.options.values.is_none() && step.is_some_and(|step| is_scale(1.0 / step)) => {
                 let help = "leave `scale` out; if it is meant besides, add `values: Counts`";
                 return Err(self.error(
                     "its counts are already converted to a rate per second, and `scale` would do so again",
@@ -117,11 +117,11 @@ impl Reader<'_> {
         holes.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.total_cmp(&b.0)));
         holes.dedup();
         self.reading.holes =
-            holes.iter().map(|&(start, length)| Hole { start: self.moments.show(start), length }).collect();
+            holes.iter().map(|&(start, length)| Hole { start: self.timestamps.show(start), length }).collect();
         // Monitoring drops a row now and then, and the one before stands in well for it.
         let is_rare = holes.iter().map(|hole| hole.1).sum::<f64>() < 0.01 * (all[0].end - self.range.start);
         let warning = match &self.reading.holes[..] {
-            _ if self.recipe.missing.is_some() => return,
+            _ if self.options.missing.is_some() => return,
             [] if empty_rows > 0 => format!("the level holds through {empty_rows} of its rows, which have no value"),
             [longest, others @ ..]
                 if !(default == Missing::Hold
@@ -136,7 +136,7 @@ impl Reader<'_> {
                     _ => "the rate is 0",
                 };
                 let mut hours = holes.iter().filter(|hole| (hole.1 - 3600.0).abs() < 60.0);
-                let zone = hours.find_map(|hole| self.moments.skipped_in(hole.0 + 1800.0));
+                let zone = hours.find_map(|hole| self.timestamps.skipped_in(hole.0 + 1800.0));
                 format!(
                     "there is a hole of {} without values from {}{}, through which {filling}; say what missing rows \
                      mean with `missing: Hold`, `Zero` or `Mean`{}",

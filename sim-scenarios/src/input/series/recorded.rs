@@ -10,10 +10,10 @@ use super::points::Points;
 use super::reader::Reader;
 use super::stretches::HOLE;
 use super::{TimeSeries, Unit, is_time, naming};
-use crate::input::moments::may_hold_days;
 use crate::input::reading::{Reading, duration, gaps, usual_step};
 use crate::input::selection::Selection;
 use crate::input::table::Table;
+use crate::input::timestamps::may_hold_days;
 use crate::output::format::number;
 use crate::{Error, Result};
 
@@ -49,7 +49,7 @@ pub(crate) enum Stamp {
 }
 
 /// How to make a level of a file.
-pub(crate) struct Recipe {
+pub(crate) struct LevelOptions {
     pub(crate) selection: Selection,
     pub(crate) columns: Vec<String>,
     /// The headings that the column is known by, if none is named.
@@ -75,13 +75,13 @@ pub(crate) struct Recorded {
     pub(crate) warnings: Vec<String>,
 }
 
-impl Recipe {
+impl LevelOptions {
     pub(crate) fn read(&self, path: &Path) -> Result<Recorded> {
         let (mut reader, series) = self.read_points(&self.load(path)?)?;
         let level = if self.values == Some(Values::Events) { reader.events()? } else { reader.level(series)? };
-        let Reader { moments, range: Range { start, .. }, mut reading, mut warnings, .. } = reader;
+        let Reader { timestamps, range: Range { start, .. }, mut reading, mut warnings, .. } = reader;
         let length = level.end.is_finite().then(|| (level.end - start).min(sim_core::MAX_TIME));
-        (reading.span, reading.end) = (length.unwrap_or(0.0), moments.show(start + length.unwrap_or(0.0)));
+        (reading.span, reading.end) = (length.unwrap_or(0.0), timestamps.show(start + length.unwrap_or(0.0)));
         (reading.mean, reading.unit) = (Some(self.scale * level.mean()), if self.is_rate { "/s" } else { "" });
         let mut steps = level.steps;
         steps.iter_mut().for_each(|step| *step = (step.0 - start, self.scale * step.1));
@@ -93,7 +93,7 @@ impl Recipe {
         }
         warnings.dedup();
         let warnings =
-            moments.doubt.iter().chain(&warnings).map(|warning| format!("{}: {warning}", reading.path)).collect();
+            timestamps.doubt.iter().chain(&warnings).map(|warning| format!("{}: {warning}", reading.path)).collect();
         Ok(Recorded { steps, length, reading, warnings })
     }
 
@@ -121,7 +121,7 @@ impl Recipe {
                 until = self.move_to_starts(&mut series, &groups)?;
             }
         }
-        let (range, seconds) = (self.selection.range(&series.moments, &table.name)?, &series.moments.seconds);
+        let (range, seconds) = (self.selection.range(&series.timestamps, &table.name)?, &series.timestamps.seconds);
         groups.iter_mut().for_each(|rows| rows.retain(|&row| seconds[row as usize] >= range.start));
         groups.retain(|rows| rows.first().is_some_and(|&row| seconds[row as usize] < range.end));
         choice::refuse_several(self, &groups, &labels)?;
@@ -133,12 +133,12 @@ impl Recipe {
         let reading = Reading {
             rows: seconds.iter().filter(|time| range.contains(time)).count() as u64,
             columns: columns.iter().map(|column| column.title.to_owned()).collect(),
-            ..Reading::new(&table.name, series.time.title(), &series.moments, [range.start; 2])
+            ..Reading::new(&table.name, series.time.title(), &series.timestamps, [range.start; 2])
         };
         let is_export = table.labels.is_some() || !self.selection.only.is_empty() || all.len() > 1;
-        self.agree_on_steps(&mut all, is_export && series.moments.is_dated())
+        self.agree_on_steps(&mut all, is_export && series.timestamps.is_dated())
             .map_err(|error| error.within(&table.name))?;
-        Ok((Reader { recipe: self, moments: series.moments, range, until, reading, warnings: Vec::new() }, all))
+        Ok((Reader { options: self, timestamps: series.timestamps, range, until, reading, warnings: Vec::new() }, all))
     }
 
     /// Flux stamps a window with its end, unless it is asked for the start. Raw points never lie at `_stop`.
@@ -157,8 +157,9 @@ impl Recipe {
     fn move_to_starts(&self, series: &mut TimeSeries<'_>, groups: &[Rows]) -> Result<f64> {
         // Flux cuts the first window short at the start of the range.
         let opening = series.table.columns().find(|column| column.title == "_start" && column.is_constant());
-        let opening = opening.and_then(|column| series.moments.find(column.sample()).ok()).unwrap_or(f64::NEG_INFINITY);
-        let seconds = &mut series.moments.seconds;
+        let opening =
+            opening.and_then(|column| series.timestamps.find(column.sample()).ok()).unwrap_or(f64::NEG_INFINITY);
+        let seconds = &mut series.timestamps.seconds;
         // The last window may be cut short too, so it does not count for the step.
         let step = |rows: &Rows| usual_step(rows.iter().take(2.max(rows.len() - 1)).map(|&row| seconds[row as usize]));
         let step = self.step.or(series.bucket).or_else(|| groups.iter().filter_map(step).reduce(f64::min));

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::input::moments::{TimeOptions, parse_zone};
+use crate::input::timestamps::{TimeOptions, parse_zone};
 
 /// A heading, a format for strftime, and whether the cells leave the zone unsaid.
 const TIME_FORMS: &[(&str, &str, bool)] = &[
@@ -147,11 +147,11 @@ impl Export {
         table.into_inner().unwrap()
     }
 
-    fn recipe(&self) -> Recipe {
+    fn options(&self) -> LevelOptions {
         let zone = self.time_form.2.then(|| parse_zone(self.zone).unwrap());
         let only = matches!(self.layout, Layout::Long).then(|| ("host".to_owned(), "a".to_owned()));
         let times = TimeOptions { zone, ..TimeOptions::default() };
-        Recipe {
+        LevelOptions {
             selection: Selection { times, only: only.into_iter().collect(), ..Selection::default() },
             columns: Vec::new(),
             usual_columns: &[],
@@ -184,7 +184,7 @@ proptest! {
     fn a_series_is_read_back_from_every_form(export in exports()) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, export.text()).unwrap();
-        let read = export.recipe().read(file.path()).map_err(|error| TestCaseError::fail(error.to_string()))?;
+        let read = export.options().read(file.path()).map_err(|error| TestCaseError::fail(error.to_string()))?;
         prop_assert_eq!(read.length, Some((export.step * export.rates.len() as i64) as f64));
         prop_assert!(read.reading.holes.is_empty());
         prop_assert!(read.steps.iter().all(|step| step.0 % export.step as f64 == 0.0));

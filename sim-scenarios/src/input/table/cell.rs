@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::numbers::DecimalMark;
 use super::{Column, is_number};
-use crate::input::moments::clock_seconds;
 use crate::input::series::Unit;
+use crate::input::timestamps::clock_seconds;
 use crate::input::units::{parse_bytes, parse_rate, parse_time};
 use crate::{Error, Result};
 

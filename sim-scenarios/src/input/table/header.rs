@@ -5,8 +5,8 @@ use std::io::{Chain, Read};
 use csv::StringRecord;
 
 use super::{MAX_COLUMNS, is_gap};
-use crate::input::moments::is_date;
 use crate::input::text::TextFile;
+use crate::input::timestamps::is_date;
 use crate::input::units::{parse_bytes, parse_time};
 
 /// How far down the header is looked for.

@@ -165,19 +165,19 @@ async fn respond(State((lab, patience)): State<(Arc<Lab>, Duration)>, request: R
 }
 
 /// Ends the work on a request that has taken too long, or that nobody waits for.
-struct Leash {
+struct Cancellation {
     deadline: Instant,
     is_abandoned: AtomicBool,
 }
 
-impl Progress for Leash {
+impl Progress for Cancellation {
     fn is_interrupted(&self) -> bool {
         self.is_abandoned.load(Ordering::Relaxed) || Instant::now() > self.deadline
     }
 }
 
 /// The page closes the connection of a stale request, which drops its future, and this with it.
-struct Waiter(Arc<Leash>);
+struct Waiter(Arc<Cancellation>);
 
 impl Drop for Waiter {
     fn drop(&mut self) {
@@ -188,11 +188,11 @@ impl Drop for Waiter {
 async fn work(lab: Arc<Lab>, patience: Duration, request: Request) -> Result<String> {
     let body =
         axum::body::to_bytes(request.into_body(), limits::REQUEST_BYTES).await.map_err(|_| limits::too_long())?;
-    let leash = Arc::new(Leash { deadline: Instant::now() + patience, is_abandoned: false.into() });
-    let _waiter = Waiter(Arc::clone(&leash));
-    let answer = tokio::task::spawn_blocking(move || match leash.is_interrupted() {
+    let cancellation = Arc::new(Cancellation { deadline: Instant::now() + patience, is_abandoned: false.into() });
+    let _waiter = Waiter(Arc::clone(&cancellation));
+    let answer = tokio::task::spawn_blocking(move || match cancellation.is_interrupted() {
         true => Err(limits::too_slow()),
-        false => Ok(lab.answer(&body, &*leash)?.to_string()),
+        false => Ok(lab.answer(&body, &*cancellation)?.to_string()),
     });
     answer.await.map_err(|error| Error::run(format_args!("the lab has met a bug: {error}")))?
 }

@@ -5,11 +5,11 @@ use proptest::sample::{Index, select};
 
 use super::*;
 use crate::Example;
-use crate::lab::trial::Fuse;
+use crate::lab::trial::Countdown;
 
 /// A fuse stands in for the time limit.
 fn send(request: &[u8], patience: u32) -> Option<Value> {
-    let answer = LAB.answer(request, &Fuse(patience.into())).map_err(|error| crate::lab::complaint(&error));
+    let answer = LAB.answer(request, &Countdown(patience.into())).map_err(|error| crate::lab::complaint(&error));
     let (Ok(json) | Err(json)) = &answer;
     assert!(json.to_string().len() < 1 << 20);
     answer.ok()

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use sim_mapreduce::Metric;
 
-use super::trial::{Rehearsal, Template, Trial};
+use super::trial::{DryRun, Template, Trial};
 use super::{Case, Curve, Knob, Lesson, Plot, settings};
 use crate::Result;
 use crate::input::text::TextFile;
@@ -41,11 +41,11 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
     let knob_places = knobs.required()?.list(Ok)?;
     let knobs = knob_list(knobs.required()?, &scenario)?;
     let shared = templates(set, &knobs)?;
-    let rehearsal = Rehearsal::new(&scenario, &knobs, &shared);
+    let dry_run = DryRun::new(&scenario, &knobs, &shared);
     let mut classes = Vec::new();
     let mut case = |name: String, own: Vec<Template<'_>>, place: Value<'_>| {
         let templates = [shared.clone(), own].concat();
-        let start = rehearsal.try_out(&templates, place, trial)?;
+        let start = dry_run.try_out(&templates, place, trial)?;
         classes.extend(start.model().workload.class_names().into_iter().map(str::to_owned));
         Ok(Case { name, templates: templates.into_iter().map(|template| template.text).collect() })
     };
@@ -58,7 +58,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
     };
     classes.sort();
     classes.dedup();
-    let (seed, replications) = rehearsal.sampling;
+    let (seed, replications) = dry_run.sampling;
     let choices = list_of(choices.required()?, 2..=6, Value::string)?;
     let answer = answer.required().and_then(|value| match value.count()? {
         answer if (1..=choices.len()).contains(&answer) => Ok(answer),

@@ -19,7 +19,7 @@ pub(super) struct Template<'a> {
     pub(super) place: Value<'a>,
 }
 
-pub(super) struct Rehearsal<'a> {
+pub(super) struct DryRun<'a> {
     base: &'a Scenario,
     knobs: &'a [Knob],
     /// The lesson's one seed, and its one number of replications.
@@ -30,7 +30,7 @@ fn sampling(scenario: &Scenario) -> (u64, u32) {
     (scenario.model().run.seed, scenario.model().run.replications)
 }
 
-impl<'a> Rehearsal<'a> {
+impl<'a> DryRun<'a> {
     pub(super) fn new(base: &'a Scenario, knobs: &'a [Knob], shared: &[Template<'_>]) -> Self {
         let fixed = shared.iter().filter(|template| !template.text.contains('{'));
         let of_run: Vec<_> = fixed

@@ -133,10 +133,10 @@ impl Overlay {
 /// Where the scenario's time 0 falls among the table's times.
 fn start(scenario: &Scenario, measured: &Measurements, given: Option<&str>, warnings: &mut Vec<String>) -> Result<f64> {
     if let Some(text) = given {
-        return measured.moments.find(text).map_err(|error| error.within(&START.to_string()));
+        return measured.timestamps.find(text).map_err(|error| error.within(&START.to_string()));
     }
     let load = scenario.readings().iter().find_map(|reading| reading.origin.as_ref());
-    Ok(match (load, measured.moments.date(0.0)) {
+    Ok(match (load, measured.timestamps.date(0.0)) {
         (Some(load), Some(first)) => load.timestamp().duration_since(first.timestamp()).as_secs_f64(),
         (None, Some(_)) => {
             warnings.push(format!("the scenario has no dates, so it starts at the first row; {START} gives another"));
@@ -148,7 +148,7 @@ fn start(scenario: &Scenario, measured: &Measurements, given: Option<&str>, warn
 
 /// The rows after `start`, for as long as the scenario's recorded loads last.
 fn rows(scenario: &Scenario, measured: &Measurements, start: f64, warnings: &mut Vec<String>) -> Result<Rows> {
-    let (times, show) = (&measured.times, |time| measured.moments.show(time));
+    let (times, show) = (&measured.times, |time| measured.timestamps.show(time));
     let length = scenario.readings().iter().filter(|it| it.step.is_some()).map(|it| it.span).reduce(f64::min);
     let end = start + length.unwrap_or(sim_core::MAX_TIME);
     let kept = times.partition_point(|&time| time <= start)..times.partition_point(|&time| time <= end);
@@ -182,7 +182,7 @@ pub fn backtest(scenario: &Scenario, options: &BacktestOptions, progress: &dyn P
     let rows = rows(scenario, &measured, start, &mut warnings)?;
     let all = rows.times.len();
 
-    let until = options.fit_until.as_deref().map(|text| measured.moments.find(text)).transpose();
+    let until = options.fit_until.as_deref().map(|text| measured.timestamps.find(text)).transpose();
     let split = match until.map_err(|error| error.within(&FIT_UNTIL.to_string()))? {
         _ if options.unknowns.is_empty() => 0,
         Some(until) => rows.times.partition_point(|&time| time <= until - start),
@@ -201,7 +201,7 @@ pub fn backtest(scenario: &Scenario, options: &BacktestOptions, progress: &dyn P
     let paths = rows.simulate(scenario.model(), all, 0..replications, progress)?;
     let series: Vec<_> = (0..rows.columns.len()).map(|column| Overlay::new(&rows, column, &paths)).collect();
     let period = |range: Range<usize>| {
-        let show = |row: usize| measured.moments.show(start + rows.times[row]);
+        let show = |row: usize| measured.timestamps.show(start + rows.times[row]);
         let errors = series.iter().filter_map(|overlay| overlay.discrepancy(range.clone())).collect();
         (!range.is_empty()).then(|| Period {
             from: show(range.start),
@@ -225,7 +225,7 @@ pub fn backtest(scenario: &Scenario, options: &BacktestOptions, progress: &dyn P
         unknowns,
         fitted: period(0..split),
         judged: period(split..all),
-        origin: measured.moments.date(start),
+        origin: measured.timestamps.date(start),
         times: rows.times,
         series,
         warnings,

@@ -3,7 +3,7 @@
 mod scene;
 mod wording;
 
-use scene::Scene;
+use scene::Narrator;
 use serde::Serialize;
 use sim_mapreduce::cluster::{Detail, Simulation};
 use sim_mapreduce::experiment::{Experiment, Progress};
@@ -51,7 +51,7 @@ fn as_run(model: &Model, progress: &dyn Progress) -> Option<Model> {
 }
 
 /// Ends the scene's instant, and tells who was left waiting in it.
-fn waits(scene: &mut Scene<'_>, next: f64, options: ExplainOptions) -> impl Iterator<Item = Sentence> + use<> {
+fn waits(scene: &mut Narrator<'_>, next: f64, options: ExplainOptions) -> impl Iterator<Item = Sentence> + use<> {
     let time = scene.time;
     let told = scene.end_instant(next, options.tasks).into_iter().filter(move |_| time >= options.from);
     told.map(move |text| Sentence { time, text })
@@ -62,7 +62,7 @@ pub(crate) fn explain(scenario: &Scenario, options: ExplainOptions, progress: &d
     let model = as_run(scenario.model(), progress).unwrap_or_else(|| scenario.model().clone());
     let mut simulation = Simulation::new(&model, 0);
     simulation.record(Detail::Causes);
-    let mut scene = Scene::new(&model, simulation.snapshot());
+    let mut scene = Narrator::new(&model, simulation.snapshot());
     let (setting, most) = (scene.setting(), options.events.unwrap_or(WHOLE));
     let (mut events, mut halt) = (Vec::new(), None);
     while events.len() <= most && !simulation.is_over() && !progress.is_interrupted() {

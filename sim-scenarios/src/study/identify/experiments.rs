@@ -37,7 +37,7 @@ const HELD_OUT: Stages = &[REST, [0., 0.6, 0.], [1., 0.6, 0.], [1., 0.2, 0.], [-
 const EXPERIMENTS: [(&str, Stages); 4] = [("Nodes", NODES), ("Load", LOAD), ("Limit", LIMIT), ("Held out", HELD_OUT)];
 
 /// The scenario's cluster without its law or limit, and with everything held at its starting value.
-struct Rig<'a> {
+struct OpenLoop<'a> {
     spec: Spec,
     progress: &'a dyn Progress,
 }
@@ -46,7 +46,7 @@ fn interrupted() -> Error {
     Error::run("interrupted before the experiments were done")
 }
 
-impl<'a> Rig<'a> {
+impl<'a> OpenLoop<'a> {
     fn new(model: &Model, progress: &'a dyn Progress) -> Result<Self> {
         let mut spec = model.to_spec();
         spec.cluster.platform = Some(model.platform());
@@ -200,29 +200,30 @@ impl<'a> Rig<'a> {
 /// Surveys a scenario's cluster, steps its inputs, fits a model, and judges that on further steps.
 pub fn identify(scenario: &Scenario, options: &IdentifyOptions, progress: &dyn Progress) -> Result<Identified> {
     let destination = Identified::destination(options, scenario.files())?;
-    let mut rig = Rig::new(scenario.model(), progress)?;
-    if let Some(overload) = OfferedLoad::of(&Model::new(rig.spec.clone())?).warning() {
+    let mut open_loop = OpenLoop::new(scenario.model(), progress)?;
+    if let Some(overload) = OfferedLoad::of(&Model::new(open_loop.spec.clone())?).warning() {
         return Err(Error::input(overload).help("identify it at a size that carries its load"));
     }
-    let (throughputs, mut sensors) = (rig.throughputs()?, rig.spec.sensors.unwrap_or_default());
+    let (throughputs, mut sensors) = (open_loop.throughputs()?, open_loop.spec.sensors.unwrap_or_default());
     let saturation_nodes = saturation_point(&throughputs, ELASTICITY);
     if let Some(nodes) = saturation_nodes.filter(|_| options.adopt) {
-        rig.spec.cluster.nodes = Level::fixed(nodes);
+        open_loop.spec.cluster.nodes = Level::fixed(nodes);
     }
-    let suggested_window = rig.shortest_window(sensors.period, options.noise)?;
+    let suggested_window = open_loop.shortest_window(sensors.period, options.noise)?;
     sensors.window = suggested_window.filter(|_| options.adopt).unwrap_or(sensors.window);
-    let response = rig.steady(rig.spec.cluster.nodes.initial(), Metric::ResponseTime)?;
-    let slowest = sensors.window.max(response).max(rig.spec.cluster.boot.mean());
+    let response = open_loop.steady(open_loop.spec.cluster.nodes.initial(), Metric::ResponseTime)?;
+    let slowest = sensors.window.max(response).max(open_loop.spec.cluster.boot.mean());
     sensors.period *= (slowest / sensors.period / MOST_SAMPLES_A_WINDOW).ceil();
-    rig.spec.sensors = Some(sensors);
+    open_loop.spec.sensors = Some(sensors);
 
-    let can_limit = matches!(&rig.spec.workload.arrivals, Arrivals::Clients { count, retry, .. }
+    let can_limit = matches!(&open_loop.spec.workload.arrivals, Arrivals::Clients { count, retry, .. }
         if count.initial() > 1 && retry.mean() > sim_core::RESOLUTION);
     let plans = EXPERIMENTS.into_iter().filter(|plan| plan.1 != LIMIT || can_limit);
-    let records = plans.map(|(name, stages)| rig.record(name, stages, sensors, response)).collect::<Result<_>>()?;
-    let longest_delay = (sensors.window / 2.0 + rig.spec.cluster.boot.mean() + 2.0 * response) / sensors.period;
+    let records =
+        plans.map(|(name, stages)| open_loop.record(name, stages, sensors, response)).collect::<Result<_>>()?;
+    let longest_delay = (sensors.window / 2.0 + open_loop.spec.cluster.boot.mean() + 2.0 * response) / sensors.period;
     let sampling = (sensors.period, longest_delay.ceil() as usize);
-    let remedy = rig.remedy(scenario.model().control.as_ref().map_or(1, |control| control.min_nodes))?;
+    let remedy = open_loop.remedy(scenario.model().control.as_ref().map_or(1, |control| control.min_nodes))?;
     let mut identified = Identified::fit(scenario.name().to_owned(), records, sampling, &remedy, options)?;
     identified.survey = Some(Survey { throughputs, saturation_nodes, suggested_window, window: sensors.window });
     identified.scenario = Some(scenario.text().to_owned());

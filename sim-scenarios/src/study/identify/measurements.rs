@@ -33,7 +33,7 @@ type Columns = Vec<Vec<(f64, f64)>>;
 fn read(path: &Path) -> Result<Columns> {
     let table = TimeSeries::open(path, None)?.load(&[], |_| true)?;
     let series = TimeSeries::new(&table, &Selection::default())?;
-    let (rows, seconds) = (series.rows(), &series.moments.seconds);
+    let (rows, seconds) = (series.rows(), &series.timestamps.seconds);
     let values = |&(names, is_required, read): &(&[&str], bool, Read)| {
         // In mrsim's own series, the windowed reading is the one that a law acts on.
         let sensed =

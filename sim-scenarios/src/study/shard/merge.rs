@@ -8,9 +8,9 @@ use serde::Serialize;
 use sim_mapreduce::experiment::Results;
 
 use super::Shard;
+use super::check::{self, Named};
 use super::label::{Grid, Label};
 use super::part::Work;
-use super::roll::{self, Named};
 use crate::input::text::TextFile;
 use crate::study::argument::SHARD;
 use crate::study::{Header, Outcome, Run, Sweep, SweepOptions};
@@ -32,11 +32,13 @@ pub enum Merged {
 /// Merges all the shards of one study, in any order. Each is a name for messages, and the
 /// [JSON](super::Part::json) of a part. Nothing else is read.
 pub fn merge(parts: impl IntoIterator<Item = (impl Display, impl AsRef<str>)>) -> Result<Merged> {
-    combine(&roll::call(parts.into_iter().map(|(name, text)| Ok((name.to_string(), text))))?)
+    combine(&check::complete(parts.into_iter().map(|(name, text)| Ok((name.to_string(), text))))?)
 }
 
 pub(crate) fn merge_files(paths: &[PathBuf]) -> Result<Merged> {
-    combine(&roll::call(paths.iter().map(|path| TextFile::read(path, MAX_SIZE).map(|file| (file.name, file.text))))?)
+    combine(&check::complete(
+        paths.iter().map(|path| TextFile::read(path, MAX_SIZE).map(|file| (file.name, file.text))),
+    )?)
 }
 
 fn combine(parts: &[Named]) -> Result<Merged> {

@@ -1,9 +1,9 @@
 //! A run or a sweep in shards, which are done apart and merged into the very same result.
 
+mod check;
 pub(crate) mod label;
 mod merge;
 mod part;
-mod roll;
 #[cfg(all(test, feature = "reports"))]
 mod stored;
 

@@ -9,7 +9,7 @@ use sim_mapreduce::experiment::{Divergence, Marked, Method, OfferedLoad, Progres
 use sim_mapreduce::model::Model;
 
 use super::{Mode, SweepOptions};
-use crate::study::portion::Portion;
+use crate::study::sub_progress::SubProgress;
 use crate::study::{self, Class, JobCounts, Metrics, Prediction, Run, RunOptions};
 use crate::{Error, Result, Scenario, Setting};
 
@@ -85,7 +85,7 @@ impl Point {
         progress: &dyn Progress,
     ) -> Result<Option<Self>> {
         let run_options = RunOptions { precision: options.precision, ..RunOptions::default() };
-        let progress = Portion::new(progress, 1, scenario.model().run.replications);
+        let progress = SubProgress::new(progress, 1, scenario.model().run.replications);
         let simulated = |run: Run, models| {
             (!run.partial).then(|| Self {
                 replications: run.replications,

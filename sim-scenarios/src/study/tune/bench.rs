@@ -17,8 +17,8 @@ use sim_mapreduce::model::Model;
 use super::space::{Space, reason};
 use crate::study::Target;
 use crate::study::checkpoint::{self, Checkpoint};
-use crate::study::portion::Portion;
 use crate::study::recommendation::measured_seconds;
+use crate::study::sub_progress::SubProgress;
 use crate::{Error, Result, Scenario, Setting};
 
 /// How a candidate did in one scenario, or why it is invalid or halted.
@@ -135,7 +135,7 @@ impl<'a> Bench<'a> {
             let (values, units) = (runner.values.as_deref(), heat.replications - runner.replications);
             runner.batches.resize_with(self.scenarios.len(), Default::default);
             let measure = |(at, batches)| {
-                self.recall_or_run(at, values, heat, batches, &Portion::new(self.progress, units, units))
+                self.recall_or_run(at, values, heat, batches, &SubProgress::new(self.progress, units, units))
             };
             let measures = runner.batches.par_iter_mut().enumerate().map(measure).collect::<Result<Option<_>>>()?;
             Ok(measures.map(|measures| (runner.measures, runner.replications) = (measures, heat.replications)))

@@ -9,7 +9,7 @@ use super::space::Space;
 use super::wording::aim;
 use crate::document::Value;
 use crate::study::Target;
-use crate::study::portion::Portion;
+use crate::study::sub_progress::SubProgress;
 use crate::text::words::spoken;
 use crate::{Scenario, Setting};
 
@@ -24,7 +24,7 @@ pub(super) fn out_of_reach(
     round: Round,
     progress: &dyn Progress,
 ) -> Option<String> {
-    let (model, progress) = (scenario.model(), Portion::new(progress, round.replications, round.replications));
+    let (model, progress) = (scenario.model(), SubProgress::new(progress, round.replications, round.replications));
     let most = model.control.as_ref()?.max_nodes;
     // More nodes, or fewer jobs let in, would be another way.
     let may_reject = model.slo.is_some_and(|slo| slo.availability.is_some()) && model.can_reject();

@@ -7,7 +7,7 @@ use super::bench::{Measure, Measured, Round};
 use super::goal::{Goal, Judged, excess};
 use super::space::reason;
 use crate::study::compare::differences;
-use crate::study::portion::Portion;
+use crate::study::sub_progress::SubProgress;
 use crate::study::{self, Metrics, RunOptions, Target};
 use crate::{Error, Result, Scenario};
 
@@ -66,7 +66,7 @@ pub(super) fn judge(
     round: Round,
     progress: &dyn Progress,
 ) -> Option<Judgement> {
-    let progress = Portion::new(progress, 2 * round.replications, 2 * round.replications);
+    let progress = SubProgress::new(progress, 2 * round.replications, 2 * round.replications);
     let [before, after] = [Ok(start), tuned.as_ref().map_err(Error::clone)]
         .map(|scenario| study::run(&round.of(scenario?)?, &RunOptions::default(), &progress));
     if [&before, &after].into_iter().flatten().any(|run| run.partial) {

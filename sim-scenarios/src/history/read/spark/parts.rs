@@ -58,7 +58,7 @@ pub(super) struct Part {
 }
 
 #[derive(Default)]
-struct Gathered {
+struct LogParts {
     log: Log,
     parts: BTreeMap<Place, Part>,
 }
@@ -66,7 +66,7 @@ struct Gathered {
 /// The logs that were begun. The order in which their files are read does not matter.
 #[derive(Default)]
 pub(in crate::history::read) struct Logs {
-    all: Vec<Gathered>,
+    all: Vec<LogParts>,
     /// Where the rolled ones are, by their folder and name.
     rolled: HashMap<(PathBuf, String), usize>,
 }
@@ -81,8 +81,8 @@ impl Logs {
             }
             None => (self.all.len(), Place::Last),
         };
-        self.all.resize_with(self.all.len().max(index + 1), Gathered::default);
-        let Gathered { log, parts } = &mut self.all[index];
+        self.all.resize_with(self.all.len().max(index + 1), LogParts::default);
+        let LogParts { log, parts } = &mut self.all[index];
         if parts.contains_key(&place) {
             return None;
         }
@@ -96,7 +96,7 @@ impl Logs {
     }
 }
 
-impl Gathered {
+impl LogParts {
     fn finish(mut self, notes: &mut Vec<String>) -> Result<Log> {
         let number = |(place, part): (&Place, &Part)| match *place {
             Place::Numbered(number, _) => Some(number),

@@ -13,9 +13,9 @@ use crate::history::job::LATEST;
 /// Milliseconds, unless the log gives none that can be.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(from = "Option<i64>")]
-pub(super) struct Moment(pub(super) Option<i64>);
+pub(super) struct Millis(pub(super) Option<i64>);
 
-impl From<Option<i64>> for Moment {
+impl From<Option<i64>> for Millis {
     fn from(time: Option<i64>) -> Self {
         Self(time.filter(|time| (0..LATEST).contains(time)))
     }
@@ -49,7 +49,7 @@ pub(super) struct Application {
     #[serde(rename = "App Attempt ID")]
     pub(super) attempt: Option<String>,
     #[serde(rename = "Timestamp")]
-    pub(super) time: Moment,
+    pub(super) time: Millis,
     #[serde(rename = "ExitCode")]
     pub(super) exit_code: Option<i64>,
 }
@@ -63,7 +63,7 @@ pub(super) struct Environment {
 #[derive(Deserialize)]
 pub(super) struct Executor {
     #[serde(rename = "Timestamp")]
-    pub(super) time: Moment,
+    pub(super) time: Millis,
     #[serde(rename = "Executor ID")]
     pub(super) id: Name,
     #[serde(rename = "Executor Info")]
@@ -75,7 +75,7 @@ pub(super) struct ExecutorInfo {
     #[serde(rename = "Total Cores")]
     pub(super) cores: Option<u32>,
     #[serde(rename = "Request Time", default)]
-    pub(super) request: Moment,
+    pub(super) request: Millis,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +83,7 @@ pub(super) struct JobStart {
     #[serde(rename = "Job ID")]
     pub(super) id: u64,
     #[serde(rename = "Submission Time", default)]
-    pub(super) submit: Moment,
+    pub(super) submit: Millis,
     #[serde(rename = "Stage IDs", default)]
     pub(super) stage_ids: Vec<u32>,
     #[serde(rename = "Stage Infos", default)]
@@ -117,13 +117,13 @@ pub(super) struct JobEnd {
     #[serde(rename = "Job ID")]
     pub(super) id: u64,
     #[serde(rename = "Completion Time", default)]
-    pub(super) end: Moment,
+    pub(super) end: Millis,
     #[serde(rename = "Job Result")]
-    pub(super) result: Option<Verdict>,
+    pub(super) result: Option<JobResult>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Verdict {
+pub(super) struct JobResult {
     #[serde(rename = "Result", alias = "Reason")]
     pub(super) name: String,
 }
@@ -145,9 +145,9 @@ pub(super) struct StageInfo {
     #[serde(rename = "RDD Info", default)]
     pub(super) rdds: Vec<Rdd>,
     #[serde(rename = "Submission Time", default)]
-    pub(super) submit: Moment,
+    pub(super) submit: Millis,
     #[serde(rename = "Completion Time", default)]
-    pub(super) end: Moment,
+    pub(super) end: Millis,
     #[serde(rename = "Failure Reason")]
     pub(super) failure: Option<IgnoredAny>,
     #[serde(rename = "Number of Tasks", default)]
@@ -183,7 +183,7 @@ pub(super) struct TaskEnd {
     #[serde(rename = "Stage Attempt ID", default)]
     pub(super) stage_attempt: i32,
     #[serde(rename = "Task End Reason")]
-    pub(super) reason: Option<Verdict>,
+    pub(super) reason: Option<JobResult>,
     #[serde(rename = "Task Info")]
     pub(super) info: TaskInfo,
     #[serde(rename = "Task Metrics")]
@@ -197,9 +197,9 @@ pub(super) struct TaskInfo {
     #[serde(rename = "Index")]
     pub(super) index: Option<u64>,
     #[serde(rename = "Launch Time")]
-    pub(super) launch: Moment,
+    pub(super) launch: Millis,
     #[serde(rename = "Finish Time")]
-    pub(super) finish: Moment,
+    pub(super) finish: Millis,
     #[serde(rename = "Executor ID", default)]
     pub(super) executor: Name,
     #[serde(rename = "Speculative", default)]
@@ -215,5 +215,5 @@ pub(super) struct TaskMetrics {
 #[derive(Deserialize)]
 pub(super) struct ShuffleRead {
     #[serde(rename = "Fetch Wait Time", default)]
-    pub(super) fetch_wait: Moment,
+    pub(super) fetch_wait: Millis,
 }

@@ -14,9 +14,9 @@ use jiff::civil::Time;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use spelling::{Order, Spelt};
+use spelling::{DateFields, DateOrder};
 pub(crate) use spelling::{clock_seconds, is_date};
-use zones::Mark;
+use zones::StatedZone;
 pub(crate) use zones::parse_zone;
 
 use super::table::{Cell, Column, is_among, is_gap, key};
@@ -155,14 +155,14 @@ impl<'a> TimeColumn<'a> {
     }
 
     /// Reads the `count` rows that `row` gives.
-    pub(crate) fn read(self, count: usize, row: impl Fn(usize) -> usize, options: &TimeOptions) -> Result<Moments> {
-        Moments::read(Stamps { count, place: &|index| (&self, row(index)) }, options)
+    pub(crate) fn read(self, count: usize, row: impl Fn(usize) -> usize, options: &TimeOptions) -> Result<Timestamps> {
+        Timestamps::read(Stamps { count, place: &|index| (&self, row(index)) }, options)
     }
 }
 
 /// A column of times, read.
 #[derive(Debug)]
-pub(crate) struct Moments {
+pub(crate) struct Timestamps {
     /// Each row's time. Dates and Unix times count from the earliest, and others stand as written.
     pub(crate) seconds: Vec<f64>,
     /// How they were read, in words.
@@ -177,7 +177,7 @@ pub(crate) struct Moments {
     is_bare: bool,
 }
 
-impl Moments {
+impl Timestamps {
     /// Reads `stamps`, which are not empty, as one column: they get one spelling and one origin.
     pub(crate) fn read(stamps: Stamps<'_>, given: &TimeOptions) -> Result<Self> {
         if let Some(cell) = stamps.cells().find(|cell| is_gap(cell.text)) {
@@ -191,9 +191,9 @@ impl Moments {
         }
         let options = given.under(first.column.unit);
         let pattern = options.format.as_deref().filter(|format| format.contains('%'));
-        let has_order = options.format.as_deref().and_then(Order::of).is_some();
+        let has_order = options.format.as_deref().and_then(DateOrder::of).is_some();
         let is_joined = is_date(stamps.day(0)) && first.text.contains(':');
-        let moments = match pattern.filter(|_| !is_joined).and_then(|format| clocks(format, stamps)) {
+        let timestamps = match pattern.filter(|_| !is_joined).and_then(|format| clocks(format, stamps)) {
             Some(seconds) => counted::times_of_day(stamps, seconds, options.given_as)?,
             None if has_order || (pattern.is_some() && !is_joined) => return dates::read(stamps, &options),
             None if is_joined || are_dates(stamps, options.format.is_some()) => {
@@ -202,10 +202,12 @@ impl Moments {
             None => counted::read(stamps, &options, given.format.is_some())?,
         };
         // Times beside a column of days may count from one start, but then they go on from one day to the next.
-        let way = |index: usize| moments.seconds[index].total_cmp(&moments.seconds[index - 1]);
+        let way = |index: usize| timestamps.seconds[index].total_cmp(&timestamps.seconds[index - 1]);
         let mut nights =
-            (1..stamps.count).filter(|&index| !moments.is_dated() && stamps.day(index) != stamps.day(index - 1));
-        let Some(night) = nights.find(|&index| way(index).is_eq() || way(index) != way(1)) else { return Ok(moments) };
+            (1..stamps.count).filter(|&index| !timestamps.is_dated() && stamps.day(index) != stamps.day(index - 1));
+        let Some(night) = nights.find(|&index| way(index).is_eq() || way(index) != way(1)) else {
+            return Ok(timestamps);
+        };
         let advice = options.given_as.advice("time_format", "%Y-%m-%d %H%M");
         let help = format_args!("write the days as dates and the times as h:mm:ss, or {advice} or the like");
         Err(stamps.cell(night).error("the times start again on each day, so they need to be read with it").help(help))
@@ -216,9 +218,9 @@ impl Moments {
         Self { seconds, spelling, unit: 1.0, doubt: None, start: None, is_bare: false }
     }
 
-    fn dated(moments: &[Timestamp], zone: TimeZone, spelling: String) -> Self {
-        let first = moments.iter().copied().min().unwrap_or_default();
-        let seconds = moments.iter().map(|moment| moment.duration_since(first).as_secs_f64()).collect();
+    fn dated(timestamps: &[Timestamp], zone: TimeZone, spelling: String) -> Self {
+        let first = timestamps.iter().copied().min().unwrap_or_default();
+        let seconds = timestamps.iter().map(|moment| moment.duration_since(first).as_secs_f64()).collect();
         Self { start: Some((first, zone)), ..Self::elapsed(seconds, spelling) }
     }
 
@@ -246,8 +248,8 @@ impl Moments {
 
     /// Where a date with the year first, a Unix time or a time such as `2h` falls among [`Self::seconds`].
     pub(crate) fn find(&self, text: &str) -> Result<f64> {
-        let spelt = Spelt::new(text).filter(|_| text.get(..4).is_some_and(|year| year.parse::<u16>().is_ok()));
-        let date = spelt.and_then(|(spelt, mark)| Some((spelt.local(Order::Year)?, mark)));
+        let spelt = DateFields::new(text).filter(|_| text.get(..4).is_some_and(|year| year.parse::<u16>().is_ok()));
+        let date = spelt.and_then(|(spelt, mark)| Some((spelt.local(DateOrder::Year)?, mark)));
         let time = clock_seconds(text).or_else(|| parse_time(text).ok());
         let unreadable = || {
             Error::input(format_args!("{text:?} is neither a date with the year first nor a time"))
@@ -256,9 +258,9 @@ impl Moments {
         let moment = match (&self.start, date) {
             (Some((_, zone)), Some((date, mark))) => {
                 let zone = match mark {
-                    Mark::None => Some(zone.clone()),
-                    Mark::Offset(offset) => Some(offset.to_time_zone()),
-                    Mark::Name(name) => zones::in_date(&name),
+                    StatedZone::None => Some(zone.clone()),
+                    StatedZone::Offset(offset) => Some(offset.to_time_zone()),
+                    StatedZone::Name(name) => zones::in_date(&name),
                 };
                 Some(zone.and_then(|zone| zone.to_timestamp(date).ok()).ok_or_else(unreadable)?)
             }

@@ -15,7 +15,7 @@ const CHANGING: &str = "Europe/Paris Europe/London Europe/Athens America/New_Yor
 
 /// What a date says of its zone.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Mark {
+pub(super) enum StatedZone {
     None,
     Offset(Offset),
     /// As in `Europe/Paris` or `CET`.
@@ -33,7 +33,7 @@ fn offset(text: &str) -> Option<Offset> {
     Offset::from_seconds(if sign == "-" { -seconds } else { seconds }).ok()
 }
 
-impl Mark {
+impl StatedZone {
     pub(super) fn new(text: &str) -> Option<Self> {
         let text = text.trim().trim_matches(['[', ']']);
         // Go, Java and JavaScript put a name after the offset.

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use sim_mapreduce::experiment::Progress;
 
 /// Reports some replications as a fixed number of the study's units, however they end.
-pub(super) struct Portion<'a> {
+pub(super) struct SubProgress<'a> {
     study: &'a dyn Progress,
     units_per_replication: f64,
     left: Mutex<f64>,
 }
 
-impl<'a> Portion<'a> {
+impl<'a> SubProgress<'a> {
     pub(super) fn new(study: &'a dyn Progress, units: u32, replications: u32) -> Self {
         Self {
             study,
@@ -21,7 +21,7 @@ impl<'a> Portion<'a> {
     }
 }
 
-impl Progress for Portion<'_> {
+impl Progress for SubProgress<'_> {
     fn advance(&self, share: f64) {
         let mut left = self.left.lock().expect("subtracting does not panic");
         let step = (share * self.units_per_replication).min(*left);
@@ -38,7 +38,7 @@ impl Progress for Portion<'_> {
     }
 }
 
-impl Drop for Portion<'_> {
+impl Drop for SubProgress<'_> {
     fn drop(&mut self) {
         self.advance(f64::INFINITY);
     }

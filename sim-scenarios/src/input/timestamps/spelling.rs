@@ -4,17 +4,17 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime;
 use jiff::fmt::temporal::Pieces;
 
-use super::zones::Mark;
+use super::zones::StatedZone;
 
 /// Which of a day's three fields is which.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Order {
+pub(super) enum DateOrder {
     Year,
     Month,
     Day,
 }
 
-impl Order {
+impl DateOrder {
     pub(super) const ALL: [Self; 3] = [Self::Year, Self::Month, Self::Day];
 
     /// The order in a format such as `%d/%m/%Y` or `dd/mm/yyyy`.
@@ -43,7 +43,7 @@ enum Field {
 
 /// A date whose fields may still be read in several orders.
 #[derive(Clone, Copy)]
-pub(super) struct Spelt {
+pub(super) struct DateFields {
     fields: [Field; 3],
     /// Dots are the mark of countries that put the day first.
     is_dotted: bool,
@@ -109,23 +109,23 @@ fn fields(day: &str, year: &str) -> Option<[Field; 3]> {
     fields.try_into().ok()
 }
 
-impl From<DateTime> for Spelt {
+impl From<DateTime> for DateFields {
     fn from(time: DateTime) -> Self {
         let fields = [Field::Year(time.year()), Field::Short(time.month()), Field::Short(time.day())];
         Self { fields, is_dotted: false, clock: time.time() }
     }
 }
 
-impl Spelt {
+impl DateFields {
     /// With what the text says of its zone.
-    pub(super) fn new(text: &str) -> Option<(Self, Mark)> {
+    pub(super) fn new(text: &str) -> Option<(Self, StatedZone)> {
         let expanded = expanded(text);
         let text = expanded.as_deref().unwrap_or(text.trim_start_matches('['));
         if text.as_bytes().get(4) == Some(&b'-')
             && let Ok(iso) = Pieces::parse(text)
             && iso.time_zone_annotation().is_none()
         {
-            let mark = iso.to_numeric_offset().map_or(Mark::None, Mark::Offset);
+            let mark = iso.to_numeric_offset().map_or(StatedZone::None, StatedZone::Offset);
             return Some((iso.date().to_datetime(iso.time().unwrap_or_default()).into(), mark));
         }
         let (day, (clock, rest)) = match clock_start(text) {
@@ -135,24 +135,24 @@ impl Spelt {
         // Java and `date` end with the year.
         let (zone, last) = rest.rsplit_once(' ').unwrap_or(("", rest));
         let (zone, year) = if last.len() == 4 && digits(last) == 4 { (zone, last) } else { (rest, "") };
-        Some((Self { fields: fields(day, year)?, is_dotted: day.contains('.'), clock }, Mark::new(zone)?))
+        Some((Self { fields: fields(day, year)?, is_dotted: day.contains('.'), clock }, StatedZone::new(zone)?))
     }
 
     /// Whether anyone writes such fields in this order unasked.
-    pub(super) fn is_customary(self, order: Order) -> bool {
+    pub(super) fn is_customary(self, order: DateOrder) -> bool {
         match (order, self.fields) {
-            (Order::Year, [Field::Short(_), month, _]) => !self.is_dotted && matches!(month, Field::Short(_)),
-            (Order::Month, [Field::Short(_), ..]) => !self.is_dotted,
+            (DateOrder::Year, [Field::Short(_), month, _]) => !self.is_dotted && matches!(month, Field::Short(_)),
+            (DateOrder::Month, [Field::Short(_), ..]) => !self.is_dotted,
             _ => true,
         }
     }
 
     /// The time that the clock on the wall showed.
-    pub(super) fn local(self, order: Order) -> Option<DateTime> {
+    pub(super) fn local(self, order: DateOrder) -> Option<DateTime> {
         let (year, month, day) = match (order, self.fields) {
-            (Order::Year, [year, month, day])
-            | (Order::Month, [month, day, year])
-            | (Order::Day, [day, month, year]) => (year, month, day),
+            (DateOrder::Year, [year, month, day])
+            | (DateOrder::Month, [month, day, year])
+            | (DateOrder::Day, [day, month, year]) => (year, month, day),
         };
         let year = match year {
             Field::Year(year) => year,
@@ -167,7 +167,7 @@ impl Spelt {
 
 /// Whether `text` is a date in any known spelling.
 pub(crate) fn is_date(text: &str) -> bool {
-    Spelt::new(text).is_some_and(|(spelt, _)| Order::ALL.iter().any(|&order| spelt.local(order).is_some()))
+    DateFields::new(text).is_some_and(|(spelt, _)| DateOrder::ALL.iter().any(|&order| spelt.local(order).is_some()))
 }
 
 /// Seconds from `h:mm:ss`, where hours may pass 24 or days may come first, or from a time of day such as `9:30 PM`.

@@ -49,7 +49,7 @@ impl Figures {
 
 /// Times are seconds since the application's start.
 #[derive(Clone)]
-pub(super) struct Passage {
+pub(super) struct SimulatedRun {
     pub(super) time: f64,
     /// When each stage was ready, and when it was done.
     pub(super) spans: Vec<(f64, f64)>,
@@ -81,7 +81,7 @@ pub(super) fn simulate(
     spec: &Spec,
     replication: u32,
     progress: &dyn Progress,
-) -> Result<Passage> {
+) -> Result<SimulatedRun> {
     let is_plain =
         application.kind == ApplicationKind::Batch && spec.control.is_none() && spec.cluster.queues.is_empty();
     let is_whole = is_plain || application.requests.is_empty();
@@ -118,5 +118,5 @@ pub(super) fn simulate(
     loaded.for_each(|change| change.0 -= application.executors.loading);
     let executors = head_count(changes);
     let job_times = application.jobs.iter().map(|job| job.time(&spans, first_executor)).collect();
-    Ok(Passage { time, figures: Figures::new(&executors, time, job_times), spans, executors })
+    Ok(SimulatedRun { time, figures: Figures::new(&executors, time, job_times), spans, executors })
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 
-use super::{GivenAs, Moments, Stamps, TimeOptions, clocks, zones};
+use super::{GivenAs, Stamps, TimeOptions, Timestamps, clocks, zones};
 use crate::Result;
 use crate::input::reading::gaps;
 use crate::input::table::Cell;
@@ -34,7 +34,7 @@ pub(super) fn unix_time(text: &str, number: f64, nanoseconds: f64) -> Option<Tim
 }
 
 /// `is_told` says that the unit is the user's own word, and not a heading's.
-pub(super) fn read(stamps: Stamps<'_>, options: &TimeOptions, is_told: bool) -> Result<Moments> {
+pub(super) fn read(stamps: Stamps<'_>, options: &TimeOptions, is_told: bool) -> Result<Timestamps> {
     let (unit, first) = (options.format.as_deref(), stamps.cell(0));
     let advice = |format: &str| options.given_as.advice("time_format", format);
     let ambiguous =
@@ -48,8 +48,8 @@ pub(super) fn read(stamps: Stamps<'_>, options: &TimeOptions, is_told: bool) -> 
         } else if unit.is_none() && may_be_serial_dates(numbers) {
             let help = "format the column as dates, or end its heading with `(s)` or `(days)`";
             return Err(ambiguous("a spreadsheet's count of days").help(help));
-        } else if let Some(moments) = unix(stamps, numbers, unit.map(|_| size), is_told, options)? {
-            return Ok(moments);
+        } else if let Some(timestamps) = unix(stamps, numbers, unit.map(|_| size), is_told, options)? {
+            return Ok(timestamps);
         }
     }
     let time = |cell: Cell<'_>| match cell.as_number()?.map(|number| number * size) {
@@ -72,7 +72,7 @@ pub(super) fn read(stamps: Stamps<'_>, options: &TimeOptions, is_told: bool) -> 
         Some(unit) if size != 1.0 => format!("times from a start, in {unit}"),
         _ => "seconds from a start".to_owned(),
     };
-    Ok(Moments { unit: size, ..Moments::elapsed(seconds, spelling) })
+    Ok(Timestamps { unit: size, ..Timestamps::elapsed(seconds, spelling) })
 }
 
 /// The format of a clock or a date without separators, if the numbers show signs of having one.
@@ -105,7 +105,7 @@ fn unix(
     stated: Option<f64>,
     is_told: bool,
     options: &TimeOptions,
-) -> Result<Option<Moments>> {
+) -> Result<Option<Timestamps>> {
     let usual = *numbers.to_vec().select_nth_unstable_by(numbers.len() / 2, f64::total_cmp).1;
     let stray = numbers.iter().position(|&number| unix_unit(number) != unix_unit(usual));
     let advice = |format: &str| options.given_as.advice("time_format", format);
@@ -138,12 +138,15 @@ fn unix(
             refuse(0, "is a Unix time that a spreadsheet has rounded", "use the export as it was downloaded")
         }
         _ => {
-            let moments = stamps.cells().zip(numbers).map(|(cell, &number)| unix_time(cell.text, number, nanoseconds));
+            let timestamps =
+                stamps.cells().zip(numbers).map(|(cell, &number)| unix_time(cell.text, number, nanoseconds));
             let zone = options.zone.clone().unwrap_or(TimeZone::UTC);
             let spelling = format!("Unix {name}, shown in {}", zones::name(&zone));
-            let dated =
-                |moments: Vec<_>| Moments { unit: nanoseconds / 1e9, ..Moments::dated(&moments, zone, spelling) };
-            Ok(moments.collect::<Option<_>>().map(dated))
+            let dated = |timestamps: Vec<_>| Timestamps {
+                unit: nanoseconds / 1e9,
+                ..Timestamps::dated(&timestamps, zone, spelling)
+            };
+            Ok(timestamps.collect::<Option<_>>().map(dated))
         }
     }
 }
@@ -156,11 +159,11 @@ fn may_be_serial_dates(numbers: &[f64]) -> bool {
 }
 
 /// Clocks without dates. They pass midnight if that puts the rows in order.
-pub(super) fn times_of_day(stamps: Stamps<'_>, seconds: Vec<f64>, given_as: GivenAs) -> Result<Moments> {
+pub(super) fn times_of_day(stamps: Stamps<'_>, seconds: Vec<f64>, given_as: GivenAs) -> Result<Timestamps> {
     let is_in_order = |times: &[f64]| times.is_sorted() || times.iter().rev().is_sorted();
     let leap = gaps(seconds.iter().copied()).position(|gap| gap <= -3600.0 || gap > DAY / 2.0);
     let Some(leap) = leap.filter(|_| !seconds.is_sorted() && seconds.iter().all(|&time| time < DAY)) else {
-        return Ok(Moments::elapsed(seconds, "clock times".to_owned()));
+        return Ok(Timestamps::elapsed(seconds, "clock times".to_owned()));
     };
     let mut days = vec![0.0];
     gaps(seconds.iter().copied()).for_each(|gap| days.push(days[days.len() - 1] - (gap / DAY).round_ties_even()));
@@ -177,5 +180,5 @@ pub(super) fn times_of_day(stamps: Stamps<'_>, seconds: Vec<f64>, given_as: Give
             .help(format_args!("add a `date` column; or, if these times count from one start, {advice}")));
     }
     let spelling = if passing == seconds { "clock times" } else { "clock times that pass midnight" };
-    Ok(Moments::elapsed(passing, spelling.to_owned()))
+    Ok(Timestamps::elapsed(passing, spelling.to_owned()))
 }

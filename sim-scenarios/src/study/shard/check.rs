@@ -1,4 +1,4 @@
-//! The roll call: that the shards are of one study, and that each is there once.
+//! Checks that the shards are of one study, and that each is there once.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,7 +17,7 @@ pub(super) struct Named {
 }
 
 /// Every shard in order, or an error that names the files at fault and the shards that are missing.
-pub(super) fn call(texts: impl Iterator<Item = Result<(String, impl AsRef<str>)>>) -> Result<Vec<Named>> {
+pub(super) fn complete(texts: impl Iterator<Item = Result<(String, impl AsRef<str>)>>) -> Result<Vec<Named>> {
     let (mut parts, mut faults) = (Vec::new(), Vec::new());
     for text in texts {
         let (name, text) = text?;
