@@ -1,6 +1,7 @@
 //! A MapReduce cluster as a discrete-event model. This crate touches no file and no terminal.
 //!
-//! Hidden items serve mrsim's own crates, and may change in any release.
+//! The manual's guide to Rust, `docs/guides/rust.md`, shows what most programs need. Hidden items serve mrsim's own
+//! crates, and may change in any release.
 
 mod check;
 pub mod cluster;

@@ -1,6 +1,7 @@
 //! Scenario files, traces and studies for mrsim. This is the only crate that touches files.
 //!
-//! Hidden items serve mrsim's own crates, and may change in any release.
+//! The manual's guide to Rust, `docs/guides/rust.md`, shows what most programs need. Hidden items serve mrsim's own
+//! crates, and may change in any release.
 //!
 //! ```
 //! use sim_mapreduce::Metric;
@@ -68,4 +69,11 @@ pub use input::units::{parse_share, parse_time};
 #[cfg(feature = "lab")]
 #[doc(hidden)]
 pub use lab::EmbeddedLab;
-pub use scenario::{Example, Scenario, Setting};
+#[doc(hidden)]
+pub use scenario::Example;
+pub use scenario::{Scenario, Setting};
+
+/// Has `cargo test` run the programs of the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guides/rust.md")]
+struct Guide;
