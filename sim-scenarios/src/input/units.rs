@@ -1,6 +1,7 @@
 //! Quantities written with a unit.
 
 use bytesize::ByteSize;
+use jiff::{Span, SpanRelativeTo};
 
 use crate::{Error, Result};
 
@@ -32,10 +33,17 @@ fn sum_of_terms(mut text: &str) -> Option<f64> {
     nanoseconds.map(|total| total / 1e9).filter(|&seconds| seconds < LONGEST)
 }
 
-/// Seconds from `"90"`, `"15min"`, `"1.5h"` or `"1h 30min"`.
+/// Seconds from `"90"`, `"15min"`, `"1.5h"`, `"1h 30min"` or ISO 8601's `"PT1H30M"`.
 pub fn parse_time(text: &str) -> Result<f64> {
     if let Some(seconds) = plain_number(text) {
         return Ok(seconds);
+    }
+    if let Some(span) = text.trim().parse::<Span>().ok().filter(|_| text.trim().starts_with(['P', 'p'])) {
+        let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).map_err(|_| {
+            Error::input(format_args!("{text:?} has months or years, which have no fixed length"))
+                .help("give it in days, as in \"P30D\"; minutes come after a T, as in \"PT5M\"")
+        })?;
+        return Ok(length.as_secs_f64());
     }
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(Error::input(format_args!("{text:?} is ambiguous: M can mean minutes or months"))
@@ -115,11 +123,15 @@ mod tests {
             ("1.1h", 3960.0),
             (".5min 1e-3s", 30.001),
             ("0.5ns", 5e-10),
+            ("PT1H30M", 5400.0),
+            ("P1DT0.5S", day + 0.5),
+            ("p2w", 14.0 * day),
         ] {
             assert_eq!(parse_time(text).unwrap(), seconds, "{text}");
         }
         assert!(parse_time("15M").unwrap_err().cause().contains("ambiguous"));
-        assert!(["", "NaN", "-1h", "1,5h", "5 parsecs"].iter().all(|text| parse_time(text).is_err()));
+        assert!(parse_time("P5M").unwrap_err().cause().contains("no fixed length"));
+        assert!(["", "NaN", "-PT1H", "PT", "-1h", "1,5h", "5 parsecs"].iter().all(|text| parse_time(text).is_err()));
     }
 
     #[test]

@@ -66,6 +66,8 @@ impl Setting {
     pub fn ron(&self) -> Result<String> {
         let is_list = self.value.starts_with("[\"");
         let takes_text = segments(&self.path).last().is_some_and(|field| TEXT_FIELDS.contains(&field)) && !is_list;
+        // RON would take `PT5M` for a name.
+        let takes_text = takes_text || (self.value.starts_with('P') && crate::parse_time(&self.value).is_ok());
         match RawValue::from_ron(&self.value) {
             Ok(value) if !takes_text || self.value.starts_with('"') => Ok(value.trim().get_ron().to_owned()),
             Err(error) if !takes_text && (self.value.is_empty() || self.value.contains(['(', '[', '"'])) => {

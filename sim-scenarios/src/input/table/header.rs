@@ -74,11 +74,11 @@ impl Split {
 }
 
 impl<R: Read> Rows<R> {
-    pub(super) fn new(text: R, split: Split) -> Self {
+    pub(super) fn new(text: R, split: Split, has_quoting: bool) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).terminator(csv::Terminator::Any(b'\n'));
         match split {
-            Split::At(separator) => builder.delimiter(separator),
+            Split::At(separator) => builder.delimiter(separator).quoting(has_quoting),
             _ => builder.delimiter(b'\r').quoting(false),
         };
         Self { reader: builder.from_reader(text.chain(&b"\n"[..])), split }
@@ -122,7 +122,7 @@ impl Header {
         split: Split,
         score: impl Fn(&[&str], &[&str]) -> usize,
     ) -> Option<(usize, Self)> {
-        let (mut rows, mut record) = (Rows::new(head.text.as_bytes(), split.clone()), StringRecord::new());
+        let (mut rows, mut record) = (Rows::new(head.text.as_bytes(), split.clone(), true), StringRecord::new());
         let mut top = Vec::<(u32, StringRecord)>::new();
         while top.len() <= MAX_PREAMBLE && rows.next(&mut record).ok()? {
             let heads =

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// The rows that InfluxDB puts above each of a file's tables.
 const ANNOTATIONS: [&str; 3] = ["#group", "#datatype", "#default"];
+/// The fields of Slurm's `sacct` that hold whatever a user wrote.
+const SACCT_TEXTS: [&str; 4] = ["JobName", "Comment", "SubmitLine", "WorkDir"];
 
 /// Reads a row and gives its line, if there is another.
 type Next<'a> = Box<dyn FnMut(&mut StringRecord) -> Result<Option<u32>> + 'a>;
@@ -52,9 +54,11 @@ impl Condition<'_> {
 impl<'a> Unread<'a> {
     pub(crate) fn new(source: Source<'a>, Header { split, cells, above, line }: Header) -> Result<Self> {
         let (name, separator) = (source.head.name.clone(), if let Split::At(byte) = split { byte.into() } else { ' ' });
+        // `sacct -P` quotes nothing, so a quote there is part of a job's name.
+        let is_sacct = separator == '|' && cells.iter().any(|title| SACCT_TEXTS.contains(&title.as_str()));
         let top =
             Table { name: name.clone(), above, separator, header_line: line.max(1), titles: cells, ..Table::default() };
-        let mut rows = Rows::new(source, split);
+        let mut rows = Rows::new(source, split, !is_sacct);
         let next = move |record: &mut StringRecord| loop {
             match rows.next(record) {
                 Ok(true) if rows.line() <= line => {}
@@ -100,8 +104,11 @@ impl<'a> Unread<'a> {
                 continue;
             }
             let width = header.iter().rposition(|title| !title.is_empty()).map_or(0, |last| last + 1);
-            let has_rows =
-                |cell: &str| cell.lines().skip(1).any(|line| line.matches(separator).count() + 1 >= width.max(2));
+            // A stray quote takes in a whole row, or all from its own cell to the one below it.
+            let has_rows = |cell: &str| {
+                cell.lines().skip(1).any(|line| line.matches(separator).count() + 1 >= width.max(2))
+                    || (width > 2 && cell.lines().count() == 2 && cell.matches(separator).count() + 1 == width)
+            };
             let error = if record.len() < width || record.iter().skip(header.len()).any(|cell| !tidy(cell).is_empty()) {
                 Error::input(format_args!("this row has {} values, but the table has {width} columns", record.len()))
                     .help("give it one for each, quote values that hold the separator, and remove notes")

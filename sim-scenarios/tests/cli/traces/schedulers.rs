@@ -71,6 +71,21 @@ fn sacct_gives_the_same_jobs_in_each_of_its_formats() {
 }
 
 #[test]
+fn a_quote_in_a_jobs_name_loses_no_job() {
+    let table = "JobID|JobName|Submit|Elapsed|NCPUS|Partition\n\
+                 11|\"my job|2025-05-06T09:00:00|00:10:00|4|short\n\
+                 12|5\" disk|2025-05-06T10:00:00|1-00:00:00|1|long\n";
+    assert_eq!(jobs(table, ""), SLURM_JOBS);
+    check(&table.replace('|', ","), "").assert_fails(2, &["quote in this row is not closed"]);
+}
+
+#[test]
+fn run_times_may_be_iso_durations() {
+    assert_eq!(jobs("submit,run_time,class\n0,PT1H30M,a\n10,P1DT5S,b\n", ""), "a 0.0 5400.0, b 10.0 86415.0, 2 tasks");
+    assert_eq!(Desk::new().json("check mm1 --set workload.jobs.job.map.work=PT2M")["work_per_job"], 120.0);
+}
+
+#[test]
 fn jobs_that_slurm_never_ran_or_has_not_finished_are_left_out_and_counted() {
     let table = format!(
         "{SACCT}10|2025-05-06T08:00:00|None|2025-05-06T08:01:00|00:00:00|4|short|CANCELLED by 7\n\
