@@ -7,6 +7,8 @@ use crate::output::format::counted;
 use crate::study::Outcome;
 
 const STYLE: &str = include_str!("page.css");
+/// A scenario of over a printed page, such as one that lists each task's work, opens only on a click.
+const MOST_OPEN_LINES: usize = 70;
 
 /// A study's report: the document that the terminal shows, with figures, warnings and scenarios.
 #[derive(Clone, Debug)]
@@ -87,7 +89,12 @@ impl Page {
                         }
                     }
                     @if !self.scenarios.is_empty() { h2 { "Scenario" } }
-                    @for scenario in &self.scenarios { pre { (scenario) } }
+                    @for scenario in &self.scenarios {
+                        @match scenario.lines().count() {
+                            ..=MOST_OPEN_LINES => { pre { (scenario) } }
+                            lines => { details { summary { "Its " (counted(lines as u64, "line")) " are folded away here." } pre { (scenario) } } }
+                        }
+                    }
                     footer { "Made by mrsim " (env!("CARGO_PKG_VERSION")) ". Bands and bars are 95% confidence intervals, unless a caption says otherwise." }
                 }
             }
