@@ -169,7 +169,7 @@ impl Results {
         let ratio = self.plain_ratio(metric, class)?;
         // A few long outages decide the weighted totals.
         let estimate = if self.design.strata.is_some() { ratio.skewed_estimate() } else { ratio.estimate() };
-        Some(self.allow_for_the_unseen(metric, class, estimate).map(|value| value.clamp(0.0, self.ceiling(metric))))
+        Some(self.with_unseen(metric, class, estimate).map(|value| value.clamp(0.0, self.ceiling(metric))))
     }
 
     /// Sampled stretches keep no control variates, but the luck in their jobs' work can still be taken out.
@@ -196,7 +196,7 @@ impl Results {
     fn quantile_of(&self, share: f64, class: Option<usize>) -> Option<Estimate> {
         let (jackknife, bucket) = self.sample.quantile(share, class)?;
         // A high quantile is set by the few replications that met a long queue.
-        let plain = self.allow_for_the_unseen(Metric::ResponseTime, class, jackknife.skewed_estimate());
+        let plain = self.with_unseen(Metric::ResponseTime, class, jackknife.skewed_estimate());
         // The interval is never narrower than what the histogram can resolve.
         let (low, high) =
             (plain.low.map(|low| low.clamp(0.0, bucket.low)), plain.high.map(|high| high.max(bucket.high)));

@@ -190,10 +190,19 @@ impl Sample {
         self.controlled.get_or_init(|| fit().unwrap_or_default()).get(&metric)
     }
 
-    /// The share by which the area under the number of jobs exceeds the sum of the response times.
-    pub(super) fn ageing(&self) -> Option<Jackknife> {
-        let jobs = self.groups.iter().map(|group| group.jobs(None));
-        Jackknife::ratio(jobs.map(|jobs| (jobs.job_seconds - jobs.response_seconds, jobs.job_seconds)))
+    /// The share by which the area under the number of jobs exceeds the sum of the response times, against Little's law.
+    /// The time that failed jobs stayed is in no total, so with those it is the share of the admitted jobs that stayed.
+    pub(super) fn drift(&self) -> Option<Jackknife> {
+        let excess = |jobs: JobTotals| {
+            let (admitted, ended) = ((jobs.arrived - jobs.rejected) as f64, (jobs.completed + jobs.failed) as f64);
+            let has_failed = self.measured.jobs.failed > 0;
+            if has_failed {
+                (admitted - ended, admitted)
+            } else {
+                (jobs.job_seconds - jobs.response_seconds, jobs.job_seconds)
+            }
+        };
+        Jackknife::ratio(self.groups.iter().map(|group| excess(group.jobs(None))))
     }
 
     /// The response times of one class or of all.

@@ -45,8 +45,10 @@ pub(crate) enum Role {
     Launch,
     /// The factor on the time of a straggler.
     Slowdown,
-    /// The time until a job gives up, or until it then comes again.
+    /// The time until a job gives up.
     Patience,
+    /// The time until it then comes again.
+    Backoff,
     Uptime(Unit),
     Downtime(Unit),
     Boot,
@@ -68,7 +70,7 @@ pub(crate) struct Draw<'a> {
 
 /// A chance that no field's distribution stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lottery {
+pub(crate) enum ImplicitDraw {
     /// When Poisson arrivals come.
     Arrivals,
     /// What a job or an attempt turns out to be: of which class, failing or straggling.
@@ -96,7 +98,7 @@ pub(crate) enum Change {
 #[derive(Default)]
 pub(crate) struct Draws<'a> {
     pub(crate) fields: Vec<Draw<'a>>,
-    pub(crate) lotteries: Vec<Lottery>,
+    pub(crate) implicit: Vec<ImplicitDraw>,
     pub(crate) changes: Vec<Change>,
 }
 
@@ -138,7 +140,7 @@ impl<'a> Draws<'a> {
             draws.workload(workload);
         }
         draws.cluster(cluster, least < most || failures.spares > 0);
-        draws.add_lottery(Lottery::Placement, spec.departure().placement == Placement::Random && most > 1);
+        draws.add_implicit(ImplicitDraw::Placement, spec.departure().placement == Placement::Random && most > 1);
         draws.failures(failures);
         for kind in spec.node_kinds().filter(|kind| kind.among(most.saturating_add(failures.spares)) > 0) {
             let Some(unit) = kind.group.map(Unit::Group) else { continue };
@@ -153,12 +155,26 @@ impl<'a> Draws<'a> {
 
     /// Whether chance plays any part.
     pub(crate) fn has_chance(&self) -> bool {
-        self.random().next().is_some() || !self.lotteries.is_empty() || self.rounds().next().is_some()
+        self.random().next().is_some() || !self.implicit.is_empty() || self.rounds().next().is_some()
     }
 
     /// The fields that do not always give the same value.
     pub(crate) fn random(&self) -> impl Iterator<Item = &Draw<'a>> {
         self.fields.iter().filter(|draw| draw.is_random())
+    }
+
+    /// The mean of the first field with this role, or else 0.
+    pub(crate) fn mean(&self, role: Role) -> f64 {
+        self.fields.iter().find(|draw| draw.role == role).map_or(0.0, |draw| draw.distribution.mean())
+    }
+
+    /// The longest mean outage, if chance has a part in the outages, and they can strike one of some units.
+    pub(crate) fn downtime(&self, is_of: fn(Unit) -> bool) -> Option<f64> {
+        let can_strike = self.fields.iter().any(|draw| matches!(draw.role, Role::Uptime(unit) if is_of(unit)));
+        let is_by_chance = self.implicit.contains(&ImplicitDraw::Failures)
+            || self.random().any(|draw| matches!(draw.role, Role::Uptime(_) | Role::Downtime(_) | Role::Boot));
+        let outages = self.fields.iter().filter(|draw| matches!(draw.role, Role::Downtime(_) | Role::Boot));
+        (can_strike && is_by_chance).then(|| outages.map(|draw| draw.distribution.mean()).fold(0.0, f64::max))
     }
 
     /// The mean stays of each level that switches at random.
@@ -187,8 +203,8 @@ impl<'a> Draws<'a> {
         self.fields.push(Draw { field, role, distribution, class: None, stage: None });
     }
 
-    fn add_lottery(&mut self, lottery: Lottery, is_drawn: bool) {
-        self.lotteries.extend(is_drawn.then_some(lottery));
+    fn add_implicit(&mut self, draw: ImplicitDraw, is_drawn: bool) {
+        self.implicit.extend(is_drawn.then_some(draw));
     }
 
     fn level<T: Copy + PartialOrd>(&mut self, level: &Level<T>) {
@@ -201,7 +217,7 @@ impl<'a> Draws<'a> {
     }
 
     fn poisson(&mut self, rate: &Level<f64>) {
-        self.lotteries.push(Lottery::Arrivals);
+        self.implicit.push(ImplicitDraw::Arrivals);
         self.level(rate);
     }
 
@@ -222,7 +238,7 @@ impl<'a> Draws<'a> {
         }
         self.level(scale);
         let is_mixed = jobs.iter().filter(|class| class.weight > 0.0).count() > 1;
-        self.add_lottery(Lottery::Jobs, is_mixed || scale.is_random());
+        self.add_implicit(ImplicitDraw::Jobs, is_mixed || scale.is_random());
         for (number, class) in jobs.iter().enumerate() {
             let first = self.fields.len();
             self.class(class);
@@ -248,9 +264,11 @@ impl<'a> Draws<'a> {
             slo_response_time: _,
         } = class;
         self.add("size", Role::Size, size);
-        if let Some(Patience { time, until: _, retries: _, pause }) = patience {
+        if let Some(Patience { time, until: _, retries, pause }) = patience {
             self.add("patience", Role::Patience, time);
-            self.add("patience.pause", Role::Patience, pause);
+            if *retries > 0 {
+                self.add("patience.pause", Role::Backoff, pause);
+            }
         }
         match arrivals {
             Some(ClassArrivals::Poisson(rate)) => self.poisson(rate),
@@ -324,14 +342,14 @@ impl<'a> Draws<'a> {
         }
         if let Some(breakdowns) = breakdowns.as_ref().filter(|_| !shocks.is_empty()) {
             self.add("failures.repair", Role::Downtime(Unit::Shock), &breakdowns.repair);
-            self.lotteries.push(Lottery::Failures);
+            self.implicit.push(ImplicitDraw::Failures);
         }
         if let Some(Master { uptime, repair, standbys, failover, coverage }) = master {
             self.add("failures.master.uptime", Role::Uptime(Unit::Master), uptime);
             self.add("failures.master.repair", Role::Downtime(Unit::Master), repair);
             if *standbys > 0 {
                 self.add("failures.master.failover", Role::Downtime(Unit::Master), failover);
-                self.add_lottery(Lottery::Failures, 0.0 < *coverage && *coverage < 1.0);
+                self.add_implicit(ImplicitDraw::Failures, 0.0 < *coverage && *coverage < 1.0);
             }
         }
         let ends = outages.iter().map(|it| it.at + it.down).chain(rack_outages.iter().map(|it| it.at + it.down));
@@ -359,7 +377,7 @@ impl<'a> Draws<'a> {
         self.add("hadoop.job_cleanup", Role::Delay, job_cleanup);
         self.add("hadoop.task_launch", Role::Launch, task_launch);
         reduce_launch.iter().for_each(|launch| self.add("hadoop.reduce_launch", Role::Launch, launch));
-        self.add_lottery(Lottery::Jobs, *attempt_failure > 0.0 || stragglers.is_some());
+        self.add_implicit(ImplicitDraw::Jobs, *attempt_failure > 0.0 || stragglers.is_some());
         if let Some(Stragglers { share: _, slowdown }) = stragglers {
             self.add("hadoop.stragglers.slowdown", Role::Slowdown, slowdown);
         }
@@ -379,7 +397,7 @@ impl<'a> Draws<'a> {
             re_replication,
             restore,
         } = storage;
-        self.lotteries.push(Lottery::Placement);
+        self.implicit.push(ImplicitDraw::Placement);
         if let Some(ReReplication { after: _, copy, streams: _ }) = re_replication {
             self.add("storage.re_replication.copy", Role::Replication, copy);
         }

@@ -31,9 +31,8 @@ impl Holder {
     fn of(role: Role) -> Self {
         match role {
             Role::Gap | Role::Think | Role::Retry => Self::Source,
-            Role::Delay | Role::Patience | Role::Uptime(_) | Role::Downtime(_) | Role::Boot | Role::Replication => {
-                Self::Timer
-            }
+            Role::Delay | Role::Patience | Role::Backoff => Self::Timer,
+            Role::Uptime(_) | Role::Downtime(_) | Role::Boot | Role::Replication => Self::Timer,
             Role::Work | Role::Launch => Self::Task,
             Role::SessionJobs | Role::Size | Role::Tasks | Role::Slowdown => Self::None,
         }

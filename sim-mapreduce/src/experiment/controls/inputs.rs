@@ -52,7 +52,7 @@ pub(in crate::experiment) fn known_work(model: &Model) -> Option<f64> {
     inputs(model).filter(|inputs| inputs.work_is_hidden && !model.workload.has_chains())?.job.map(|job| job.mean)
 }
 
-/// The surprise in a square has a variance only then.
+/// The martingale increment of a square has a variance only then.
 fn has_four_moments(draw: &Distribution) -> bool {
     match draw.family() {
         Family::Pareto { shape, .. } => *shape > 4.0,

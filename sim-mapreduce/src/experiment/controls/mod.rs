@@ -1,4 +1,4 @@
-//! Control variates: each total of a replication, less what the surprises in its inputs explain.
+//! Control variates: each total of a replication, less what the martingale increments of its inputs explain.
 //!
 //! The weights come from a regression over batches. Those for one group of replications are fitted on all the
 //! others, so that the fit can neither bias the estimate nor flatter its interval. No queueing formula enters.
@@ -18,6 +18,7 @@ use crate::Metric;
 use crate::cluster::Totals;
 use crate::engine::observers::{Checkpoint, KINDS};
 use crate::model::Model;
+use crate::model::draws::Draws;
 
 /// The means that are controlled.
 const METRICS: [Metric; 9] = [
@@ -235,10 +236,8 @@ pub(super) fn fit(
 /// Controls can explain all the noise that was seen, so the interval also allows for what was not: three more jobs,
 /// repairs or bursts of rejections, and the bias that the plain interval may hide unmarked if the worst outages were not seen.
 pub(super) fn estimate(controlled: &Jackknife, plain: &Jackknife, seen: &Totals, model: &Model) -> Estimate {
-    let breakdowns = model.failures.breakdowns.as_ref();
-    let repair = breakdowns.map_or(0.0, |breakdowns| breakdowns.repair.mean());
-    let lacks_outages = (breakdowns.is_some() || model.failures.racks.is_some() || model.failures.master.is_some())
-        && seen.blackouts < ENOUGH_EVENTS;
+    let repair = model.failures.breakdowns.as_ref().map_or(0.0, |breakdowns| breakdowns.repair.mean());
+    let lacks_outages = Draws::of(model).downtime(|_| true).is_some() && seen.blackouts < ENOUGH_EVENTS;
     let hidden = plain.estimate().half_width().filter(|_| lacks_outages).map_or(0.0, |it| TOLERATED_BIAS * it);
     let estimate @ Estimate { mean, low, high } = controlled.skewed_estimate();
     // A burst turns away about as many jobs as usually wait.

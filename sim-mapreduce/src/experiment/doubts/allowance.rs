@@ -20,21 +20,23 @@ const RELAXATIONS_TO_FILL: f64 = 100.0;
 impl Evidence<'_> {
     /// Lifts the doubts that an allowance can replace, and takes the controlled estimates that are left with none.
     pub(super) fn make_allowances(&self, judgement: &mut Judgement) {
-        for (&metric, &figure) in self.figures.iter().filter(|it| !self.results.splits.contains_key(it.0)) {
+        for (&metric, &(value, half_width)) in
+            self.estimates.iter().filter(|it| !self.results.splits.contains_key(it.0))
+        {
             let is_own = |doubt: &Doubt| doubt.metric == metric && doubt.class.is_none();
             let doubts = Vec::from_iter(judgement.doubts.iter().filter(|doubt| is_own(doubt)));
             let held = Vec::from_iter(doubts.iter().copied().filter(|doubt| doubt.stands));
             if held.iter().any(|doubt| doubt.kind == Kind::Events || doubt.effect.is_none()) {
                 continue;
             }
-            let is_small = |sides: &[f64; 2]| sides[0].max(sides[1]) <= MOST_ALLOWANCE * figure.value;
+            let is_small = |sides: &[f64; 2]| sides[0].max(sides[1]) <= MOST_ALLOWANCE * value;
             let plain = Some(self.allowance(&held, |_| None)).filter(is_small);
             let controlled = self.results.controlled_estimate(metric).and_then(|estimate| {
-                let share = estimate.half_width()? / figure.half_width;
+                let share = estimate.half_width()? / half_width;
                 let sides = self.allowance(&doubts, |kind| self.left_by_controls(kind, share));
                 let sides = sides.map(|side| side + self.misfit(metric));
                 let width = 2.0 * estimate.half_width()? + sides[0] + sides[1];
-                let is_better = plain.is_none_or(|plain| width < 2.0 * figure.half_width + plain[0] + plain[1]);
+                let is_better = plain.is_none_or(|plain| width < 2.0 * half_width + plain[0] + plain[1]);
                 (sides[0].max(sides[1]) <= MOST_ALLOWANCE * estimate.mean && is_better).then_some(sides)
             });
             judgement.plain.extend(plain.map(|sides| (metric, sides)));
@@ -49,7 +51,7 @@ impl Evidence<'_> {
     fn allowance(&self, doubts: &[&Doubt], left: impl Fn(Kind) -> Option<f64>) -> [f64; 2] {
         doubts.iter().fold([0.0; 2], |[below, above], doubt| {
             let effect = doubt.effect.unwrap_or(0.0);
-            match (left(doubt.kind), doubt.raises(self.queue.clients.is_some())) {
+            match (left(doubt.kind), doubt.raises(&self.results.model)) {
                 (Some(share), _) => [below + share * effect, above + share * effect],
                 (None, Some(true)) => [below, above + UNSEEN_BOUND * effect],
                 (None, Some(false)) => [below + UNSEEN_BOUND * effect, above],
@@ -88,7 +90,7 @@ impl Evidence<'_> {
         // Each job that is lost at the limit spares the others the time in which a full queue drains.
         let lost = (seen.jobs.rejected + seen.jobs.failed) as f64;
         let nears_limit = queue.most_jobs - queue.jobs < 2.0 * burst * jobs.ln() && lost < 30.0 * burst;
-        let draining = queue.most_jobs * queue.load / queue.rate / (1.0 - queue.load).max(0.01);
+        let draining = queue.longest_wait() / (1.0 - queue.load).max(0.01);
         let spared = if nears_limit && queue.clients.is_none() { UNSEEN_BOUND * burst * draining / jobs } else { 0.0 };
         let seconds = work.map(unseen).fold(0.0, f64::max) * queue.held_up + spared;
         seconds * if metric == Metric::JobsInSystem { jobs / seen.seconds } else { 1.0 }

@@ -6,9 +6,9 @@
 
 mod allowance;
 mod backlog;
+mod bias;
 mod causes;
 mod episodes;
-mod lack;
 mod nodes;
 mod queue;
 mod remedy;
@@ -26,6 +26,7 @@ use sim_core::stats::Estimate;
 
 use super::{Divergence, Marked, Results};
 use crate::Metric;
+use crate::model::Model;
 use crate::model::draws::Draws;
 
 /// A bias of a quarter of the half-width, which is half a standard error, takes a 95% interval down to 92%.
@@ -50,7 +51,7 @@ pub enum Trust {
 /// What a run lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
-    /// An end to the growth of its backlog.
+    /// Jobs that have yet to come, or to pile up.
     Backlog,
     /// The time for its queue to fill and to vary.
     Relaxation,
@@ -58,7 +59,6 @@ pub(super) enum Kind {
     LongWork,
     /// Jobs that are long for another reason.
     LongJobs,
-    LongSessions,
     LongPauses,
     Outages,
     /// The time for nodes to forget that they were new, if that may make them fail more often.
@@ -109,8 +109,7 @@ impl Doubt {
 
     /// Whether the truth lies above the estimate or below it, if that is known. An availability counts as its distance
     /// from 1.
-    fn raises(&self, is_closed: bool) -> Option<bool> {
-        let is_of_all_jobs = matches!(self.metric, Metric::ResponseTime | Metric::ClientResponseTime);
+    fn raises(&self, model: &Model) -> Option<bool> {
         match (self.kind, self.metric) {
             (Kind::Events | Kind::Jobs, metric) => Some(metric != Metric::NodesUp),
             (Kind::NewNodes | Kind::Other, _) | (Kind::LongPauses, Metric::ClientResponseTime) => None,
@@ -118,10 +117,9 @@ impl Doubt {
             (_, Metric::DataLocality | Metric::Storage) => None,
             (Kind::LongPauses, _) | (_, Metric::NodesUp) => Some(false),
             (Kind::LongWork | Kind::LongJobs | Kind::Outages, Metric::Throughput) => Some(false),
+            (_, Metric::ResponseTime | Metric::ClientResponseTime | Metric::JobsInSystem) => Some(true),
             // A client that is held up leaves the others more room.
-            (Kind::LongWork | Kind::LongJobs, metric) if is_closed && metric != Metric::JobsInSystem => {
-                is_of_all_jobs.then_some(true)
-            }
+            (Kind::LongWork | Kind::LongJobs, _) if queue::is_closed(model) => None,
             _ => Some(true),
         }
     }
@@ -151,43 +149,26 @@ fn is_of_queue(metric: Metric) -> bool {
     metric.is_per_class() || is_utilization(metric) || metric.unit() == "s"
 }
 
-/// An estimate, or an availability's distance from 1.
-#[derive(Clone, Copy)]
-struct Figure {
-    value: f64,
-    half_width: f64,
-}
-
-/// What the rules go by.
+/// What the rules go by, if a job was seen to complete and chance plays a part.
 struct Evidence<'a> {
     results: &'a Results,
     draws: Draws<'a>,
     queue: Queue,
-    /// The metrics whose plain intervals have some width.
-    figures: BTreeMap<Metric, Figure>,
+    /// The plain estimates that have some width, with half of it. An availability counts as its distance from 1.
+    estimates: BTreeMap<Metric, (f64, f64)>,
     /// The share of their widths that will be left when the run has all its replications.
     narrowing: f64,
 }
 
 impl<'a> Evidence<'a> {
-    /// None if no job was seen to complete.
     fn of(results: &'a Results, narrowing: f64) -> Option<Self> {
-        let figure = |metric: Metric| {
+        let queue = Queue::of(results).filter(|_| results.model.is_random())?;
+        let estimate = |metric: Metric| {
             let estimate = results.plain_estimate(metric, None).filter(|&it| !unseen::has_no_width(it))?;
-            Some((metric, Figure { value: estimate.mean, half_width: estimate.half_width()? }))
+            Some((metric, (estimate.mean, estimate.half_width()?)))
         };
-        let figures = Metric::of(&results.model).filter_map(figure).collect();
-        let (queue, draws) = (Queue::of(results)?, Draws::of(&results.model));
-        Some(Self { results, draws, queue, figures, narrowing })
-    }
-
-    /// What a queue that has a steady state has not shown of it.
-    fn unseen(&self) -> Vec<Doubt> {
-        let mut doubts = self.infinite_mean().unwrap_or_else(|| self.unsteady_queue());
-        let endless = Vec::from_iter(doubts.iter().filter(|it| it.kind == Kind::LongJobs).map(|it| it.metric));
-        doubts.extend(self.rare_episodes().into_iter().filter(|doubt| !endless.contains(&doubt.metric)));
-        doubts.extend([self.new_clients(), self.slow_levels(), self.unseen_collapse()].into_iter().flatten().flatten());
-        doubts
+        let estimates = Metric::of(&results.model).filter_map(estimate).collect();
+        Some(Self { results, draws: Draws::of(&results.model), queue, estimates, narrowing })
     }
 }
 
@@ -197,13 +178,14 @@ impl Results {
         if self.replications() == 0 {
             return Judgement::default();
         }
-        let mut doubts = self.growing_backlog().unwrap_or_default();
-        let is_adrift = !doubts.is_empty();
-        doubts.extend(self.coarse_clock().into_iter().chain(self.unfinished_timetable()).flatten());
-        let evidence = self.model.is_random().then(|| Evidence::of(self, narrowing)).flatten();
-        doubts.extend(evidence.iter().flat_map(Evidence::new_nodes));
-        if !is_adrift {
-            doubts.extend(evidence.iter().flat_map(Evidence::unseen));
+        let (overload, evidence) = (self.growing_backlog(), Evidence::of(self, narrowing));
+        let has_steady_state = overload.is_none();
+        let mut doubts = Vec::from_iter(
+            [overload, self.coarse_clock(), self.unfinished_timetable()].into_iter().flatten().flatten(),
+        );
+        doubts.extend(evidence.iter().filter(|it| it.queue.is_long_run).flat_map(Evidence::fresh_cycles));
+        if has_steady_state {
+            doubts.extend(evidence.iter().flat_map(Evidence::short_of_steady_state));
             doubts.extend(self.unsettled_pilots().unwrap_or_default());
         }
         doubts.extend(self.rare_events());
@@ -219,7 +201,9 @@ impl Results {
 
     /// A doubt of unknown effect about each metric that is `touched`.
     fn doubt_all(&self, kind: Kind, touched: impl Fn(Metric) -> bool, cause: &str, remedy: Remedy) -> Vec<Doubt> {
-        let metrics = Metric::of(&self.model).filter(|&metric| metric.applies_to(&self.model) && touched(metric));
+        let can_move =
+            |it: Metric| it.applies_to(&self.model) && (it != Metric::ServiceAvailability || self.model.can_reject());
+        let metrics = Metric::of(&self.model).filter(|&metric| can_move(metric) && touched(metric));
         metrics.map(|metric| Doubt::new(kind, metric, cause, remedy.clone())).collect()
     }
 
@@ -227,7 +211,7 @@ impl Results {
         self.judgement.get_or_init(|| self.judge(1.0))
     }
 
-    fn doubts_of(&self, metric: Metric, class: Option<usize>) -> impl Iterator<Item = &Doubt> + Clone {
+    fn doubts_of(&self, metric: Metric, class: Option<usize>) -> impl Iterator<Item = &Doubt> {
         self.judgement().doubts.iter().filter(move |doubt| doubt.concerns(metric, class))
     }
 
@@ -248,15 +232,15 @@ impl Results {
     /// has no finite value.
     pub fn marked(&self, metric: Metric) -> Option<Marked> {
         let estimate = self.loss(metric, None).filter(|_| self.divergence(metric).is_none())?;
-        Some(self.supported(metric, estimate, self.doubts_of(metric, None), false))
+        Some(self.supported(metric, estimate, self.doubts_of(metric, None).collect(), false))
     }
 
     /// Likewise for one job class. One of several may be spared what makes the whole diverge, so it keeps its bound.
     pub fn class_marked(&self, class: usize, metric: Metric) -> Option<Marked> {
         let is_alone = self.model.workload.class_names().len() == 1;
         self.class_estimate(class, metric).filter(|_| !is_alone || self.divergence(metric).is_none())?;
-        let is_thin = !is_alone && self.rests_on_sharper(metric);
-        Some(self.supported(metric, self.loss(metric, Some(class))?, self.doubts_of(metric, Some(class)), is_thin))
+        let (doubts, is_thin) = (self.doubts_of(metric, Some(class)), !is_alone && self.rests_on_sharper(metric));
+        Some(self.supported(metric, self.loss(metric, Some(class))?, doubts.collect(), is_thin))
     }
 
     /// Likewise for any quantile of response time. It shares the doubts of the nearest that is a metric.
@@ -269,7 +253,7 @@ impl Results {
         let of_mean = self.doubts_of(Metric::ResponseTime, None).filter(|_| is_beyond);
         let is_thin = (self.model.is_random() && (1.0 - share) * (self.sample.direct.jobs.completed as f64) < 30.0)
             || (is_beyond && self.rests_on_sharper(Metric::ResponseTime));
-        Some(self.supported(metric, estimate, self.doubts_of(metric, None).chain(of_mean), is_thin))
+        Some(self.supported(metric, estimate, self.doubts_of(metric, None).chain(of_mean).collect(), is_thin))
     }
 
     /// Whether the plain totals, which are all that classes and quantiles have, lack what a sharper estimator makes up for.
@@ -279,30 +263,23 @@ impl Results {
 
     /// What `doubts` leave of an estimate, which may also rest on too few jobs. An availability is given as its distance
     /// from 1, and returned as itself.
-    fn supported<'a>(
-        &self,
-        metric: Metric,
-        loss: Estimate,
-        doubts: impl Iterator<Item = &'a Doubt>,
-        is_thin: bool,
-    ) -> Marked {
-        let thin = is_thin.then(|| Doubt::new(Kind::Jobs, metric, "", Remedy::Search));
-        let doubts = Vec::from_iter(doubts.cloned().chain(thin));
-        let all_say = |side: bool| doubts.iter().all(|doubt| doubt.raises(queue::is_closed(&self.model)) == Some(side));
-        let marked = if doubts.is_empty() {
-            Marked::new(loss, false)
-        } else if doubts.iter().any(|it| it.kind == Kind::Events) && doubts.iter().all(|it| it.effect.is_some()) {
-            // The worse side is the one that a user asks about, and three times what was missed bounds it.
-            let small = self.judgement().doubts.iter().filter(|doubt| doubt.metric == metric && !doubt.stands);
-            let margin = UNSEEN_BOUND * doubts.iter().chain(small).filter_map(|doubt| doubt.effect).sum::<f64>();
-            match metric {
-                Metric::NodesUp => Marked::at_least(loss.mean, loss.low.map(|low| low - margin)),
-                _ => Marked::at_most(loss.mean, loss.high.map(|high| high + margin), self.ceiling(metric)),
+    fn supported(&self, metric: Metric, loss: Estimate, doubts: Vec<&Doubt>, is_thin: bool) -> Marked {
+        let all_say = |side: bool| doubts.iter().all(|doubt| doubt.raises(&self.model) == Some(side));
+        let missed = doubts.iter().map(|doubt| doubt.effect).sum::<Option<f64>>();
+        let marked = match missed.filter(|_| doubts.iter().any(|doubt| doubt.kind == Kind::Events)) {
+            _ if is_thin => Marked::at_least(loss.mean, loss.low.filter(|_| all_say(true))),
+            _ if doubts.is_empty() => loss.into(),
+            // Of a rare event, the worse side is the one that a user asks about. Three times what was missed bounds it.
+            Some(missed) => {
+                let small = self.judgement().doubts.iter().filter(|doubt| doubt.metric == metric && !doubt.stands);
+                let margin = UNSEEN_BOUND * (missed + small.filter_map(|doubt| doubt.effect).sum::<f64>());
+                match metric {
+                    Metric::NodesUp => Marked::at_least(loss.mean, loss.low.map(|low| low - margin)),
+                    _ => Marked::at_most(loss.mean, loss.high.map(|high| high + margin), self.ceiling(metric)),
+                }
             }
-        } else if all_say(false) {
-            Marked::at_most(loss.mean, loss.high, self.ceiling(metric))
-        } else {
-            Marked::at_least(loss.mean, loss.low.filter(|_| all_say(true)))
+            None if all_say(false) => Marked::at_most(loss.mean, loss.high, self.ceiling(metric)),
+            None => Marked::at_least(loss.mean, loss.low.filter(|_| all_say(true))),
         };
         if metric.is_availability() { marked.complement() } else { marked }
     }

@@ -62,6 +62,8 @@ pub(in crate::experiment) struct Queue {
     pub(super) is_long_run: bool,
     /// Whether jobs always come alike, and nothing steers the cluster.
     pub(super) is_plain: bool,
+    /// Whether that is so, or else the cluster is so full that no law or cycle can hasten its relaxation.
+    pub(super) has_own_pace: bool,
     /// Jobs offered a second, not counting those that are offered again.
     pub(in crate::experiment) rate: f64,
     /// That rate over the capacity.
@@ -139,9 +141,11 @@ impl Queue {
             .max(seen.busy_core_seconds / f64::from(cluster.cores))
             / seen.up_node_seconds;
         let is_plain = is_stationary(model) && model.control.is_none();
+        let is_full = offered.offered_load.is_some_and(|load| (0.9..1.0).contains(&load));
+        let has_own_pace = is_plain || (is_full && is_long_run(model));
         // A few jobs may have been busier by chance.
         let surely = (1.0 - 2.0 / completed.sqrt()).max(0.0) * busy;
-        let load = match (offered.offered_load.filter(|_| is_plain), most_jobs.is_finite()) {
+        let load = match (offered.offered_load.filter(|_| has_own_pace), most_jobs.is_finite()) {
             (Some(offered), true) => offered.max(surely * offers / ended),
             (Some(offered), false) => offered.max(surely).min(1.0 - 1e-6),
             (None, _) => busy.min(0.98),
@@ -155,6 +159,7 @@ impl Queue {
         Some(Self {
             is_long_run: is_long_run(model),
             is_plain,
+            has_own_pace,
             rate: offers / seen.seconds,
             load,
             jobs: seen.jobs.job_seconds / seen.seconds,
@@ -197,6 +202,11 @@ impl Queue {
     /// How many jobs can wait.
     fn room(&self) -> f64 {
         (self.most_jobs - self.servers()).max(0.0)
+    }
+
+    /// The time in which a full queue drains.
+    pub(super) fn longest_wait(&self) -> f64 {
+        self.most_jobs * self.service()
     }
 
     /// The share of open arrivals that find no room in the long run, by reflected Brownian motion.

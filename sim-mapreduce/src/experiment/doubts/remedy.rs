@@ -103,11 +103,7 @@ impl Remedy {
         }
         let length = effort.length.max(effort.growth * results.length());
         let Run { until, warmup, .. } = results.lengthened(length, effort.warmup);
-        let until = (until != results.model.run.until || results.model.chooses_length())
-            .then(|| format!("`run.until={until:?}`"));
-        let warmup =
-            (warmup != results.warmup() || results.model.chooses_length()).then(|| format!("`run.warmup={warmup:?}`"));
-        format!("use {}", until.into_iter().chain(warmup).collect::<Vec<_>>().join(" and "))
+        format!("use `run.until={until:?}` and `run.warmup={warmup:?}`")
     }
 }
 

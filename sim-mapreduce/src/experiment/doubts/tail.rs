@@ -17,16 +17,19 @@ pub(super) struct Bin {
     /// The chance of one of them, and the chance of that or a larger one.
     pub(super) chance: f64,
     pub(super) survival: f64,
+    /// Whether they lie further out than an exponential tail ever reaches.
+    pub(super) is_outlier: bool,
 }
 
 /// The bins that can be drawn, in rising order. The first holds all the small values.
 pub(super) fn bins(distribution: &Distribution) -> Vec<Bin> {
-    let (least, most) = distribution.support();
-    let (mut bins, mut low, mut survival) = (Vec::new(), least.max(distribution.mean() / 4.0), 1.0);
+    let ((least, most), mean) = (distribution.support(), distribution.mean());
+    let (mut bins, mut low, mut survival) = (Vec::new(), least.max(mean / 4.0), 1.0);
     while survival > RAREST && low > 0.0 {
         let beyond = if low * STEP > most { 0.0 } else { distribution.survival(low * STEP) };
         if survival > beyond {
-            bins.push(Bin { low, value: (low * STEP.sqrt()).min(most), chance: survival - beyond, survival });
+            let (value, is_outlier) = ((low * STEP.sqrt()).min(most), low > 20.0 * mean);
+            bins.push(Bin { low, value, chance: survival - beyond, survival, is_outlier });
         }
         (low, survival) = (low * STEP, beyond);
     }
@@ -42,10 +45,4 @@ pub(super) fn mean_up_to(bins: &[Bin], time: f64) -> f64 {
 pub(super) fn unseen_share_of_square(distribution: &Distribution, draws: f64) -> f64 {
     let unseen = bins(distribution).into_iter().filter(|bin| bin.survival * draws < 1.0);
     unseen.map(|bin| bin.chance * bin.value * bin.value).sum::<f64>() / distribution.second_moment()
-}
-
-/// The bins further out than an exponential tail ever reaches.
-pub(super) fn outliers(distribution: &Distribution) -> impl Iterator<Item = Bin> + use<> {
-    let least = 20.0 * distribution.mean();
-    bins(distribution).into_iter().filter(move |bin| bin.low > least)
 }

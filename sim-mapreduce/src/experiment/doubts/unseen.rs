@@ -6,8 +6,8 @@ use super::{Doubt, Kind, Remedy, Results, UNSEEN_BOUND, is_of_delay, is_of_loss,
 use crate::Metric;
 use crate::cluster::Totals;
 use crate::metric::YEAR;
-use crate::model::draws::{Draw, Draws, Lottery, Role};
-use crate::model::{Arrivals, Model, Sensors};
+use crate::model::draws::{Draw, Draws, ImplicitDraw, Role, Unit};
+use crate::model::{Arrivals, Model};
 
 /// With fewer events than this, or with most replications seeing none, a t interval is unreliable.
 pub(super) const ENOUGH_EVENTS: u64 = 30;
@@ -18,33 +18,20 @@ const ROUGHEST: f64 = 0.2;
 
 /// The event that a metric counts, how many of it were `seen`, and how many are enough.
 fn counted(metric: Metric, seen: &Totals) -> Option<(&'static str, u64, u64)> {
-    let (event, count) = match metric {
-        Metric::WaitingTime => return Some(("queue", u64::from(seen.jobs.waiting_seconds > 0.0), 1)),
-        Metric::SloViolationTime => {
-            return Some(("SLO violation", seen.slo_violations.max(u64::from(seen.slo_violation_seconds > 0.0)), 0));
-        }
-        Metric::ServiceAvailability => ("rejection", seen.jobs.rejected),
-        Metric::JobFailures => ("failed job", seen.jobs.failed),
-        Metric::NetAvailability => ("lost job", seen.jobs.failed + seen.jobs.rejected),
-        Metric::DeadlineMisses => ("late job", seen.jobs.late),
-        Metric::ClusterAvailability => ("whole-cluster outage", seen.blackouts),
-        Metric::NodesUp => ("node failure", seen.breakdowns + seen.rack_breakdowns),
-        Metric::DataAvailability => ("data outage", seen.data.outages),
-        Metric::DataLoss => ("data-loss incident", seen.data.losses),
+    let violations = seen.slo_violations.max(u64::from(seen.slo_violation_seconds > 0.0));
+    Some(match metric {
+        Metric::WaitingTime => ("queue", u64::from(seen.jobs.waiting_seconds > 0.0), 1),
+        Metric::SloViolationTime => ("SLO violation", violations, 0),
+        Metric::ServiceAvailability => ("rejection", seen.jobs.rejected, ENOUGH_EVENTS),
+        Metric::JobFailures => ("failed job", seen.jobs.failed, ENOUGH_EVENTS),
+        Metric::NetAvailability => ("lost job", seen.jobs.failed + seen.jobs.rejected, ENOUGH_EVENTS),
+        Metric::DeadlineMisses => ("late job", seen.jobs.late, ENOUGH_EVENTS),
+        Metric::ClusterAvailability => ("whole-cluster outage", seen.blackouts, ENOUGH_EVENTS),
+        Metric::NodesUp => ("node failure", seen.breakdowns + seen.rack_breakdowns, ENOUGH_EVENTS),
+        Metric::DataAvailability => ("data outage", seen.data.outages, ENOUGH_EVENTS),
+        Metric::DataLoss => ("data-loss incident", seen.data.losses, ENOUGH_EVENTS),
         _ => return None,
-    };
-    Some((event, count, ENOUGH_EVENTS))
-}
-
-fn is_of_outages(draw: &Draw) -> bool {
-    matches!(draw.role, Role::Uptime(_) | Role::Downtime(_))
-}
-
-/// The longest mean outage, if chance takes nodes down.
-fn downtime(draws: &Draws) -> Option<f64> {
-    let outages = draws.fields.iter().filter(|draw| matches!(draw.role, Role::Downtime(_) | Role::Boot));
-    let is_by_chance = draws.random().any(is_of_outages) || draws.lotteries.contains(&Lottery::Failures);
-    is_by_chance.then(|| outages.map(|draw| draw.distribution.mean()).fold(0.0, f64::max))
+    })
 }
 
 fn size_is_random(model: &Model) -> bool {
@@ -52,29 +39,25 @@ fn size_is_random(model: &Model) -> bool {
     model.cluster.nodes.is_random() || (model.control.is_some() && least < most && model.is_random())
 }
 
-/// False only where it is certain that every job finds a slot at once.
-pub(super) fn jobs_can_wait(model: &Model, draws: &Draws) -> bool {
-    let (others, _) = most_tasks(model);
-    let slots = f64::from(model.size_range().0) * f64::from(model.cluster.slots.for_maps());
-    let is_plain = model.hadoop_settings().next().is_none()
-        && model.failures.racks.is_none()
-        && model.dependencies().next().is_none();
-    // A lone client that never pauses submits on the node that has just finished its job.
-    let never_pauses =
-        matches!(&model.workload.arrivals, Arrivals::Clients { think, .. } if think.mean() == 0.0) && others == 0.0;
-    let is_delayed = draws.random().any(|draw| draw.role == Role::Delay);
-    (downtime(draws).is_some() && !never_pauses) || is_delayed || (model.is_random() && (others >= slots || !is_plain))
-}
-
-/// False only where it is certain that chance cannot change the time of a job of a class, or of any.
-fn times_can_vary(model: &Model, draws: &Draws, class: Option<usize>) -> bool {
-    let ((others, own), cluster) = (most_tasks(model), &model.cluster);
+/// Whether chance can change the time of a job of a class or of any, or just its wait. False only where that is certain.
+fn time_can_vary(model: &Model, draws: &Draws, class: Option<usize>, is_wait: bool) -> bool {
+    let ((others, own), cluster, nodes) = (most_tasks(model), &model.cluster, f64::from(model.size_range().0));
+    let mut its_draws = draws.random().filter(|draw| class.is_none() || draw.class.is_none() || draw.class == class);
+    let has_outages = draws.downtime(|_| true).is_some();
+    if is_wait {
+        // A lone client that never pauses submits on the node that has just finished its job.
+        let never_pauses = matches!(&model.workload.arrivals, Arrivals::Clients { think, .. } if think.mean() == 0.0);
+        let is_plain =
+            model.hadoop_settings().chain(model.dependencies()).next().is_none() && model.failures.racks.is_none();
+        let can_be_full = others >= nodes * f64::from(cluster.slots.for_maps()) || !is_plain;
+        return can_be_full
+            || (has_outages && !(never_pauses && others == 0.0))
+            || its_draws.any(|it| it.role == Role::Delay);
+    }
     let unshared = cluster.cores.min(cluster.slots.for_maps()).min(cluster.slots.for_reduces().max(1));
-    let can_interfere = others > 0.0 && others + own > f64::from(model.size_range().0) * f64::from(unshared);
-    let is_its = |draw: &&Draw| class.is_none() || draw.class.is_none() || draw.class == class;
-    draws.random().filter(is_its).any(|draw| draw.shapes_jobs() || is_of_outages(draw) || draw.role == Role::Boot)
-        || draws.lotteries.iter().any(|&lottery| lottery != Lottery::Arrivals)
-        || (model.is_random() && can_interfere)
+    let can_interfere = others > 0.0 && others + own > nodes * f64::from(unshared);
+    let is_by_chance = draws.implicit.iter().any(|&draw| draw != ImplicitDraw::Arrivals);
+    has_outages || can_interfere || is_by_chance || its_draws.any(|it: &Draw| it.shapes_jobs() || it.role == Role::Boot)
 }
 
 /// The most tasks that a job can find in the cluster, and the most that it can bring.
@@ -99,74 +82,56 @@ impl Results {
     /// nothing tells how far. An availability counts as its distance from 1.
     fn one_event(&self, metric: Metric, class: Option<usize>, value: f64) -> Option<f64> {
         let (model, draws, seen) = (&self.model, Draws::of(&self.model), &self.sample.measured);
-        let (jobs, direct) = (self.sample.jobs(class), self.sample.direct.seconds / seen.seconds);
-        let one_in = |count: u64| 1.0 / (direct * count as f64).max(1.0);
-        let outage = downtime(&draws).map(|seconds| seconds / seen.seconds);
+        let (jobs, direct, failures) = (self.sample.jobs(class), self.sample.direct.seconds, &model.failures);
+        let one_in = |count: u64| 1.0 / (direct / seen.seconds * count as f64).max(1.0);
+        let outage = |of: fn(Unit) -> bool| draws.downtime(of).map(|seconds| seconds / seen.seconds);
+        let fails = |unit| draws.fields.iter().any(|draw| draw.role == Role::Uptime(unit));
         // Where the replicas lie is a matter of chance, so even a listed outage is a risk.
-        let failures = &model.failures;
-        let nodes_fail =
-            draws.fields.iter().any(is_of_outages) || failures.outages.len() + failures.rack_outages.len() > 0;
-        let if_so = |can_happen: bool, effect: f64| (can_happen && model.is_random()).then_some(effect);
+        let nodes_fail = draws.fields.iter().any(|draw| matches!(draw.role, Role::Uptime(_)))
+            || failures.outages.len() + failures.rack_outages.len() > 0;
+        let jobs_fail = nodes_fail || model.hadoop.attempt_failure > 0.0 || model.workload.has_patience();
         match metric {
-            _ if !metric.applies_to(model) => None,
-            Metric::ServiceAvailability => if_so(model.can_reject(), one_in(jobs.arrived)),
-            Metric::JobFailures | Metric::NetAvailability => {
-                let rejects = metric == Metric::NetAvailability && model.can_reject();
-                let fails = nodes_fail || model.hadoop.attempt_failure > 0.0 || model.workload.has_patience();
-                if_so(rejects || fails, one_in(jobs.completed + jobs.failed))
-            }
-            Metric::DeadlineMisses => if_so(times_can_vary(model, &draws, class), one_in(jobs.completed)),
+            _ if !metric.applies_to(model) || !model.is_random() => None,
+            Metric::ServiceAvailability => model.can_reject().then(|| one_in(jobs.arrived)),
+            Metric::JobFailures => jobs_fail.then(|| one_in(jobs.completed + jobs.failed)),
+            Metric::NetAvailability => (jobs_fail || model.can_reject()).then(|| one_in(jobs.completed + jobs.failed)),
+            Metric::DeadlineMisses => time_can_vary(model, &draws, class, false).then(|| one_in(jobs.completed)),
             // One incident may touch all the data.
-            Metric::DataAvailability => if_so(nodes_fail, outage.unwrap_or(f64::INFINITY)),
+            Metric::DataAvailability => nodes_fail.then(|| outage(|_| true).unwrap_or(f64::INFINITY)),
             Metric::DataLoss => {
-                let destroys =
-                    failures.breakdowns.is_some() && model.storage.as_ref().is_some_and(|it| it.disk_loss > 0.0);
-                if_so(destroys || model.cluster.spot.is_some(), YEAR / seen.seconds)
+                let destroys = fails(Unit::Node) && model.storage.as_ref()?.disk_loss > 0.0;
+                (destroys || fails(Unit::Spot)).then_some(YEAR / seen.seconds)
             }
-            Metric::Storage => outage.map(|share| share * value),
-            Metric::DataLocality => if_so(true, one_in(seen.data.reads)),
+            Metric::Storage => Some(outage(|_| true)? * value),
+            Metric::DataLocality => Some(one_in(seen.data.reads)),
+            // What breaks the SLO stays in the readings for about a window.
             Metric::SloViolationTime => {
-                // What breaks the SLO stays in the readings for about a window.
-                let Sensors { period, window, .. } = model.slo_sensors().unwrap_or_default();
-                if_so(true, period.max(window) * self.replication_seconds() / (direct * seen.seconds))
+                let sensors = model.slo_sensors().unwrap_or_default();
+                Some(sensors.period.max(sensors.window) * self.replication_seconds() / direct)
             }
             Metric::Reconfigurations | Metric::NodeHours | Metric::Cost | Metric::NodesUp if size_is_random(model) => {
                 Some(f64::INFINITY)
             }
-            Metric::ClusterAvailability => outage.or(if_so(model.size_range().0 < model.cluster.min_up, f64::INFINITY)),
-            Metric::NodesUp
-                if failures.breakdowns.is_none() && failures.racks.is_none() && model.cluster.spot.is_none() =>
-            {
-                None
-            }
-            Metric::NodesUp => outage.map(|share| if failures.racks.is_some() { share * value } else { share }),
-            Metric::NodeHours | Metric::Cost => {
-                outage.filter(|_| model.cluster.spot.is_some()).map(|share| share * value)
-            }
             Metric::Reconfigurations => None,
-            Metric::WaitingTime => if_so(
-                jobs_can_wait(model, &draws),
-                jobs.response_seconds / jobs.completed as f64 * one_in(jobs.completed),
-            ),
-            Metric::Throughput => if_so(true, 1.0 / (direct * seen.seconds)),
-            _ if jobs.completed == 0 && value == 0.0 => if_so(true, f64::INFINITY),
-            _ => if_so(times_can_vary(model, &draws, class), value * one_in(jobs.completed)),
+            Metric::NodesUp => Some(outage(|unit| unit != Unit::Master)? * if fails(Unit::Rack) { value } else { 1.0 }),
+            Metric::NodeHours | Metric::Cost => Some(outage(|unit| unit == Unit::Spot)? * value),
+            Metric::ClusterAvailability => {
+                outage(|_| true).or((model.size_range().0 < model.cluster.min_up).then_some(f64::INFINITY))
+            }
+            Metric::WaitingTime => time_can_vary(model, &draws, class, true)
+                .then(|| jobs.response_seconds / jobs.completed as f64 * one_in(jobs.completed)),
+            Metric::Throughput => Some(1.0 / direct),
+            _ if jobs.completed == 0 && value == 0.0 => Some(f64::INFINITY),
+            _ => time_can_vary(model, &draws, class, false).then(|| value * one_in(jobs.completed)),
         }
     }
 
     /// Gives an interval that has no width only because a random event was never seen the width of three such events.
     /// Availabilities are given and returned as their distance from 1.
-    pub(in crate::experiment) fn allow_for_the_unseen(
-        &self,
-        metric: Metric,
-        class: Option<usize>,
-        plain: Estimate,
-    ) -> Estimate {
-        let Some(effect) = has_no_width(plain).then(|| self.one_event(metric, class, plain.mean)).flatten() else {
-            return plain;
-        };
-        let end = |side: f64| effect.is_finite().then_some(plain.mean + side * UNSEEN_BOUND * effect);
-        Estimate { low: end(-1.0), high: end(1.0), ..plain }
+    pub(in crate::experiment) fn with_unseen(&self, metric: Metric, class: Option<usize>, plain: Estimate) -> Estimate {
+        let effect = has_no_width(plain).then(|| self.one_event(metric, class, plain.mean)).flatten();
+        let end = |shift: f64| shift.is_finite().then_some(plain.mean + UNSEEN_BOUND * shift);
+        effect.map_or(plain, |effect| Estimate { low: end(-effect), high: end(effect), ..plain })
     }
 
     /// The doubt about a metric, of one class or of all, if the event that it counts was too rare.
@@ -219,10 +184,9 @@ impl Results {
         if self.sample.measured.seconds == 0.0 || !model.is_random() {
             return doubts;
         }
-        // Without failures, the cluster is empty only when it is told to be. Nothing counts the spot nodes that are taken
-        // away, but the time that they are gone shows.
-        let can_fail = downtime(&Draws::of(model)).is_some();
-        let breaks = [&model.failures.breakdowns, &model.failures.racks].into_iter().flatten().any(|it| it.is_random());
+        // Nothing counts the spot nodes that are taken away, but the time that they are gone shows.
+        let draws = Draws::of(model);
+        let breaks = draws.downtime(|unit| matches!(unit, Unit::Node | Unit::Group(_) | Unit::Rack)).is_some();
         let few_failures = self.too_few(Metric::NodesUp, None).filter(|_| breaks);
         let costs_more = model.hadoop.node_expiry > 0.0 || model.hadoop.rerun_maps || model.storage.is_some();
         if let Some(Doubt { cause, remedy, .. }) = few_failures.clone().filter(|_| costs_more) {
@@ -230,14 +194,16 @@ impl Results {
             doubts = self.doubt_all(Kind::Outages, |it| is_of_queue(it) || it == Metric::Storage, &cause, remedy);
         }
         doubts.extend(few_failures.filter(|_| !size_is_random(model)));
-        let metrics =
-            Metric::of(model).filter(|&it| it != Metric::NodesUp && (it != Metric::ClusterAvailability || can_fail));
+        // Without failures, the cluster is empty only when it is told to be.
+        let can_fail = draws.downtime(|_| true).is_some();
+        let is_open = |&it: &Metric| it != Metric::NodesUp && (it != Metric::ClusterAvailability || can_fail);
         // Listed jobs are all there is of their class, and no sample of it.
         let classes = (0..model.workload.jobs.len()).filter(|_| model.workload.jobs.len() > 1);
         for class in classes.map(Some).chain([None]) {
-            let counts = metrics.clone().filter(|&metric| class.is_none() || is_of_loss(metric));
+            let counts = Metric::of(model).filter(is_open).filter(|&metric| class.is_none() || is_of_loss(metric));
             doubts.extend(counts.filter_map(|metric| self.too_few(metric, class)));
-            doubts.extend(metrics.clone().filter(|it| it.is_per_class()).filter_map(|it| self.too_few_jobs(it, class)));
+            doubts
+                .extend(Metric::of(model).filter(|it| it.is_per_class()).filter_map(|it| self.too_few_jobs(it, class)));
         }
         doubts
     }

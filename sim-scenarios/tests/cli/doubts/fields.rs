@@ -46,6 +46,13 @@ const FIELDS: &[(&str, f64, &str, f64)] = &[
     ("cluster=(nodes:1,price:1,spot:(price:1,lifetime:X,gone:10))", 190.0, "nodes_up", 0.95),
     ("cluster=(nodes:1,price:1,spot:(price:1,lifetime:Exp(mean:190),gone:X))", 10.0, "nodes_up", 0.95),
     ("cluster=(nodes:1,price:1,boot:X,spot:(price:1,lifetime:Exp(mean:190)))", 10.0, "nodes_up", 0.95),
+    ("failures=(uptime:1e15,repair:Exp(mean:10)) cluster.groups=[(nodes:1,uptime:X)]", 190.0, "nodes_up", 0.95),
+    ("failures=(uptime:Exp(mean:190),repair:1) cluster.groups=[(nodes:1,repair:X)]", 10.0, "nodes_up", 0.95),
+    ("failures=(uptime:1e15,repair:10,shocks:[(every:X,nodes:1)])", 200.0, "nodes_up", 0.95),
+    ("failures.master=(uptime:X,repair:Exp(mean:10))", 190.0, "cluster_availability", 0.95),
+    ("failures.master=(uptime:Exp(mean:190),repair:X)", 10.0, "cluster_availability", 0.95),
+    // A failover ends at the latest with the next repair of a master, which is 100 s away.
+    ("failures.master=(uptime:Exp(mean:1000),repair:100,standbys:3,failover:X)", 1.0, "throughput", 0.2),
     // A lone replica is lost every 200 s of uptime, and is gone until it is written anew.
     (
         "failures=(uptime:Exp(mean:200),repair:1e-6) storage=(blocks:1,replicas:1,disk_loss:1,restore:X)",

@@ -25,12 +25,50 @@ const CASES: &[(&str, &str, f64)] = &[
         "response_time",
         2.0,
     ),
+    // Two all but regular sources drift apart in the end, and a job then finds the other's in one case of ten.
+    (
+        "workload.arrivals=Renewal(gap:Uniform(low:9.999,high:10.001)) run.until=Jobs(2000) \
+         workload.jobs=[(map:(tasks:1,work:1)),(weight:0,arrivals:Renewal(gap:Uniform(low:9.999,high:10.001)),map:(tasks:1,work:1))]",
+        "response_time",
+        1.05,
+    ),
+    // In an overload the wait rises until a sixth of the jobs give up, which takes ln 1.2 of the mean patience.
+    ("workload.arrivals.rate=1.2 workload.jobs.job.patience=Exp(mean:2000)", "response_time", 365.1),
+    (
+        "workload.arrivals.rate=1.2 workload.jobs.job.patience=Exp(mean:2e4) run.until=Jobs(5000) run.warmup=Jobs(500)",
+        "response_time",
+        3647.0,
+    ),
+    // Those who give up at once leave more than the node can serve, so the others wait as long as they will.
+    (
+        "workload.arrivals.rate=1.5 workload.jobs.job.patience=Mix([(1,1),(9,1e5)]) run.until=Jobs(5000)",
+        "response_time",
+        1e5,
+    ),
+    // Whoever gives up or is turned away comes again much later, until served.
+    (
+        "workload.arrivals.rate=0.5 workload.jobs.job.patience=(time:1,retries:30,pause:Exp(mean:1e4)) run.until=Jobs(5000)",
+        "throughput",
+        0.5,
+    ),
+    (
+        "workload.arrivals=Sessions(rate:0.5,jobs:1,think:0,retry:Exp(mean:2000)) admission.max_jobs=1",
+        "client_response_time",
+        2002.0,
+    ),
+    // A law that may order no more nodes leaves an M/M/2 queue.
+    (
+        "workload.arrivals.rate=1.99 cluster.nodes=2 slo=(response_time:5) control=(law:Hpa,min_nodes:2,max_nodes:2) \
+         run.until=Jobs(10000)",
+        "response_time",
+        100.25,
+    ),
 ];
 
 #[test]
 fn what_is_shown_holds_the_long_run() {
     for &(settings, metric, truth) in CASES {
-        let settings: String = settings.split(' ').map(|setting| format!(" --set {setting}")).collect();
+        let settings: String = settings.split_whitespace().map(|setting| format!(" --set {setting}")).collect();
         let found = &Desk::new().json(&format!("run mm1{settings}"))["metrics"][metric];
         let end = |name: &str| (!found[name].is_null()).then(|| number(&found[name]));
         let slack = end("high").zip(end("low")).map_or(0.002, |(high, low)| (high - low) / 2.0);

@@ -4,23 +4,20 @@
 //! afresh, it lacks whatever should have been under way by then.
 
 use super::allowance::MOST_ALLOWANCE;
-use super::{Doubt, Effort, Evidence, Figure, Kind, Remedy, TOLERATED_BIAS, UNSEEN_BOUND, is_of_delay};
+use super::{Doubt, Effort, Evidence, Kind, Remedy, TOLERATED_BIAS, UNSEEN_BOUND, is_of_delay};
 use crate::Metric;
 
 /// A half-width beyond this share of a delay comes from an episode or two that were met by luck, and excuses no bias.
 const WIDEST: f64 = 0.4;
 
-/// Episodes of one size, as they bear on one metric.
+/// Episodes of one size, as they bear on one metric. Together they make a compound Poisson sum.
 #[derive(Clone, Copy)]
-pub(super) struct Stake {
+pub(super) struct Jump {
     /// How far one moves it, how many the whole run should meet, and how long one lasts.
-    pub(super) effect: f64,
+    pub(super) size: f64,
     pub(super) count: f64,
     pub(super) seconds: f64,
 }
-
-/// The share of a replication's measurement that its start still holds, given its warm-up and its length.
-pub(super) type Leftover<'a> = &'a dyn Fn(f64, f64) -> f64;
 
 /// The share of the episodes of so many `seconds` that a replication lacks, as none began before its start.
 pub(super) fn not_begun(seconds: f64, warmup: f64, length: f64) -> f64 {
@@ -34,43 +31,43 @@ fn least_factor(suffices: impl Fn(f64) -> bool) -> Option<f64> {
     factors.get(factors.partition_point(|&factor| !suffices(factor))).copied()
 }
 
-/// The effect and the count of the weightiest `stakes`, as far as a run `growth` times as large should meet one of them.
-fn rarest(stakes: &[Stake], growth: f64) -> impl Iterator<Item = (f64, f64)> {
-    stakes.iter().scan(1.0 / growth, |left, stake| {
-        let count = stake.count.min(*left);
+/// The effect and the count of the weightiest `jumps`, as far as a run `growth` times as large should meet one of them.
+fn rarest(jumps: &[Jump], growth: f64) -> impl Iterator<Item = (f64, f64)> {
+    jumps.iter().scan(1.0 / growth, |left, jump| {
+        let count = jump.count.min(*left);
         *left -= count;
-        (count > 0.0).then_some((stake.effect, count))
+        (count > 0.0).then_some((jump.size, count))
     })
 }
 
 impl Evidence<'_> {
-    /// The doubts from one cause. For each metric, `bearing` gives how far the start would move it if all of it were
-    /// `leftover`, and the episodes.
+    /// The doubts from one cause. `transient` is the share of a measurement that the start still holds, given its warm-up
+    /// and its length. For each metric, `bearing` gives how far all of the start would move it, and the jumps.
     pub(super) fn weigh(
         &self,
         kind: Kind,
         cause: &str,
-        leftover: Leftover,
-        bearing: &dyn Fn(Metric, Figure) -> (f64, Vec<Stake>),
+        transient: &dyn Fn(f64, f64) -> f64,
+        bearing: &dyn Fn(Metric) -> (f64, Vec<Jump>),
     ) -> Vec<Doubt> {
         let (warmup, length) = (self.results.warmup_length(), self.results.length());
-        let doubt = |(&metric, &figure): (&Metric, &Figure)| {
-            let (weight, mut stakes) = bearing(metric, figure);
-            stakes.retain(|stake| stake.effect > 0.0 && stake.count > 0.0);
-            stakes.sort_by(|a, b| b.effect.total_cmp(&a.effect));
+        let doubt = |(&metric, &(value, half_width)): (&Metric, &(f64, f64))| {
+            let (weight, mut jumps) = bearing(metric);
+            jumps.retain(|jump| jump.size > 0.0 && jump.count > 0.0);
+            jumps.sort_by(|a, b| b.size.total_cmp(&a.size));
             let of_start = |warmup: f64, length: f64| {
-                let unbegun = stakes.iter().map(|it| it.effect * it.count * not_begun(it.seconds, warmup, length));
-                weight * leftover(warmup, length).min(1.0) + unbegun.sum::<f64>()
+                let unbegun = jumps.iter().map(|it| it.size * it.count * not_begun(it.seconds, warmup, length));
+                weight * transient(warmup, length).min(1.0) + unbegun.sum::<f64>()
             };
-            let of_rarity = |growth: f64| rarest(&stakes, growth).map(|(effect, count)| effect * count).sum::<f64>();
+            let of_rarity = |growth: f64| rarest(&jumps, growth).map(|(effect, count)| effect * count).sum::<f64>();
             let variance_met = |growth: f64| {
-                let mut unseen = rarest(&stakes, growth).map(|(_, count)| count);
-                stakes.iter().map(|it| it.effect.powi(2) * (it.count - unseen.next().unwrap_or(0.0))).sum::<f64>()
+                let mut unseen = rarest(&jumps, growth).map(|(_, count)| count);
+                jumps.iter().map(|it| it.size.powi(2) * (it.count - unseen.next().unwrap_or(0.0))).sum::<f64>()
             };
             // The formulas may overrate every episode alike. The common ones then promise a wider interval than was
             // seen, and it is against that one that the rare ones count.
-            let widest = if is_of_delay(metric) { WIDEST * figure.value } else { f64::INFINITY };
-            let (common, seen) = (variance_met(1.0), figure.half_width.min(widest));
+            let widest = if is_of_delay(metric) { WIDEST * value } else { f64::INFINITY };
+            let (common, seen) = (variance_met(1.0), half_width.min(widest));
             let width = seen.max(1.5 * common.sqrt());
             // A larger run's interval widens by what it newly meets.
             let tolerated = |growth: f64| {
@@ -80,7 +77,7 @@ impl Evidence<'_> {
                 margin * of_start(warmup, length) > TOLERATED_BIAS * seen * self.narrowing / growth.sqrt()
             };
             let remedy = || {
-                let allowed = 0.5 * MOST_ALLOWANCE / UNSEEN_BOUND * figure.value;
+                let allowed = 0.5 * MOST_ALLOWANCE / UNSEEN_BOUND * value;
                 let growth = least_factor(|growth| of_rarity(growth) < allowed.max(0.9 * tolerated(growth)))?;
                 if growth > 1.0 && !is_early(warmup, length, growth, 1.0) {
                     return Some(Remedy::more(growth));
@@ -100,6 +97,6 @@ impl Evidence<'_> {
             let effect = Some(of_start(warmup, length) + of_rarity(1.0));
             Doubt { effect, stands, ..Doubt::new(kind, metric, cause, remedy) }
         };
-        self.figures.iter().map(doubt).collect()
+        self.estimates.iter().map(doubt).collect()
     }
 }
