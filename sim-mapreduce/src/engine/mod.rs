@@ -25,6 +25,6 @@ mod workload;
 
 pub use ids::NodeState;
 pub(crate) use kernel::Purpose;
-pub(crate) use step::{Engine, Pause, Threat};
+pub(crate) use step::{Downtime, Engine, FailureMode, Pause, Threat};
 pub use step::{Halt, HaltCause};
 pub use totals::{AttemptTotals, DataTotals, JobTotals, Totals};

@@ -64,6 +64,7 @@ impl Results {
                 (0..copies).for_each(|_| results.add(replication));
             }
         }
-        (results.replications() == results.design.replications).then_some(results)
+        (results.replications() == results.design.replications).then(|| results.split_outages(&()))?;
+        Some(results)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sim_core::stats::{Estimate, Jackknife};
 
-use super::doubts::Kind;
+use super::doubts::{self, Kind};
 use super::rare::{self, DELAYS, Goal, Split};
 use super::runner::Stop;
 use super::{Marked, Precision, Progress, Results, Trust, controls};
@@ -17,6 +17,9 @@ pub(super) const EVENTS_PER_REPLICATION: f64 = 5e5;
 /// Splitting that nobody asked for may cost so many times the events of the run, and no more than so many.
 const UNASKED_FACTOR: f64 = 100.0;
 const UNASKED_EVENTS: f64 = 5e8;
+
+/// Where there are no jobs, events are so few that it may cost this many times as many.
+const OUTAGES_FACTOR: f64 = 1000.0;
 
 /// With a smaller budget than this, its pilot would find nothing that the run has not.
 const LEAST_EVENTS: f64 = 2e7;
@@ -93,13 +96,36 @@ impl Results {
         Ok(())
     }
 
+    /// Without jobs, the nodes' metrics are the answer. So those that the replications left in doubt are split for.
+    pub(super) fn split_outages(&mut self, progress: &dyn Progress) {
+        let nodes = f64::from(self.model.size_range().1);
+        for metric in [Metric::ClusterAvailability, Metric::DataAvailability, Metric::NodesUp] {
+            let is_open = !self.splits.contains_key(&metric) && self.trust(metric) != Trust::Sound;
+            if is_open && !self.model.has_jobs() && doubts::is_long_run(&self.model) {
+                let relative = |value: f64| 0.1 * if metric == Metric::NodesUp { nodes / value - 1.0 } else { 1.0 };
+                self.split_within(OUTAGES_FACTOR, metric, &relative, progress);
+            }
+        }
+    }
+
     /// Tries splitting on a metric that these results leave undecided, and keeps what is sound and better.
     ///
     /// `relative` gives the half-width that would decide it, as a share of an estimate that it is handed. An
     /// availability is its distance from 1 there.
     #[doc(hidden)]
     pub fn try_splitting(&mut self, metric: Metric, relative: &(dyn Fn(f64) -> f64 + Sync), progress: &dyn Progress) {
-        let mut budget = (UNASKED_FACTOR * self.totals().events as f64).min(UNASKED_EVENTS);
+        self.split_within(UNASKED_FACTOR, metric, relative, progress);
+    }
+
+    /// The same, for up to `factor` times the events of the run.
+    fn split_within(
+        &mut self,
+        factor: f64,
+        metric: Metric,
+        relative: &(dyn Fn(f64) -> f64 + Sync),
+        progress: &dyn Progress,
+    ) {
+        let mut budget = (factor * self.totals().events as f64).min(UNASKED_EVENTS);
         // Splitting does nothing for the ordinary noise of a delay.
         let is_in_vain = DELAYS.contains(&metric) && !self.lacks(Kind::Outages, metric);
         let is_barred = self.partial || self.model.run.estimator == Estimator::Plain || budget < LEAST_EVENTS;

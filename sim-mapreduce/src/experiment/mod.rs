@@ -8,6 +8,7 @@ mod estimators;
 mod length;
 mod load;
 mod marked;
+mod outages;
 mod pace;
 mod precision;
 mod rare;

@@ -314,9 +314,12 @@ impl<'a> Experiment<'a> {
                 round(results.replications()..budget.min(results.replications() + size), &mut results)?;
             }
             match self.precision.filter(|precision| precision.is_rare) {
-                Some(precision) => results.split_for(precision, self.progress).map_err(Stop::widen),
-                None => Ok(()),
+                Some(precision) => results.split_for(precision, self.progress).map_err(Stop::widen)?,
+                // Whoever judges an answer knows better how precise it has to be.
+                None if self.is_judged == Some(true) => {}
+                None => results.split_outages(self.progress),
             }
+            Ok(())
         };
         match rounds() {
             Ok(()) => {}

@@ -93,22 +93,8 @@ fn sensitivities_need_no_jobs_and_come_largest_first() {
 }
 
 #[test]
-fn a_rare_cause_of_outages_does_not_hide_behind_a_common_one() {
-    let nodes = "cluster: (nodes: 4, min_up: 3), failures: (uptime: Exp(mean: 1000)";
-    let master = "cluster: (nodes: 3), failures: (master: (uptime: Exp(mean: 8e6), repair: Exp(mean: 3e4)";
-    for fields in [
-        format!("{nodes}, repair: Mix([(1e7, Exp(mean: 1)), (1, Exp(mean: 1e7))]))"),
-        format!("{nodes}, repair: Exp(mean: 1), master: (uptime: Exp(mean: 1e10), repair: Exp(mean: 1e5)))"),
-        format!("{master}, standbys: 3, failover: Exp(mean: 0.2), coverage: 0.999995))"),
-        format!("{master}, standbys: 2, failover: Exp(mean: 0.5)))"),
-    ] {
-        let desk = Desk::new();
-        desk.write("a.ron", format!("({fields})"));
-        let solved = desk.json("solve a.ron");
-        let exact = solved["models"].as_array().unwrap().iter().find(|model| model["model"] == "fleet-chain").unwrap();
-        let truth = number(&exact["metrics"]["cluster_availability"]);
-        let found = &desk.json("run a.ron")["metrics"]["cluster_availability"];
-        let [low, high] = [("low", 0.0), ("high", 1.0)].map(|(end, open)| found[end].as_f64().unwrap_or(open));
-        assert!(low <= truth && truth <= high && high - low < 1.0, "{fields}: {found} for {truth}");
-    }
+fn a_run_tells_of_the_pieces_of_a_code() {
+    let storage = "storage=(blocks:2,code:(data:2,parity:1),disk_loss:1,restore:50,re_replication:(after:1,copy:5))";
+    let told = desk().run(&format!("run a.ron --explain --set {storage} --set run.until=Time(2000)")).stdout;
+    assert!(told.contains("gets a piece") && !told.contains("replica "), "{told}");
 }

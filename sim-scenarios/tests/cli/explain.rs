@@ -149,7 +149,7 @@ fn a_speculative_copy_wins_and_a_disk_is_lost() {
         &story(stored, "--explain"),
         &[
             "10 Node 0 loses its disk, with 2 replicas. That leaves 2 blocks with no replica.",
-            "12 Map 0 of job 0 on node 0 cannot read its block: no node that is up has a replica.",
+            "12 Map 0 of job 0 on node 0 cannot read its block: the nodes that are up have no replica.",
             "14 Job 0 fails, because one of its tasks has failed too often.",
         ],
     );

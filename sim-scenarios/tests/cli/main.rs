@@ -24,6 +24,7 @@ mod loads;
 mod manual;
 mod mishaps;
 mod mixes;
+mod outages;
 mod planner;
 mod policies;
 mod policy_files;

@@ -79,18 +79,30 @@ impl Outages {
         take(clock, Timer::RackOutages, &self.model.failures.rack_outages, &mut self.begun[1], |it| it.at)
     }
 
-    /// Keys the streams afresh. Returns each rack that is down, with the new end of its repair.
-    pub(crate) fn fork(&mut self, clock: &mut Clock, fork: Seed) -> Vec<(usize, f64)> {
-        let mut down = Vec::new();
-        for number in 0..self.racks.len() {
-            let (Some(settings), rack) = (&self.model.failures.racks, &mut self.racks[number]) else { break };
-            [rack.uptime, rack.repair] = streams(fork, number);
-            if !clock.is_due(rack.down.1) {
-                rack.down.1 = clock.redrawn(&settings.repair, rack.down.0, rack.down.1, &mut rack.repair);
-                down.push((number, rack.down.1));
-                self.start_uptime(clock, number);
-            }
-        }
-        down
+    /// Each rack that is down beyond this instant, with the start and the end of its repair.
+    pub(crate) fn racks_down<'a>(&'a self, clock: &'a Clock) -> impl Iterator<Item = (usize, f64, f64)> + 'a {
+        let racks = self.racks.iter().enumerate().map(|(number, rack)| (number, rack.down.0, rack.down.1));
+        racks.filter(|rack| !clock.is_due(rack.2))
+    }
+
+    pub(crate) fn end_repair_at(&mut self, clock: &mut Clock, number: usize, end: f64) {
+        self.racks[number].down.1 = end;
+        self.start_uptime(clock, number);
+    }
+
+    pub(crate) fn fork(&mut self, fork: Seed) {
+        self.racks.iter_mut().enumerate().for_each(|(number, rack)| [rack.uptime, rack.repair] = streams(fork, number));
+    }
+
+    /// Returns each rack that is down, with the new end of its repair.
+    pub(crate) fn redraw(&mut self, clock: &mut Clock) -> Vec<(usize, f64)> {
+        let down = Vec::from_iter(self.racks_down(clock));
+        let redraw = |(number, from, end): (usize, f64, f64)| {
+            let end =
+                clock.redrawn(&self.model.failures.racks.as_ref()?.repair, from, end, &mut self.racks[number].repair);
+            self.end_repair_at(clock, number, end);
+            Some((number, end))
+        };
+        down.into_iter().filter_map(redraw).collect()
     }
 }

@@ -99,6 +99,14 @@ impl Clock {
         Some((timer, from, self.health.time_of(node))).filter(|(.., end)| end.is_finite())
     }
 
+    /// One of the timers that are due next.
+    pub(crate) fn peek(&self) -> Option<Timer> {
+        match self.health.next_time() < self.timers.next_time() {
+            true => Some(self.health_timers[self.health.next_source()].0),
+            false => self.timers.pending().find(|timer| timer.2 == self.next_timer).map(|timer| timer.0),
+        }
+    }
+
     /// Takes the first timer of this instant that comes after `previous`.
     #[inline]
     pub(crate) fn pop_due(&mut self, previous: Option<Timer>) -> Option<Timer> {

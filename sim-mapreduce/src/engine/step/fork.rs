@@ -47,6 +47,13 @@ impl Engine {
         fork
     }
 
+    /// Likewise, but what has been drawn stays as it is. It is for a cluster of one size without jobs.
+    pub(crate) fn fork_keeping_draws(&self, seed: Seed) -> Self {
+        let mut fork = self.clone();
+        fork.rekey(seed);
+        fork
+    }
+
     /// Gives a copy of `parent` a new future.
     fn branch(&mut self, parent: &Self, seed: Seed) {
         let (p, mut stream) = (self.features, Owner::Fork.seed(seed).stream());
@@ -57,7 +64,7 @@ impl Engine {
         if is_held(Holder::Timer) {
             self.clock.fork(&mut stream, |timer| parent.length(timer));
         }
-        for (rack, until) in self.outages.fork(&mut self.clock, seed) {
+        for (rack, until) in self.outages.redraw(&mut self.clock) {
             for node in self.nodes_on(rack) {
                 if self.fleet.is_held_by_rack(&self.clock, node) {
                     self.move_node(node, NodeEvent::RackRedrawn(until));
@@ -102,7 +109,7 @@ impl Engine {
             locality: _,
             fleet,
             workers: _,
-            outages: _,
+            outages,
             shocks,
             masters,
             idle_times: _,
@@ -122,6 +129,7 @@ impl Engine {
         source.fork(clock.now(), seed);
         placement.fork(seed);
         fleet.fork(clock.now(), seed);
+        outages.fork(seed);
         shocks.iter_mut().for_each(|shocks| shocks.fork(seed));
         masters.iter_mut().for_each(|masters| masters.fork(seed));
         blocks.iter_mut().for_each(|blocks| blocks.fork(seed));

@@ -18,6 +18,7 @@ mod dependability;
 mod dispatch;
 mod flow;
 mod fork;
+mod hazards;
 mod instant;
 mod nodes;
 mod phases;
@@ -29,6 +30,7 @@ mod watchdog;
 use std::sync::Arc;
 
 pub(crate) use dependability::Threat;
+pub(crate) use hazards::{Downtime, FailureMode};
 pub(crate) use stopping::Pause;
 use stopping::Stopping;
 use watchdog::Watchdog;

@@ -9,7 +9,6 @@ mod backlog;
 mod bias;
 mod causes;
 mod episodes;
-mod nodes;
 mod queue;
 mod remedy;
 mod start;

@@ -5,8 +5,8 @@ use std::f64::consts::PI;
 use sim_core::{Distribution, Level};
 
 use super::Results;
-use super::nodes::RepairChain;
 use crate::experiment::OfferedLoad;
+use crate::experiment::outages::RepairChain;
 use crate::model::draws::{Change, Draws};
 use crate::model::{Arrivals, JobClass, Model, Until, Warmup};
 

@@ -6,9 +6,11 @@
 //!                        each cell)      grown in rounds)
 //! ```
 //!
-//! The loss of data has trees of its own, in [`forcing`].
+//! Where no state lies on the way, failures are forced instead: for the loss of data in [`forcing`], and for the time
+//! that the cluster is away in [`downtime`].
 
 mod aim;
+mod downtime;
 mod forcing;
 mod importance;
 mod lateness;
@@ -22,8 +24,9 @@ use std::sync::Mutex;
 use importance::Importance;
 use ordinary::Ordinary;
 use problem::{Cell, Fractions, Problem};
-pub(super) use problem::{DELAYS, forgets_its_start, memory_of, obstacle};
-use restart::{Cut, Guide, Leg, Terms, Tree};
+pub(super) use problem::{DELAYS, obstacle};
+pub(super) use restart::{Cut, advance};
+use restart::{Guide, Leg, Terms, Tree};
 use sim_core::replicate;
 use sim_core::stats::{Estimate, Jackknife};
 use survey::Survey;
@@ -54,6 +57,8 @@ const TOO_GOOD: f64 = 3.0;
 /// Splitting stops when its interval is first narrow enough, which favours one that is too narrow by chance. This
 /// factor makes up for that: without it, 89 of 100 intervals held.
 const STOPPING: f64 = 1.2;
+
+const NOT_MET: &str = "splitting did not come upon the event within its budget";
 
 /// When splitting stops.
 #[derive(Clone, Copy)]
@@ -111,6 +116,11 @@ trait Grow: Send {
 
     /// Takes it so many seconds further, and returns its weighted totals over them.
     fn grow(&mut self, seconds: f64, terms: Terms) -> Result<Fractions, Cut>;
+
+    /// If it forces shocks, the time in which chance would bring as many.
+    fn seconds_of_shocks(&self) -> Option<f64> {
+        None
+    }
 }
 
 impl Grow for (Tree, &Importance) {
@@ -159,7 +169,7 @@ pub(super) fn estimate(
     let unseen = |doubt| vec![(goal.metric, Split { ratio: Jackknife::new(0.0, []), doubt: Some(doubt) })];
     let by_restart = |survey: Survey| {
         let Some(importance) = Importance::of(&survey) else {
-            return Ok(unseen("splitting did not come upon the event within its budget"));
+            return Ok(unseen(NOT_MET));
         };
         let pilot = Pilot {
             work: survey.work,
@@ -172,10 +182,14 @@ pub(super) fn estimate(
         let trees = (0..TREES).map(|number| (Tree::new(&problem, number), &importance)).collect();
         Forest::new(terms, pilot, trees, ordinary).grow(goal)
     };
-    let splits = match problem.can_be_forced() {
-        true => forcing::plant(of_pilot, TREES)
+    let splits = match problem::forced_moves(&plain.model, goal.metric) {
+        Some(moves) => downtime::plant(of_pilot, &moves, TREES).and_then(|planted| match planted {
+            Some((pilot, trees)) => Forest::new(terms, pilot, trees, ordinary).grow(goal),
+            None => Ok(unseen(NOT_MET)),
+        }),
+        None if problem.can_be_forced() => forcing::plant(of_pilot, TREES)
             .and_then(|(pilot, trees)| Forest::new(terms, pilot, trees, ordinary).grow(goal)),
-        false => Survey::run(of_pilot, TREES).and_then(by_restart),
+        None => Survey::run(of_pilot, TREES).and_then(by_restart),
     };
     match splits {
         Ok(splits) => Ok(splits),
@@ -274,6 +288,13 @@ impl<'a, T: Grow> Forest<'a, T> {
         Split { doubt: self.weakness(&self.ratio(number)).or(unsurveyed), ratio: self.ratio(number) }
     }
 
+    /// The bottom of the guiding metric, in which ordinary losses could have been met.
+    fn exposure(&self) -> f64 {
+        let blocks = self.terms.problem.model.storage.as_ref().map_or(1.0, |storage| storage.blocks.into());
+        let forced = |tree: &Mutex<T>| Some(blocks * tree.lock().expect("no tree has panicked").seconds_of_shocks()?);
+        self.trees.iter().zip(&self.sums).map(|(tree, sums)| forced(tree).unwrap_or(sums[0].1)).sum()
+    }
+
     /// A doubt about one of the ratios that more rounds would lift.
     fn weakness(&self, ratio: &Jackknife) -> Option<&'static str> {
         let (seconds, error) = (self.seconds * f64::from(TREES), |it: &Jackknife| it.standard_error() / it.value());
@@ -281,7 +302,7 @@ impl<'a, T: Grow> Forest<'a, T> {
         if 2 * scored < self.sums.len() || ratio.value() == 0.0 || error(ratio) > ROUGHEST {
             Some("too few paths of splitting reached the event within its budget")
         } else if let Some(ordinary) = self.ordinary.filter(|it| it.value > ORDINARY_SHARE * ratio.value())
-            && ordinary.count * self.sums.iter().map(|sums| sums[0].1).sum::<f64>() < CAUSES
+            && ordinary.count * self.exposure() < CAUSES
         {
             Some(ordinary.doubt)
         } else if seconds < CAUSES * self.pilot.slowest_cause {

@@ -5,13 +5,12 @@ use sim_core::{Distribution, Level};
 use super::lateness::Lateness;
 use crate::Metric;
 use crate::cluster::{Purpose, Totals};
-use crate::engine::Engine;
-use crate::engine::observers::Moments;
+use crate::engine::{Engine, FailureMode};
+use crate::experiment::outages::{Moves, Source};
 use crate::experiment::sample::fraction;
-
 use crate::experiment::{OfferedLoad, doubts};
 use crate::model::draws::{Draws, Role, Unit};
-use crate::model::{Breakdowns, Model, PatientUntil, Run, Until, Workload, is_continuous};
+use crate::model::{Model, PatientUntil, Run, Until, Workload, is_continuous};
 
 /// The room in the proxy is marked at no more than so many milestones, with failing nodes and without.
 const MILESTONES: [u32; 2] = [64, 256];
@@ -19,8 +18,8 @@ const MILESTONES: [u32; 2] = [64, 256];
 /// Without a proxy, queues are told apart up to this length.
 const LONGEST_QUEUE: u32 = 256;
 
-/// No warm-up lasts for more uptimes, or more repairs, than this.
-const MOST_CYCLES: f64 = 1000.0;
+/// Unless long repairs are forced, their mean square may be so many times their squared mean.
+const MOST_SPREAD: f64 = 1000.0;
 
 /// The damage to the cluster. What has no bearing on the metric is left at 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,7 +44,7 @@ pub(super) struct Cell {
 pub(super) type Fractions = [(f64, f64); 3];
 
 pub(super) struct Problem {
-    model: Model,
+    pub(super) model: Model,
     /// The first of them guides the splitting.
     pub(super) metrics: Vec<Metric>,
     /// The jobs from one milestone to the next, if the queue matters.
@@ -69,11 +68,12 @@ fn is_of_data(metric: Metric) -> bool {
 /// Why splitting cannot estimate `metric` in `model`, if it cannot.
 pub(in crate::experiment) fn obstacle(model: &Model, metric: Metric) -> Option<&'static str> {
     let failures = &model.failures;
-    let nodes_fail = breakdowns(model).next().is_some();
+    let nodes_fail = !Source::of(model).is_empty();
     let destroys = model.storage.as_ref().filter(|storage| storage.disk_loss > 0.0 && failures.breakdowns.is_some());
     let can_happen = match metric {
         Metric::ServiceAvailability => model.can_reject(),
         Metric::ClusterAvailability => nodes_fail,
+        Metric::NodesUp if forced_moves(model, metric).is_some() => true,
         Metric::JobFailures | Metric::NetAvailability => model.jobs_can_fail(),
         Metric::DataAvailability => nodes_fail && model.storage.is_some(),
         Metric::DataLoss => destroys.is_some(),
@@ -87,13 +87,14 @@ pub(in crate::experiment) fn obstacle(model: &Model, metric: Metric) -> Option<&
     let Some(simulated) = simulated(model, metric).filter(|_| can_happen && model.is_random()) else {
         return Some("nothing in this scenario brings about by chance what it counts");
     };
-    let has_jobs = needs_jobs(model, metric);
+    let (has_jobs, sources) = (needs_jobs(model, metric), Source::of(&simulated));
+    let is_spread = |time: &Distribution| time.second_moment() > MOST_SPREAD * time.mean().powi(2);
     let has_dates = !(failures.outages.is_empty() && failures.rack_outages.is_empty());
     if has_dates || !doubts::is_stationary(&simulated) || (has_jobs && model.workload.arrivals.are_finite()) {
         Some("the scenario changes with time, by listed jobs, listed outages, steps or a cycle")
-    } else if breakdowns(&simulated).any(|(it, _)| cycles_to_forget(&it) > MOST_CYCLES) {
+    } else if sources.iter().any(Source::remembers_its_start) {
         Some("nodes that all start new take too long to forget it, as their uptimes vary so little or so much")
-    } else if breakdowns(&simulated).any(|(it, _)| it.repair.second_moment() > MOST_CYCLES * it.repair.mean().powi(2)) {
+    } else if sources.iter().any(|it| is_spread(&it.breakdowns.repair)) && forced_moves(model, metric).is_none() {
         Some("the repairs have so heavy a tail that no warm-up would hold the longest")
     } else if has_jobs && OfferedLoad::of(model).overloads {
         Some("the cluster is overloaded, so it has no long run")
@@ -106,41 +107,12 @@ pub(in crate::experiment) fn obstacle(model: &Model, metric: Metric) -> Option<&
     }
 }
 
-/// The kinds of unit that break down, each with their number.
-fn breakdowns(model: &Model) -> impl Iterator<Item = (Breakdowns, f64)> {
-    let (failures, cluster, nodes) = (&model.failures, &model.cluster, model.cluster.nodes.max());
-    let of = |up: &Distribution, repair: &Distribution| Breakdowns::new(up.clone(), repair.clone(), None);
-    let crews = failures.breakdowns.as_ref().and_then(|it| it.crews);
-    let kinds = model.node_kinds().map(move |it| (Breakdowns { crews, ..of(it.uptime, it.repair) }, it.among(nodes)));
-    let racks = failures.racks.iter().map(move |it| (it.clone(), cluster.racks.min(nodes)));
-    let spot = cluster.spot.iter().map(move |it| (of(&it.lifetime, &it.gone), nodes.saturating_sub(it.on_demand)));
-    let shocks =
-        failures.shocks.iter().filter_map(move |it| Some((of(&it.every, &failures.breakdowns.as_ref()?.repair), 1)));
-    let masters = failures.master.iter().map(move |it| (of(&it.uptime, &it.repair), 1 + it.standbys));
-    let all = kinds.chain(racks).chain(spot).chain(shocks).chain(masters);
-    all.filter(|it| it.1 > 0).map(|(it, units)| (it, units.into()))
-}
-
-/// Whether so many `units` that all start new settle to a long run within a warm-up that can be had.
-pub(in crate::experiment) fn forgets_its_start(it: &Breakdowns, units: f64) -> bool {
-    let stays_in_step = units > 1.0 && it.is_random() && cycles_to_forget(it) > MOST_CYCLES;
-    !stays_in_step
-        && [&it.uptime, &it.repair].iter().all(|time| time.second_moment() <= MOST_CYCLES / 8.0 * time.mean().powi(2))
-}
-
-/// The time in which they forget it.
-pub(in crate::experiment) fn memory_of(it @ Breakdowns { uptime, repair, crews }: &Breakdowns, units: f64) -> f64 {
-    let queue = crews.map_or(1.0, |crews| (units / f64::from(crews)).max(1.0));
-    let repairs = 5.0 * queue * repair.second_moment() / repair.mean().max(1e-300);
-    repairs + cycles_to_forget(it).min(MOST_CYCLES) * (uptime.mean() + repair.mean())
-}
-
-/// Units that start new fail early if their uptimes vary much, and in step if they vary little.
-fn cycles_to_forget(Breakdowns { uptime, repair, .. }: &Breakdowns) -> f64 {
-    let cycle = Moments::of(uptime).plus(Moments::of(repair));
-    let spread = cycle.variance / cycle.mean.powi(2);
-    let is_ageless = matches!(uptime.family(), sim_core::Family::Exp { .. });
-    if is_ageless { 0.0 } else { (8.0 * spread).max(0.5 / spread).max(4.0) }
+/// What to force, if `metric` is a share of the time that is best found so.
+pub(super) fn forced_moves(model: &Model, metric: Metric) -> Option<Moves> {
+    let moves = Moves::of(&simulated(model, metric).filter(|_| !needs_jobs(model, metric))?)?;
+    // In a large cluster few failures touch one block, and RESTART forks only after those that did.
+    let suits = metric != Metric::DataLoss && (metric != Metric::DataAvailability || moves.are_several());
+    (suits && moves.are_complete).then_some(moves)
 }
 
 /// What long outages add to, if a proxy bounds them.
@@ -148,7 +120,8 @@ pub(in crate::experiment) const DELAYS: [Metric; 3] = [Metric::JobsInSystem, Met
 
 /// In a cluster of one size, nodes fail and data is copied whatever the jobs do.
 fn needs_jobs(model: &Model, metric: Metric) -> bool {
-    !(is_of_data(metric) || metric == Metric::ClusterAvailability) || model.cluster.nodes.constant().is_none()
+    !(is_of_data(metric) || matches!(metric, Metric::ClusterAvailability | Metric::NodesUp))
+        || model.cluster.nodes.constant().is_none()
 }
 
 /// The model without what has no bearing on `metric`.
@@ -159,7 +132,7 @@ fn simulated(model: &Model, metric: Metric) -> Option<Model> {
     spec.run = Run { seed: model.run.seed, ..Run::new(Until::Time(sim_core::MAX_TIME)) };
     if !needs_jobs(model, metric) {
         (spec.workload, spec.cluster.queues) = (Workload::none(), Vec::new());
-        spec.failures.master = spec.failures.master.filter(|_| !is_of_data(metric));
+        spec.failures.master = spec.failures.master.filter(|_| metric == Metric::ClusterAvailability);
         spec.admission.max_jobs = None;
         spec.storage = spec.storage.filter(|_| is_of_data(metric));
     }
@@ -181,7 +154,7 @@ impl Problem {
     pub(super) fn new(given: &Model, metric: Metric, seen: &Totals) -> Option<Self> {
         let model = simulated(given, metric).filter(|_| obstacle(given, metric).is_none())?;
         let metrics = if DELAYS.contains(&metric) { DELAYS.to_vec() } else { vec![metric] };
-        let nodes_fail = breakdowns(&model).next().is_some();
+        let nodes_fail = !Source::of(&model).is_empty();
         let counts_failures = matches!(metric, Metric::JobFailures | Metric::NetAvailability);
         let limit = model.admission.max_jobs.as_ref().filter(|_| model.can_reject()).map(Level::max);
         // Jobs give up in a long queue, so that is watched even where no proxy bounds it.
@@ -286,14 +259,12 @@ impl Problem {
 
     /// The mean time between the rarest of the events that set others off: breakdowns, and switches of a level.
     pub(super) fn slowest_cause(&self) -> f64 {
-        let gaps = breakdowns(&self.model).map(|(it, units)| (it.uptime.mean() + it.repair.mean()) / units);
-        gaps.fold(self.longest_tour(), f64::max)
+        Source::of(&self.model).iter().map(|it| 1.0 / it.rate()).fold(self.longest_tour(), f64::max)
     }
 
     /// The time in which nodes, racks and levels forget how they started.
     pub(super) fn memory(&self) -> f64 {
-        let of_units = breakdowns(&self.model).map(|(it, units)| memory_of(&it, units));
-        of_units.fold(5.0 * self.longest_tour(), f64::max)
+        Source::of(&self.model).iter().map(Source::memory).fold(5.0 * self.longest_tour(), f64::max)
     }
 }
 
@@ -319,16 +290,17 @@ impl Problem {
 
     /// The mean time between two breakdowns or shocks.
     pub(super) fn breakdown_gap(&self) -> f64 {
-        1.0 / breakdowns(&self.model).map(|(it, units)| units / (it.uptime.mean() + it.repair.mean())).sum::<f64>()
+        1.0 / Source::of(&self.model).iter().map(Source::rate).sum::<f64>()
     }
 
     /// Like [`Self::slowest_cause`], without the shocks and the failures of nodes, which are forced.
     pub(super) fn slowest_breakdown(&self) -> f64 {
-        let (cluster, nodes) = (&self.model.cluster, f64::from(self.model.cluster.nodes.max()));
-        let racks =
-            self.model.failures.racks.iter().map(|it| (it.uptime.mean() + it.repair.mean()) / f64::from(cluster.racks));
-        let gaps = racks.chain(cluster.spot.iter().map(|it| (it.lifetime.mean() + it.gone.mean()) / nodes));
-        gaps.fold(self.breakdown_gap(), f64::max)
+        let is_left = |it: &Source| matches!(it.mode, FailureMode::Rack | FailureMode::Spot);
+        Source::of(&self.model)
+            .into_iter()
+            .filter(is_left)
+            .map(|it| 1.0 / it.rate())
+            .fold(self.breakdown_gap(), f64::max)
     }
 
     /// The time in which most disks have been lost a few times, so that the blocks lie as they do in the long run.

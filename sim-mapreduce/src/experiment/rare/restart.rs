@@ -40,7 +40,7 @@ pub(super) trait Guide {
 }
 
 /// Why a walk ended early.
-pub(super) enum Cut {
+pub(in crate::experiment) enum Cut {
     OutOfBudget,
     Interrupted,
     Halted(Halt),
@@ -92,7 +92,7 @@ impl Terms<'_> {
 
 /// Takes an engine through the events at `time`.
 #[inline]
-pub(super) fn advance(engine: &mut Engine, time: f64) -> Result<(), Cut> {
+pub(in crate::experiment) fn advance(engine: &mut Engine, time: f64) -> Result<(), Cut> {
     while engine.advance_toward(time).map_err(Cut::Halted)? != Pause::Arrived {}
     Ok(())
 }

@@ -18,6 +18,12 @@ impl Narrator<'_> {
         }
     }
 
+    /// What a node holds of a block, and what a block that cannot be read has of those.
+    fn holding(&self) -> (&'static str, &'static str) {
+        let is_coded = self.model.storage.as_ref().is_some_and(|storage| storage.code.is_some());
+        if is_coded { ("piece", "too few pieces") } else { ("replica", "no replica") }
+    }
+
     /// The cluster at time 0.
     pub(super) fn setting(&self) -> String {
         let cluster = &self.model.cluster;
@@ -200,7 +206,7 @@ impl Narrator<'_> {
                 format!("{} reads its block from afar, and will take {} times as long.", on_node(run), number(factor))
             }
             EventKind::Cause(Cause::BlockedRead { run }) => {
-                format!("{} cannot read its block: no node that is up has a replica.", on_node(run))
+                format!("{} cannot read its block: the nodes that are up have {}.", on_node(run), self.holding().1)
             }
             _ => return None,
         })
@@ -283,12 +289,15 @@ impl Narrator<'_> {
                 format!("The master has not heard from node {node} for too long, and gives it up.")
             }
             Cause::DiskLost { node, replicas, lost_blocks } => format!(
-                "Node {node} loses its disk, with {}. That leaves {} with no replica.",
-                counted(replicas.into(), "replica"),
-                counted(lost_blocks.into(), "block")
+                "Node {node} loses its disk, with {}. That leaves {} with {}.",
+                counted(replicas.into(), self.holding().0),
+                counted(lost_blocks.into(), "block"),
+                self.holding().1
             ),
-            Cause::ReplicasMissing { node } => format!("The replicas on node {node} now count as missing."),
-            Cause::BlockCopied { block, node } => format!("Block {block} gets a replica on node {node}."),
+            Cause::ReplicasMissing { node } => {
+                format!("The {}s on node {node} now count as missing.", self.holding().0)
+            }
+            Cause::BlockCopied { block, node } => format!("Block {block} gets a {} on node {node}.", self.holding().0),
             Cause::BlockRestored { block } => format!("Block {block}, which was lost, is written anew."),
             _ => return None,
         })

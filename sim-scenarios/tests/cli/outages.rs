@@ -1,0 +1,118 @@
+//! Rare outages of every cause, with jobs and without. `benches/rare.py` measures the coverage over many seeds.
+
+use serde_json::Value;
+
+use crate::estimators::assert_found;
+use crate::support::{Desk, number};
+
+const NODES: &str = "cluster: (nodes: 4, min_up: 3), failures: (uptime: Exp(mean: 1000)";
+const MASTER: &str = "cluster: (nodes: 3), failures: (master: (uptime: Exp(mean: 8e6), repair: Exp(mean: 3e4)";
+
+/// In each, a cause that no plain run sees weighs about as much as one that it sees often, or more.
+fn hidden_causes() -> [String; 7] {
+    [
+        format!("{NODES}, repair: Mix([(1e6, Exp(mean: 1)), (1, Exp(mean: 1e5))]))"),
+        format!("{NODES}, repair: Exp(mean: 1), master: (uptime: Exp(mean: 1e10), repair: Exp(mean: 1e5)))"),
+        format!("{NODES}, repair: Exp(mean: 0.01), shocks: [(every: Exp(mean: 1e7), nodes: 3)])"),
+        format!("{MASTER}, standbys: 3, failover: Exp(mean: 0.2), coverage: 0.999995))"),
+        format!("{MASTER}, standbys: 2, failover: Exp(mean: 0.5)))"),
+        "cluster: (nodes: 3, min_up: 3, groups: [(nodes: 1, uptime: Exp(mean: 1e8), repair: Exp(mean: 1e5))]), \
+         failures: (uptime: Exp(mean: 1000), repair: Exp(mean: 1))"
+            .to_owned(),
+        "cluster: (nodes: 4, min_up: 3, racks: 2), failures: (uptime: Exp(mean: 1000), repair: Exp(mean: 1), \
+         racks: (uptime: Exp(mean: 1e9), repair: Exp(mean: 1e4)))"
+            .to_owned(),
+    ]
+}
+
+fn scenario(fields: &str) -> Desk {
+    let desk = Desk::new();
+    desk.write("a.ron", format!("({fields})"));
+    desk
+}
+
+/// A number from the first exact model that has it.
+fn exact(desk: &Desk, table: &str, metric: &str) -> f64 {
+    let solved = desk.json("solve a.ron");
+    let is_it = |model: &&Value| model["exact"] == true && model[table][metric].is_number();
+    number(
+        &solved["models"].as_array().unwrap().iter().find(is_it).unwrap_or_else(|| panic!("{solved}"))[table][metric],
+    )
+}
+
+#[test]
+fn splitting_finds_a_rare_cause_behind_a_common_one_and_a_short_run_bounds_it() {
+    for fields in hidden_causes() {
+        let (desk, short) = (scenario(&fields), "run a.ron --replications 4 --set run.estimator=Plain");
+        let truth = exact(&desk, "unavailability", "cluster_availability");
+        let rare = desk.json(&format!("{short} --rare cluster_availability --precision 25%"));
+        assert_found(&rare["unavailability"]["cluster_availability"], truth);
+        let plain = &desk.json(short)["metrics"]["cluster_availability"];
+        let [low, high] = [("low", 0.0), ("high", 1.0)].map(|(end, open)| plain[end].as_f64().unwrap_or(open));
+        let slack = if plain["doubtful"] == true { 0.0 } else { (high - low) / 2.0 };
+        assert!(low - slack <= 1.0 - truth && 1.0 - truth <= high + slack, "{fields}: {plain} for {truth}");
+    }
+}
+
+#[test]
+fn a_run_without_jobs_splits_unasked_and_its_shards_merge() {
+    let desk = scenario(&hidden_causes()[3]);
+    let whole = desk.json("run a.ron --threads 1");
+    assert_found(
+        &whole["unavailability"]["cluster_availability"],
+        exact(&desk, "unavailability", "cluster_availability"),
+    );
+    (1..=2).for_each(|shard| _ = desk.run(&format!("run a.ron --shard {shard}/2 --out {shard}.json")));
+    assert_eq!(desk.json("merge 1.json 2.json"), whole);
+}
+
+#[test]
+fn forced_failures_follow_hazards_that_change_with_age() {
+    // Racks and masters fail apart from each other, so only the means of their times count.
+    let desk = scenario(
+        "cluster: (nodes: 3, racks: 3), failures: (racks: (uptime: Weibull(shape: 2, mean: 9990), repair: LogNormal(mean: 10, \
+         cv: 2)), master: (uptime: Gamma(shape: 0.7, mean: 1e5), repair: 1e-4))",
+    );
+    let result = desk.json("run a.ron --replications 2 --rare cluster_availability");
+    assert_found(&result["unavailability"]["cluster_availability"], 2e-9);
+}
+
+#[test]
+fn a_rare_shock_is_found_in_the_availability_of_data() {
+    let desk = scenario(
+        "cluster: (nodes: 6), storage: (blocks: 20, placement: Random, code: (data: 2, parity: 2)), failures: (uptime: \
+         Exp(mean: 1000), repair: Exp(mean: 1), shocks: [(every: Exp(mean: 1e7), nodes: 4)])",
+    );
+    let result = desk.json("run a.ron --replications 2 --rare data_availability --precision 20%");
+    assert_found(&result["unavailability"]["data_availability"], exact(&desk, "unavailability", "data_availability"));
+}
+
+#[test]
+fn jobs_are_held_up_by_rare_outages_of_every_cause() {
+    const JOBS: &str = "workload: (arrivals: Poisson(rate: 0.3), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), \
+                        admission: (max_jobs: 100)";
+    let (rare, often) =
+        ("uptime: Exp(mean: 1e5), repair: Exp(mean: 200)", "uptime: Exp(mean: 1e4), repair: Exp(mean: 200)");
+    let rarer = "uptime: Exp(mean: 3e6), repair: Exp(mean: 3000)";
+    let failing =
+        |cluster: &str, failures: &str| format!("cluster: ({cluster}), failures: ({failures}, recovery: Resume)");
+    for fields in [
+        failing("nodes: 1", &format!("master: ({rare})")),
+        failing("nodes: 1", "master: (uptime: Exp(mean: 1000), repair: Exp(mean: 200), standbys: 4, coverage: 0.999)"),
+        failing(&format!("nodes: 1, groups: [(nodes: 1, {rare})]"), "uptime: Exp(mean: 100), repair: Exp(mean: 1)"),
+        failing("nodes: 1, boot: Exp(mean: 100)", &format!("{rare}, spares: 1")),
+        failing("nodes: 1", &format!("{often}, spares: 1")),
+        failing(
+            "nodes: 2",
+            "uptime: Exp(mean: 1e5), repair: Exp(mean: 400), shocks: [(every: Exp(mean: 2e5), nodes: 2)]",
+        ),
+        failing("nodes: 2, groups: [(nodes: 1, uptime: Exp(mean: 2e4))]", often),
+        // Short outages are everywhere, and a rare one weighs as much.
+        failing("nodes: 1", &format!("uptime: Exp(mean: 30), repair: Exp(mean: 1), master: ({rarer})")),
+    ] {
+        let desk = scenario(&format!("{JOBS}, {fields}"));
+        let result = desk.json("run a.ron --precision 4%");
+        assert_eq!(result["estimators"]["response_time"], "stratified", "{fields}");
+        assert_found(&result["metrics"]["response_time"], exact(&desk, "metrics", "response_time"));
+    }
+}
