@@ -10,7 +10,7 @@ use super::svg::shortened;
 use super::{Page, Report};
 use crate::document::{Source, Value};
 use crate::output::format::counted;
-use crate::study::sweep::between::Between;
+use crate::study::sweep::between::CurveSolver;
 use crate::study::{Point, Prediction, Sweep};
 use crate::text::sweep::{Path, distinct};
 
@@ -64,11 +64,11 @@ impl<'a> Layout<'a> {
             paths[..=axis].rotate_right(1);
         }
         let mut layout = Self { points, paths, between: Vec::new() };
-        layout.between = Between::of(sweep).map(|between| layout.fill(&between)).unwrap_or_default();
+        layout.between = CurveSolver::of(sweep).map(|between| layout.fill(&between)).unwrap_or_default();
         layout
     }
 
-    fn fill(&self, between: &Between) -> Vec<Point> {
+    fn fill(&self, between: &CurveSolver) -> Vec<Point> {
         let Some((axis, others)) = self.paths.split_first().filter(|paths| paths.0.field.is_numeric) else {
             return Vec::new();
         };

@@ -10,7 +10,8 @@ const LABELS: [&str; 4] = ["unavailability", "chance of an outage so far", "node
 impl OverTime {
     pub(super) fn figures(&self) -> [Figure; 2] {
         let panels = LABELS.iter().enumerate().map(|(measure, label)| {
-            let expected = self.course.moments.iter().filter_map(|at| Some((at.time, plain(measures(at)[measure]?))));
+            let expected =
+                self.transient.moments.iter().filter_map(|at| Some((at.time, plain(measures(at)[measure]?))));
             let checks = self.checks.iter().filter(|check| check.measure == MEASURES[measure]);
             let simulated = checks.filter_map(|check| Some((check.time?, check.simulated)));
             let series = [
@@ -20,10 +21,10 @@ impl OverTime {
             Panel::new(Axis::new(*label), series.into_iter().filter(|series| !series.points.is_empty()).collect())
         });
         let bars = if self.paths > 0 { " The bars reach four standard errors." } else { "" };
-        let chances = self.course.first_outage.iter().flat_map(|outage| &outage.distribution);
+        let chances = self.transient.first_outage.iter().flat_map(|outage| &outage.distribution);
         let chances =
             Series::new("", 2, Mark::Line, chances.map(|&(time, chance)| (time, plain(chance)))).of(self.source(false));
-        let moments = self.course.first_outage.iter().map(|outage| outage.mean).collect();
+        let moments = self.transient.first_outage.iter().map(|outage| outage.mean).collect();
         [
             Figure::new(
                 "from-the-start",

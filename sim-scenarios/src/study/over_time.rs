@@ -36,7 +36,7 @@ pub struct OverTime {
     pub horizon: Horizon,
     /// What the generated chain expects.
     #[serde(flatten)]
-    pub course: Transient,
+    pub transient: Transient,
     /// How many paths were simulated.
     pub paths: u32,
     /// Each expected value beside that of the paths.
@@ -117,18 +117,18 @@ impl OverTime {
     pub(super) fn solve(model: &Model, horizon: Horizon, progress: &dyn Progress) -> Result<Self> {
         check(model, horizon)?;
         let horizon = Horizon { min_nodes: horizon.min_nodes.max(model.cluster.min_up), ..horizon };
-        let course = Transient::new(model, horizon, Effort::Utmost.limit(model), progress);
-        let course =
-            course.map_err(|refusal| Error::run(format_args!("the chain cannot be followed over time: {refusal}")))?;
-        Ok(Self { horizon, course, paths: 0, checks: Vec::new() })
+        let transient = Transient::new(model, horizon, Effort::Utmost.limit(model), progress);
+        let transient = transient
+            .map_err(|refusal| Error::run(format_args!("the chain cannot be followed over time: {refusal}")))?;
+        Ok(Self { horizon, transient, paths: 0, checks: Vec::new() })
     }
 
     /// What is missing from it.
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
         let jobs =
-            self.course.without_jobs.iter().map(|reason| format!("the jobs were not followed over time: {reason}"));
+            self.transient.without_jobs.iter().map(|reason| format!("the jobs were not followed over time: {reason}"));
         let is_unjudged = self.paths > 0
-            && self.course.first_outage.is_some()
+            && self.transient.first_outage.is_some()
             && self.checks.iter().all(|check| check.time.is_some());
         jobs.chain(
             is_unjudged.then(|| "the first outage is too far off to simulate, so its mean is not judged".to_owned()),
@@ -137,13 +137,13 @@ impl OverTime {
 
     /// Simulates so many paths, and sets each value beside theirs.
     pub(super) fn judge(&mut self, model: &Model, paths: u32, tolerance: f64, progress: &dyn Progress) -> Result<()> {
-        let (course, walker) = (&self.course, Walker::new(model, self.horizon, progress)?);
-        let mut is_near = course.first_outage.is_some();
+        let (transient, walker) = (&self.transient, Walker::new(model, self.horizon, progress)?);
+        let mut is_near = transient.first_outage.is_some();
         for pilot in paths..paths + PILOTS.0 {
             is_near = is_near && walker.first_outage(pilot, PILOTS.1)?.is_some();
         }
         let (mut tallies, mut first) =
-            (vec![[Tally::default(); 4]; course.moments.len()], is_near.then(Tally::default));
+            (vec![[Tally::default(); 4]; transient.moments.len()], is_near.then(Tally::default));
         progress.plan(1);
         let walk = |path| {
             let outage = walker.first_outage(path, if is_near { 100 * PILOTS.1 } else { 0 })?;
@@ -159,7 +159,7 @@ impl OverTime {
             Ok(())
         })?;
         let check = |measure, time, predicted, tally: Tally| {
-            let broken = if measure == MEASURES[3] { &course.broken_for_jobs } else { &course.broken_for_nodes };
+            let broken = if measure == MEASURES[3] { &transient.broken_for_jobs } else { &transient.broken_for_nodes };
             let (exact, simulated) = (broken.is_empty(), tally.estimate(paths));
             PathCheck {
                 measure,
@@ -170,20 +170,20 @@ impl OverTime {
                 verdict: Verdict::of(predicted, simulated, tolerance),
             }
         };
-        for (moment, tallies) in course.moments.iter().zip(tallies) {
+        for (moment, tallies) in transient.moments.iter().zip(tallies) {
             let values = MEASURES.into_iter().zip(measures(moment)).zip(tallies);
             self.checks.extend(
                 values.filter_map(|((name, value), tally)| Some(check(name, Some(moment.time), value?, tally))),
             );
         }
-        let outage = course.first_outage.as_ref().zip(first);
+        let outage = transient.first_outage.as_ref().zip(first);
         self.checks.extend(outage.map(|(outage, tally)| check("first_outage", None, outage.mean, tally)));
         self.paths = paths;
         Ok(())
     }
 
     /// Whether the chain claims to be exact in something that differs.
-    pub fn is_refuted(&self) -> bool {
+    pub(crate) fn is_refuted(&self) -> bool {
         self.checks.iter().any(|check| check.exact && check.verdict == Verdict::Differs)
     }
 }

@@ -9,7 +9,9 @@ use crate::study::{OverTime, Verdict};
 impl OverTime {
     /// What kind of number the chain gives for the jobs, or else for the nodes.
     pub(crate) fn source(&self, of_jobs: bool) -> Source {
-        Source::of_model(if of_jobs { &self.course.broken_for_jobs } else { &self.course.broken_for_nodes }.is_empty())
+        Source::of_model(
+            if of_jobs { &self.transient.broken_for_jobs } else { &self.transient.broken_for_nodes }.is_empty(),
+        )
     }
 
     /// The mean time to the first outage, in a sentence.
@@ -18,7 +20,7 @@ impl OverTime {
             1 => "no node up".to_owned(),
             nodes => format!("fewer than {nodes} nodes up"),
         };
-        let Some(first) = &self.course.first_outage else { return format!("No outage ({outage}) is within reach.") };
+        let Some(first) = &self.transient.first_outage else { return format!("No outage ({outage}) is within reach.") };
         let simulated = self.checks.iter().find(|check| check.time.is_none()).map_or(String::new(), |check| {
             let [mean, reach] = [check.simulated.mean, check.simulated.high.unwrap_or(f64::NAN) - check.simulated.mean];
             format!(" (simulated: {} ± {} s, {})", number(mean), number(reach), check.verdict)
@@ -34,8 +36,8 @@ display_as_document!(OverTime);
 
 impl Documented for OverTime {
     fn document(&self) -> Document {
-        let (course, start) = (&self.course, self.horizon.start);
-        let rows = course.moments.iter().map(|moment| {
+        let (transient, start) = (&self.transient, self.horizon.start);
+        let rows = transient.moments.iter().map(|moment| {
             let cells = MEASURES.into_iter().zip(measures(moment)).flat_map(|(measure, value)| {
                 let check =
                     self.checks.iter().find(|check| (check.measure, check.time) == (measure, Some(moment.time)));
@@ -56,8 +58,8 @@ impl Documented for OverTime {
         let mut document = Document::answering([self.outage_in_words()]);
         document.say(format_args!("Over time, from {jobs} and {down} down:"));
         document.show(Table::new(&header, "", rows));
-        let parts = [("nodes over time", &course.broken_for_nodes), ("jobs over time", &course.broken_for_jobs)];
-        let parts = parts.into_iter().take(1 + usize::from(course.without_jobs.is_none()));
+        let parts = [("nodes over time", &transient.broken_for_nodes), ("jobs over time", &transient.broken_for_jobs)];
+        let parts = parts.into_iter().take(1 + usize::from(transient.without_jobs.is_none()));
         document.show(standings(parts.map(|(name, broken)| (name, broken.is_empty(), &**broken))));
         if self.paths > 0 {
             let [agree, differ, open] = [Verdict::Agrees, Verdict::Differs, Verdict::Inconclusive]

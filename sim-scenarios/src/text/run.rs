@@ -154,7 +154,7 @@ impl Run {
         };
         let can_fail = self.results.model().jobs_can_fail();
         let failed = if can_fail { format!("{} failed, ", count(self.jobs.failed)) } else { String::new() };
-        let course = format!(
+        let heading = format!(
             "{}{}: {}{lengthened}, seed {}, {warmup}",
             self.subject(),
             if self.partial { " (partial)" } else { "" },
@@ -169,7 +169,7 @@ impl Run {
             count(self.jobs.unfinished),
         );
         let jobs = Some(jobs).filter(|_| self.results.model().has_jobs());
-        [course].into_iter().chain(jobs).chain(self.chosen_length()).chain(self.estimator_lines()).collect()
+        [heading].into_iter().chain(jobs).chain(self.chosen_length()).chain(self.estimator_lines()).collect()
     }
 
     /// What was chosen for a scenario that leaves the length open.

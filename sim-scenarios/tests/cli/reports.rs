@@ -113,6 +113,18 @@ fn theory_is_solved_between_the_points_of_a_sweep() {
 }
 
 #[test]
+fn a_long_scenario_is_folded_away_whole() {
+    let desk = Desk::new();
+    for (jobs, is_folded) in [(3, false), (100, true)] {
+        let listed: String = (0..jobs).map(|at| format!("(at: {at}, map: [0.5]),\n")).collect();
+        desk.write("a.ron", format!("(workload: (arrivals: Listed([{listed}])), cluster: (nodes: 1))"));
+        desk.json("run a.ron --report page.html");
+        let page = desk.read("page.html");
+        assert_eq!((page.contains("<details>"), page.contains(&listed)), (is_folded, true));
+    }
+}
+
+#[test]
 fn a_comparison_names_its_scenario_and_slo_and_opens_with_one_warning() {
     let desk = Desk::new();
     desk.json("compare load-step --set run.replications=2 --vary control.law=Pi,EventPi --report page.html");

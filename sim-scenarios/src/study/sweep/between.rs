@@ -7,9 +7,9 @@ use crate::{Scenario, Setting};
 const MOST_FAILING_NODES: u32 = 32;
 
 /// Solves a sweep's scenario at further settings.
-pub(crate) struct Between(Scenario);
+pub(crate) struct CurveSolver(Scenario);
 
-impl Between {
+impl CurveSolver {
     /// None if the sweep has no theory, or if its text does not say all: a merged one has no more than that.
     pub(crate) fn of(sweep: &Sweep) -> Option<Self> {
         (sweep.mode != Mode::Simulate && sweep.files.is_empty()).then_some(())?;
