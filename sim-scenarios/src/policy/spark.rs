@@ -178,6 +178,8 @@ pub(super) fn write(law: &DynamicAllocation, spec: &Spec, original: Option<&Poli
         match entries(&text).remove(key.as_str()) {
             _ if old.as_ref().is_some_and(|old| old.contains(&setting)) => {}
             Some(place) => text.replace_range(place, value),
+            // The lines are added to a user's own, and must not turn off a service that the cluster has since got.
+            None if key == SERVICE && !shuffle_service => {}
             None => text += &format!("{}{key} {value}{newline}", if text.ends_with('\n') { "" } else { newline }),
         }
     }

@@ -47,9 +47,6 @@ pub struct Replay {
     pub jobs: Vec<ReplayedJob>,
     /// How far off they are on their own cluster, whatever cluster they were simulated on.
     pub error: ReplayError,
-    /// Their mean simulated time there.
-    #[serde(skip)]
-    pub(crate) own_mean: f64,
     pub(crate) clusters: Vec<Cluster>,
     pub(crate) applications: Vec<Forecast>,
     /// Whether the jobs were simulated on another cluster than their own.
@@ -69,6 +66,9 @@ pub struct ReplayedJob {
     pub measured: f64,
     /// As simulated.
     pub simulated: f64,
+    /// As simulated on the recorded cluster.
+    #[serde(skip)]
+    pub(crate) baseline: f64,
     /// For a Spark application, the range in which a real run on the simulated cluster is expected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub low: Option<f64>,
@@ -108,6 +108,7 @@ impl ReplayedJob {
                 id: job.id.clone(),
                 measured: job.measured()?,
                 simulated,
+                baseline: simulated,
                 low: None,
                 high: None,
                 outcome: job.ending,
@@ -119,11 +120,16 @@ impl ReplayedJob {
     pub(super) fn of(application: &Application, forecast: &Forecast) -> Self {
         let Prediction { time, low, high, .. } = forecast.prediction;
         let (id, measured, outcome) = (application.id.clone(), application.measured, application.ending);
-        Self { id, measured, simulated: time, low: Some(low), high: Some(high), outcome }
+        Self { id, measured, simulated: time, baseline: time, low: Some(low), high: Some(high), outcome }
     }
 
     pub(crate) fn error(&self) -> f64 {
-        self.simulated / self.measured - 1.0
+        self.baseline / self.measured - 1.0
+    }
+
+    /// What the settings do to its time, apart from the simulation's error.
+    pub(crate) fn change(&self) -> f64 {
+        self.simulated / self.baseline - 1.0
     }
 }
 
@@ -173,7 +179,7 @@ pub fn replay(options: &ReplayOptions, progress: &dyn Progress) -> Result<Replay
     let known = history::clusters(held_apart(&training, &replayed, &mut warnings));
     let ran = jobs_that_ran(&replayed, &mut warnings);
     let (mut jobs, mut clusters, mut strangers) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut as_recorded, mut is_resized) = (Vec::new(), false);
+    let mut is_resized = false;
     let mut trained = Vec::<(Training<'_>, Overheads)>::new();
     for recorded in history::clusters(ran.iter().copied()) {
         let (id, lesson) = (recorded[0].cluster.clone(), Training::new(&recorded, &known));
@@ -193,7 +199,6 @@ pub fn replay(options: &ReplayOptions, progress: &dyn Progress) -> Result<Replay
         let (recorded, demands) = Demand::of_all(&recorded);
         let playback = Playback { demands: &demands, shape: if is_given { shape } else { shape.exact() }, overheads };
         let played = playback.run(&id, &options.settings, progress)?;
-        jobs.extend(ReplayedJob::all(&recorded, &played.times));
         // Where the files do not show the shape, a setting corrects it. Elsewhere it asks about another cluster.
         let simulated = if is_given { shape.changed_to(&played.draft.spec.cluster) } else { shape };
         let own_times = match doubt.is_none() && simulated != shape {
@@ -201,7 +206,9 @@ pub fn replay(options: &ReplayOptions, progress: &dyn Progress) -> Result<Replay
             false => None,
         };
         is_resized |= own_times.is_some();
-        as_recorded.extend(ReplayedJob::all(&recorded, own_times.as_ref().unwrap_or(&played.times)));
+        let baselines = ReplayedJob::all(&recorded, own_times.as_ref().unwrap_or(&played.times));
+        let pairs = ReplayedJob::all(&recorded, &played.times).into_iter().zip(baselines);
+        jobs.extend(pairs.map(|(job, own)| ReplayedJob { baseline: own.simulated, ..job }));
         warnings.extend(doubt.filter(|_| !is_given).into_iter().chain(played.doubt));
         clusters.push(Cluster {
             id,
@@ -214,10 +221,9 @@ pub fn replay(options: &ReplayOptions, progress: &dyn Progress) -> Result<Replay
     }
     let applications = forecasts(&replayed.applications, &training.applications, options, &mut warnings, progress)?;
     for (run, forecast) in replayed.applications.iter().zip(&applications) {
-        jobs.push(ReplayedJob::of(run, forecast));
-        as_recorded.push(ReplayedJob { simulated: forecast.replayed, ..ReplayedJob::of(run, forecast) });
+        jobs.push(ReplayedJob { baseline: forecast.replayed, ..ReplayedJob::of(run, forecast) });
     }
-    let error = ReplayError::of(&as_recorded).ok_or_else(|| {
+    let error = ReplayError::of(&jobs).ok_or_else(|| {
         Error::input("the files hold no job with both a task that ran and a measured time")
             .help("name Spark event logs, or Rumen, .jhist or SLS files of jobs that have ended")
     })?;
@@ -232,8 +238,7 @@ pub fn replay(options: &ReplayOptions, progress: &dyn Progress) -> Result<Replay
         warnings.push(format!("no training job ran on the hosts of {strangers}, whose overheads may differ"));
     }
     let is_what_if = is_resized || !(applications.is_empty() || options.settings.is_empty());
-    let own_mean = as_recorded.iter().map(|job| job.simulated).sum::<f64>() / as_recorded.len() as f64;
-    Ok(Replay { header: Header::CURRENT, jobs, error, own_mean, clusters, applications, is_what_if, warnings })
+    Ok(Replay { header: Header::CURRENT, jobs, error, clusters, applications, is_what_if, warnings })
 }
 
 impl Outcome for Replay {

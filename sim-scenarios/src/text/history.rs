@@ -35,7 +35,8 @@ impl Replay {
             format!(
                 "On the recorded cluster the simulation gives {:.1} s, so only the difference from that is due to the \
                  change. There, over {total}, it is off by {}.",
-                self.own_mean, self.error
+                mean(|job| job.baseline),
+                self.error
             ),
         ]
     }
@@ -60,20 +61,23 @@ impl Replay {
             "gate (s)",
         ];
         let mut jobs: Vec<_> = self.jobs.iter().collect();
+        let gap = if self.is_what_if { ReplayedJob::change } else { ReplayedJob::error };
         if jobs.len() > SHOWN {
-            jobs.sort_by(|a, b| b.error().abs().total_cmp(&a.error().abs()));
+            jobs.sort_by(|a, b| gap(b).abs().total_cmp(&gap(a).abs()));
         }
-        let [many, simulated, error] = match self.is_what_if {
-            true => ["jobs that change most", "predicted", "change"],
-            false => ["jobs furthest off", "simulated", "error"],
+        let (many, columns): (_, &[_]) = match self.is_what_if {
+            true => ("jobs that change most", &["measured", "simulated", "predicted", "change"]),
+            false => ("jobs furthest off", &["measured", "simulated", "error"]),
         };
         let title = if jobs.len() > SHOWN { many } else { "job" };
         let rows = jobs.into_iter().take(SHOWN).map(|job| {
             let time = |seconds: f64, source| Cell::number(format!("{seconds:.1}"), "s", source);
-            let (measured, simulated) = (time(job.measured, Source::Measured), time(job.simulated, Source::Simulated));
-            [job.id.clone().into(), measured, simulated, percent(job.error()).into()]
+            let own =
+                [job.id.clone().into(), time(job.measured, Source::Measured), time(job.baseline, Source::Simulated)];
+            let predicted = self.is_what_if.then(|| time(job.simulated, Source::Simulated));
+            own.into_iter().chain(predicted).chain([percent(gap(job)).into()])
         });
-        let jobs = Table::new(&[title, "measured", simulated, error], "l", rows);
+        let jobs = Table::new(&[&[title], columns].concat(), "l", rows);
         [Table::new(&header, "ll", clusters), jobs]
     }
 }

@@ -46,15 +46,15 @@ impl Point {
         self.metrics.get(&metric).map(|&estimate| Value::of(metric, estimate).unless(self.divergent.get(&metric)))
     }
 
-    /// The first model that predicts `metric`, and its value.
-    fn predicted(&self, metric: Metric) -> Option<(&Prediction, Value)> {
-        let value = |model: &Prediction| Some(Value::theory(*model.metrics.get(&metric)?, metric.unit(), model.exact));
-        self.models.iter().find_map(|model| Some((model, value(model)?)))
+    /// The models that predict `metric`, the user's own or the best first, and their values.
+    fn predicted(&self, metric: Metric) -> impl Iterator<Item = (&Prediction, Value)> {
+        let value = move |it: &Prediction| Some(Value::theory(*it.metrics.get(&metric)?, metric.unit(), it.exact));
+        self.models.iter().filter_map(move |model| Some((model, value(model)?)))
     }
 
     /// The simulation's value if there was one, or else the best model's. None if that is no number.
     fn best(&self, metric: Metric) -> Option<Value> {
-        self.simulated(metric).or_else(|| Some(self.predicted(metric)?.1)).filter(|value| value.amount.is_ok())
+        self.simulated(metric).or_else(|| Some(self.predicted(metric).next()?.1)).filter(|value| value.amount.is_ok())
     }
 
     /// Why `metric` has no number here, if a reason is known.
@@ -116,10 +116,24 @@ impl Sweep {
         Some(format!("By {by}, {} {course}.", the(metric)))
     }
 
-    /// How the first model of each point fared on `metric`, if it was checked.
-    fn agreement(&self, metric: Metric) -> Option<String> {
-        let checks = self.points.iter().filter_map(|point| {
-            let (model, _) = point.predicted(metric)?;
+    /// The models to show for `metric` at a point: the user's own, or else the best.
+    fn judged<'a>(&'a self, point: &'a Point, metric: Metric) -> impl Iterator<Item = (&'a Prediction, Value)> {
+        let models = point.predicted(metric).enumerate();
+        models.filter(|(rank, (model, _))| *rank == 0 || self.own.contains(&model.model)).map(|(_, model)| model)
+    }
+
+    /// How each of the user's models fared on `metric`, or else the best of each point.
+    fn agreements(&self, metric: Metric) -> Vec<String> {
+        let models = || self.points.iter().flat_map(|point| self.judged(point, metric)).map(|(model, _)| model);
+        let named = |name| self.agreement(metric, models().filter(|model| &model.model == name));
+        match self.own.is_empty() {
+            true => Vec::from_iter(self.agreement(metric, models())),
+            false => self.own.iter().filter_map(named).collect(),
+        }
+    }
+
+    fn agreement<'a>(&self, metric: Metric, models: impl Iterator<Item = &'a Prediction>) -> Option<String> {
+        let checks = models.filter_map(|model| {
             Some((&model.model, model.checks.iter().find(|check| check.metric == metric)?.verdict))
         });
         let checks: Vec<_> = checks.collect();
@@ -171,17 +185,17 @@ impl Sweep {
         }
         self.shown
             .iter()
-            .filter_map(|&metric| self.agreement(metric))
+            .flat_map(|&metric| self.agreements(metric))
             .chain(ranges)
             .chain(gaps)
             .chain(verdicts)
             .collect()
     }
 
-    /// The cells for one metric: the estimate, then the first model that predicts it.
-    fn cells(&self, point: &Point, metric: Metric) -> Vec<Cell> {
+    /// The cells for one metric: the estimate, then what a model predicts.
+    fn cells(&self, point: &Point, metric: Metric, predicted: Option<(&Prediction, Value)>) -> Vec<Cell> {
         let mut cells: Vec<_> = point.simulated(metric).iter().flat_map(Value::cells).collect();
-        let (predicted, lack) = (point.predicted(metric), point.divergent.get(&metric).map(Divergence::to_string));
+        let lack = point.divergent.get(&metric).map(Divergence::to_string);
         if self.mode != Mode::Simulate {
             cells.extend(predicted.map_or([lack.into(), "none".into()], |(model, value)| {
                 [value.point(), format!("{} ({})", model.model, value.source.name()).into()]
@@ -202,8 +216,12 @@ impl Sweep {
             Mode::Solve => (vec![metric.name(), "model"], "rl"),
             Mode::Both => (vec![metric.name(), "95% interval", "predicted", "by", "error", "verdict"], "rlrlrl"),
         };
-        let rows = self.points.iter().map(|point| {
-            let cells = if point.error.is_some() { vec!["failed".into()] } else { self.cells(point, metric) };
+        let rows = self.points.iter().flat_map(|point| {
+            let mut models = self.judged(point, metric);
+            [models.next()].into_iter().chain(models.map(Some)).map(move |model| (point, model))
+        });
+        let rows = rows.map(|(point, model)| {
+            let cells = if point.error.is_some() { vec!["failed".into()] } else { self.cells(point, metric, model) };
             paths.iter().map(|path| point.value(path).into()).chain(cells)
         });
         Table::new(&[&paths[..], &titles].concat(), &("r".repeat(paths.len()) + align), rows)

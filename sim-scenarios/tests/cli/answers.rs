@@ -98,6 +98,17 @@ fn a_table_of_predictions_is_judged_in_the_first_sentence() {
 }
 
 #[test]
+fn each_of_several_own_models_has_its_verdict_and_its_rows() {
+    let desk = Desk::new();
+    let rows = "queue,0.2,1.25\nqueue,0.5,2\nwork,0.2,0.9\nwork,0.5,0.9\n";
+    desk.write("mine.csv", "model,workload.arrivals.rate,response_time\n".to_owned() + rows);
+    let text = told(&desk, "validate mm1 --set run.until=Jobs(5000) --predictions mine.csv --tolerance 10%");
+    assert!(text.contains("queue agrees with the simulation to within 10% at 2 points."), "{text}");
+    assert!(text.contains("work differs from the simulation at 2 points."), "{text}");
+    assert_eq!(text.matches("work (approximate)").count(), 2, "{text}");
+}
+
+#[test]
 fn a_run_judges_its_law_against_the_budget() {
     let (desk, line) = (Desk::new(), "run day --set run.replications=4");
     assert_opens_with(&told(&desk, line), &["day under Pi", "SLO of 125 s", "beyond the budget of 1%"]);

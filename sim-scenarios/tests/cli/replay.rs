@@ -40,6 +40,8 @@ fn without_training_jobs_take_their_work_and_their_turn() {
     let resized = desk.run("replay day.json --set cluster.nodes=3").stdout;
     assert!(resized.starts_with("On 3 nodes these jobs would take 11.0 s on average, where 35.0 s was measured."));
     assert!(resized.contains("On the recorded cluster the simulation gives 26.0 s,"), "{resized}");
+    let row = resized.lines().find(|line| line.starts_with("job_1_2")).unwrap();
+    assert_eq!(Vec::from_iter(row.split_whitespace().skip(1)), ["40.0", "30.0", "10.0", "-67%"]);
     assert_eq!(desk.json("replay day.json --set cluster.nodes=3")["error"], result["error"]);
     desk.run("replay day.json --set admission.max_jobs=1").assert_fails(2, &["only `cluster` and `hadoop`"]);
 }

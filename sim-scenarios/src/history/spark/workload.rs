@@ -84,6 +84,9 @@ pub(crate) fn scenario(
                 only.policy.give_law(&mut draft, only.executors.peak());
             }
             origin = only.executors.first_arrival();
+            let clock =
+                format!("The clock starts when the first executors are up, {origin:.1} s into the application.");
+            draft.remark("workload", format!("{clock} No policy shortens that wait, and no job's time includes it."));
         }
         [only] if stay_as_recorded => {
             only.equip(&mut draft);

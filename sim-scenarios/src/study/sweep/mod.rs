@@ -62,6 +62,8 @@ pub struct SweepOptions {
     pub is_check: bool,
     /// The points that share the risk of refuting a right model.
     pub(crate) points: usize,
+    /// The names of the user's own models.
+    pub(crate) own: BTreeSet<String>,
 }
 
 impl Default for SweepOptions {
@@ -76,6 +78,7 @@ impl Default for SweepOptions {
             shown,
             is_check: false,
             points: 1,
+            own: BTreeSet::new(),
         }
     }
 }
@@ -86,7 +89,8 @@ impl SweepOptions {
     pub fn validate(&mut self, plans: &[Plan]) {
         (self.mode, self.is_check, self.points) = (Mode::Both, true, plans.len().max(1));
         let own = || plans.iter().flat_map(|plan| &plan.own);
-        if own().next().is_some() {
+        self.own = own().map(|own| own.model.clone()).collect();
+        if !self.own.is_empty() {
             self.shown = Vec::from_iter(BTreeSet::from_iter(own().flat_map(|own| own.metrics.keys().copied())));
         }
     }
@@ -118,6 +122,9 @@ pub struct Sweep {
     /// The metrics in the table for people.
     #[serde(skip)]
     pub(crate) shown: Vec<Metric>,
+    /// The names of the user's own models, which that table shows all.
+    #[serde(skip)]
+    pub(crate) own: BTreeSet<String>,
     /// Not in the JSON, which is the same whether or not the sweep was resumed.
     #[serde(skip)]
     pub(crate) resumed: usize,
@@ -205,6 +212,7 @@ impl Sweep {
             warnings: Vec::new(),
             scenario: scenario.to_owned(),
             shown: options.shown.clone(),
+            own: options.own.clone(),
             resumed: 0,
             is_check: options.is_check,
             files: BTreeMap::new(),
