@@ -46,6 +46,18 @@ fn a_wrong_prediction_is_caught_and_fails_the_command_if_it_claims_to_be_exact()
 }
 
 #[test]
+fn an_availability_can_be_predicted_by_its_distance_from_one() {
+    let desk = Desk::new();
+    for title in ["1 - cluster_availability", "Unavailability", "cluster_unavailability"] {
+        desk.write("mine.csv", format!("model,{title}\nbirth-death,7.4e-14\n"));
+        let result = desk.json("validate mm1 --set run.until=Jobs(100) --predictions mine.csv");
+        assert_eq!(result["models"][0]["unavailability"]["cluster_availability"], 7.4e-14, "{title}");
+    }
+    desk.write("mine.csv", "cluster_availability,unavailability\n0.9,0.2\n");
+    desk.run("validate mm1 --predictions mine.csv").assert_fails(2, &["cluster_availability twice"]);
+}
+
+#[test]
 fn predictions_have_a_row_for_each_point() {
     let table = "My model\nworkload.arrivals.rate;Response time (ms)\n0,2;1250\n\n0,5;1000\n";
     let result = Desk::new().write("mine.csv", table).json("validate mm1 --predictions mine.csv");

@@ -11,6 +11,7 @@ use crate::error::nearest;
 use crate::input::series::Gauge;
 use crate::input::source::Source;
 use crate::input::table::{self, Cell, Header, Table, Unread, is_among, is_gap, key, split_unit};
+use crate::output::format::loss;
 use crate::study::Prediction;
 use crate::{Error, ErrorKind, Result, Scenario, Setting};
 
@@ -18,13 +19,25 @@ use crate::{Error, ErrorKind, Result, Scenario, Setting};
 enum Column<'a> {
     Path(&'a str, Option<&'a str>),
     Metric(Metric, Option<&'a str>),
+    /// The distance of an availability from 1.
+    Loss(Metric, Option<&'a str>),
     Model,
     Exact,
     Class,
 }
 
+/// The availability whose complement has this name, as in `1 - cluster_availability` or `cluster_unavailability`.
+fn lost(name: &str) -> Option<Metric> {
+    let is_named = |metric: &Metric| is_among(name, &[&loss(*metric), &metric.name().replace("avail", "unavail")]);
+    let bare = is_among(name, &["unavailability"]).then_some(Metric::ClusterAvailability);
+    bare.or_else(|| Metric::all().filter(|metric| metric.is_availability()).find(is_named))
+}
+
 fn column(title: &str) -> Option<Column<'_>> {
     let (name, unit) = split_unit(title);
+    if let Some(metric) = lost(name) {
+        return Some(Column::Loss(metric, unit));
+    }
     // The brackets of `jobs[0]` are part of a path.
     let (path, unit) =
         if unit.is_some_and(|unit| unit.parse::<u32>().is_ok()) { (title, None) } else { (name.trim(), unit) };
@@ -46,7 +59,7 @@ pub fn read_predictions(path: &Path, scenario: &mut Scenario) -> Result<Vec<Plan
     let score = |cells: &[&str], _: &[&str]| {
         // Under the wrong separator, a whole row is one cell and a spaced title is many.
         let known: Vec<_> = cells.iter().filter_map(|cell| column(cell)).collect();
-        let has_metric = known.iter().any(|column| matches!(column, Column::Metric(..)));
+        let has_metric = known.iter().any(|column| matches!(column, Column::Metric(..) | Column::Loss(..)));
         if has_metric { (1000 * known.len()).saturating_sub(cells.len() - known.len()) } else { 0 }
     };
     let header = Header::find(file, score).ok_or_else(|| {
@@ -115,6 +128,7 @@ fn read_row(
     default_name: &str,
 ) -> Result<(Vec<Setting>, Prediction)> {
     let (mut settings, mut metrics, mut name, mut exact) = (Vec::new(), BTreeMap::new(), default_name, false);
+    let mut losses = BTreeMap::new();
     for &(place, column) in columns {
         let cell = place.of(row);
         match column {
@@ -130,6 +144,7 @@ fn read_row(
             }),
             _ if is_gap(cell.text) => {}
             Column::Metric(metric, unit) => _ = metrics.insert(metric, value(cell, metric, unit)?),
+            Column::Loss(metric, unit) => _ = losses.insert(metric, cell.share(unit)?),
             Column::Model => name = cell.text,
             Column::Class if cell.text.eq_ignore_ascii_case("all") => {}
             Column::Class => {
@@ -149,10 +164,16 @@ fn read_row(
             }
         }
     }
+    if let Some(metric) = losses.keys().find(|metric| metrics.contains_key(metric)) {
+        return Err(table.row_error(row, format_args!("this row predicts {metric} twice")).help("keep one"));
+    }
+    metrics.extend(losses.iter().map(|(&metric, loss)| (metric, 1.0 - loss)));
     if metrics.is_empty() {
         return Err(table.row_error(row, "this row predicts nothing").help("fill in a value, or remove the row"));
     }
-    Ok((settings, Prediction::new(name, exact, metrics)))
+    let mut prediction = Prediction::new(name, exact, metrics);
+    prediction.unavailability.extend(losses);
+    Ok((settings, prediction))
 }
 
 fn value(cell: Cell<'_>, metric: Metric, unit: Option<&str>) -> Result<f64> {
