@@ -126,14 +126,33 @@ fn parse(text: &str) -> Result<Range<usize>, SpannedError> {
     Ok(span_in(text, outline::value(text)))
 }
 
-fn syntax_error(file: &TextFile, error: &SpannedError) -> Error {
-    let line_start: usize = file.text.split_inclusive('\n').take(error.span.end.line - 1).map(str::len).sum();
-    let column: usize = file.text[line_start..].chars().take(error.span.end.col - 1).map(char::len_utf8).sum();
-    let (before, after) = file.text.split_at(line_start + column);
-    let at = if after.is_empty() { before.trim_end().len() } else { before.len() };
+/// The text before the place of an error, and after it.
+fn split_at_error<'a>(text: &'a str, error: &SpannedError) -> (&'a str, &'a str) {
+    let line_start: usize = text.split_inclusive('\n').take(error.span.end.line - 1).map(str::len).sum();
+    let column: usize = text[line_start..].chars().take(error.span.end.col - 1).map(char::len_utf8).sum();
+    text.split_at(line_start + column)
+}
+
+/// The cause of a syntax error in a file or in the value of a setting, and what to do, if it is a common slip.
+pub(super) fn slip(text: &str, error: &SpannedError) -> Option<(&'static str, &'static str)> {
+    let (before, after) = split_at_error(text, error);
     let word_start = before.trim_end_matches(char::is_alphabetic);
     let has_bare_unit = word_start.ends_with(|c: char| c.is_ascii_digit())
-        && file.text[word_start.len()..].starts_with(|c: char| c.is_alphabetic() || "/%".contains(c));
+        && text[word_start.len()..].starts_with(|c: char| c.is_alphabetic() || "/%".contains(c));
+    Some(match error.code {
+        _ if has_bare_unit => ("a value with a unit needs quotes", "write it as in \"15min\" or \"3/min\""),
+        _ if after.starts_with(['“', '”', '‘', '\'']) => {
+            ("this is not a plain quote", "put text between two \" characters")
+        }
+        ron::Error::ExpectedStringEnd => ("a string is never closed", "add the missing \""),
+        ron::Error::InvalidEscape(_) => ("a backslash starts an escape here", "in paths, write / or \\\\"),
+        _ => return None,
+    })
+}
+
+fn syntax_error(file: &TextFile, error: &SpannedError) -> Error {
+    let (before, after) = split_at_error(&file.text, error);
+    let at = if after.is_empty() { before.trim_end().len() } else { before.len() };
     let (cause, help) = match &error.code {
         _ if file.text.trim().is_empty() => {
             ("the file is empty".to_owned(), "`mrsim examples mm1` prints a scenario to start from")
@@ -141,13 +160,8 @@ fn syntax_error(file: &TextFile, error: &SpannedError) -> Error {
         ron::Error::ExceededRecursionLimit => {
             (format!("the nesting is over the limit of {MAX_NESTING} levels"), "flatten nested mixes")
         }
-        _ if has_bare_unit => ("a value with a unit needs quotes".to_owned(), "write it as in \"15min\" or \"3/min\""),
-        _ if after.starts_with(['“', '”', '‘', '\'']) => {
-            ("this is not a plain quote".to_owned(), "put text between two \" characters")
-        }
+        _ if let Some((cause, help)) = slip(&file.text, error) => (cause.to_owned(), help),
         _ if after.starts_with('#') => ("unexpected `#`".to_owned(), "comments start with //"),
-        ron::Error::ExpectedStringEnd => ("a string is never closed".to_owned(), "add the missing \""),
-        ron::Error::InvalidEscape(_) => ("a backslash starts an escape here".to_owned(), "in paths, write / or \\\\"),
         _ if after.trim().is_empty() => ("the file ends too soon".to_owned(), "a closing bracket is missing"),
         ron::Error::ExpectedComma | ron::Error::ExpectedStructLikeEnd | ron::Error::ExpectedArrayEnd => {
             ("expected a comma or a closing bracket".to_owned(), "look for a missing comma or bracket just before here")

@@ -3,6 +3,7 @@ use std::str::FromStr;
 
 use ron::value::RawValue;
 
+use super::document::slip;
 use crate::{Error, Result};
 
 /// A change to a scenario, written `PATH=VALUE`: `cluster.nodes=8`, `workload.jobs[0].map.work=Exp(mean: 2)`.
@@ -71,13 +72,11 @@ impl Setting {
         match RawValue::from_ron(&self.value) {
             Ok(value) if !takes_text || self.value.starts_with('"') => Ok(value.trim().get_ron().to_owned()),
             Err(error) if !takes_text && (self.value.is_empty() || self.value.contains(['(', '[', '"'])) => {
-                let help = match error.code {
-                    ron::Error::InvalidEscape(_) => "a backslash starts an escape: in paths, write / or \\\\",
-                    _ => "write it as in a scenario file, and quote it for the shell",
+                let (cause, help) = match slip(&self.value, &error) {
+                    Some((cause, help)) => (cause.to_owned(), help),
+                    None => (error.code.to_string(), "write it as in a scenario file, and quote it for the shell"),
                 };
-                Err(Error::input(format_args!("the value is not valid: {}", error.code))
-                    .within(&self.as_given())
-                    .help(help))
+                Err(Error::input(format_args!("the value is not valid: {cause}")).within(&self.as_given()).help(help))
             }
             _ => Ok(ron::to_string(&self.value).expect("any text can be written")),
         }

@@ -90,3 +90,9 @@ fn no_cut_or_dropped_character_makes_the_reader_panic() {
     });
     assert!(refused.count() > 100);
 }
+
+#[test]
+fn a_bare_unit_inside_a_setting_is_named() {
+    let done = Desk::new().run("check mm1 --set workload.jobs[0].map.work=Exp(mean:8h)");
+    done.assert_fails(2, &["a value with a unit needs quotes"]);
+}
