@@ -103,6 +103,10 @@ pub struct Setup {
     #[doc(hidden)]
     #[serde(skip)]
     pub release: f64,
+    /// Whether a node that leaves takes output along, or has its tasks killed before the SLO's response time is up.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub shrinking_loses_work: bool,
 }
 
 impl Setup {
@@ -123,6 +127,7 @@ impl Setup {
             min_schedule: None,
             start_time: 0.0,
             release: 0.0,
+            shrinking_loses_work: false,
         }
     }
 

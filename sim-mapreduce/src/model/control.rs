@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use sim_core::Level;
 
 use super::Spec;
+use super::platform::{Departure, Output};
 use crate::control::{Instability, Law, Observation, Setup};
 
 /// What the service promises. Either part may be left out.
@@ -152,6 +153,8 @@ impl Spec {
     pub fn setup(&self) -> Setup {
         let (Sensors { period, window, .. }, slo) = (self.sensors.unwrap_or_default(), self.slo.unwrap_or_default());
         let (min_nodes, max_nodes) = self.size_range();
+        let Departure { output, timeout, .. } = self.departure();
+        let kills_early = timeout.zip(slo.response_time).is_some_and(|(timeout, target)| timeout < target);
         Setup {
             period: self.own_period().unwrap_or(period),
             window,
@@ -167,6 +170,7 @@ impl Spec {
             min_schedule: self.control.as_ref().and_then(|control| control.min_schedule.clone()),
             start_time: 0.0,
             release: self.cluster.release,
+            shrinking_loses_work: output == Output::Lost || kills_early,
         }
     }
 

@@ -113,6 +113,23 @@ fn it_keeps_the_budget_for_less_than_a_fixed_size_when_a_few_jobs_are_giants() {
 }
 
 #[test]
+fn it_lets_jobs_finish_before_it_removes_pods() {
+    // The clients fall to a third every other half hour, and leave their jobs behind.
+    let steps: Vec<_> = (0..16).map(|half| format!("({},{})", 1800 * half, [30, 10][half % 2])).collect();
+    let day = Day::new(&format!("Clients(count: Steps([{}]))", steps.join(",")), &["run.replications=8"]);
+    let [yarn, pods] = ["Yarn", "Kubernetes"].map(|name| day.run(&format!("--set cluster.platform={name}")));
+    assert!(mean(&pods, "response_time_p99") < 1.1 * mean(&yarn, "response_time_p99"), "{}", pods["metrics"]);
+    assert!(mean(&pods, "node_hours") < 1.1 * mean(&yarn, "node_hours"), "{}", pods["metrics"]);
+}
+
+#[test]
+fn a_slow_boot_leaves_room_in_the_budget() {
+    let settings = "--set cluster.platform=Yarn --set cluster.boot=600 --set slo.budget=3% --replications 48";
+    let run = Desk::new().json(&format!("run day --set control.law=Planner {settings}"));
+    assert!(number(&run["metrics"]["slo_violation_time"]["high"]) < 0.03 * HOURS * 3600.0, "{}", run["metrics"]);
+}
+
+#[test]
 fn the_starting_size_is_soon_forgotten() {
     let day = Day::new(&clients(), &["control.min_nodes=0", "run.until=Time(10800)", "run.warmup=Time(1800)"]);
     let right = mean(&day.run(""), "node_hours");

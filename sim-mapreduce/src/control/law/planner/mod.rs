@@ -2,7 +2,7 @@
 //!
 //! [`demand`], [`service`], [`fleet`] and [`history`] learn from each sample. [`forecast`] runs the [`queue`] they
 //! describe, [`sizing`] picks a size from those forecasts, within the [`budget`] and with a reserve for [`bursts`], and [`proxy`] a limit.
-//! A [`surge`] overrides that size while a burst lasts.
+//! A [`surge`] overrides that size while a burst lasts, and [`scale_in`] while a shrink would make jobs late.
 
 mod average;
 mod budget;
@@ -16,6 +16,7 @@ mod history;
 mod proxy;
 mod queue;
 mod rate;
+mod scale_in;
 mod service;
 mod sizing;
 mod surge;
@@ -28,9 +29,9 @@ use forecast::{BAD_LUCK, Forecast};
 use history::History;
 use proxy::Proxy;
 use queue::Queue;
+use scale_in::ScaleIn;
 use service::ServiceLearner;
 use sizing::Sizing;
-use surge::Surge;
 
 use crate::check::{ModelError, within};
 use crate::control::{Action, ControlError, Controller, Journal, Observation, Setup};
@@ -80,7 +81,8 @@ impl Planner {
             history: History::new(clock),
             sizing: Sizing::new(self, clock, setup),
             bursts: Bursts::new(clock),
-            surge: Surge::default(),
+            scale_in: ScaleIn::new(setup, clock.target),
+            planned: None,
             proxy: Self::availability(setup).map(|availability| Proxy::new(clock, availability)),
         })
     }
@@ -96,7 +98,9 @@ pub(super) struct PlannerController {
     history: History,
     sizing: Sizing,
     bursts: Bursts,
-    surge: Surge,
+    scale_in: ScaleIn,
+    /// The size that `sizing` chose, while a larger one is ordered.
+    planned: Option<u32>,
     proxy: Option<Proxy>,
 }
 
@@ -140,10 +144,13 @@ impl Controller for PlannerController {
             // A size that is to stay longer must suit a longer time.
             let horizon = self.horizon * (1.0 + self.sizing.restlessness().min(1.0));
             let forecast = Forecast::new(clock, queue, &self.fleet, &self.history, horizon);
-            let mut planned = seen.clone();
-            planned.nodes = self.surge.planned.unwrap_or(seen.nodes);
-            size = self.sizing.choose(&planned, &service, &forecast, &self.bursts, &sizes);
-            size = self.surge.size(size, seen, &service, &self.fleet, &self.bursts, most);
+            let as_planned = Observation { nodes: self.planned.unwrap_or(seen.nodes), ..seen.clone() };
+            let planned = self.sizing.choose(&as_planned, &service, &forecast, &self.bursts, &sizes);
+            let needed = surge::needed(seen, &service, &self.fleet, &self.bursts, most);
+            // A surge only grows until the burst is over, to spare reconfigurations.
+            size = if needed > planned { needed.max(self.planned.map_or(0, |_| seen.nodes)) } else { planned };
+            size = self.scale_in.size(size, seen, self.bursts.slack(&service)).min(most);
+            self.planned = (size > planned).then_some(planned);
             shortage = (size == most)
                 .then(|| (queue, self.fleet.working(size, 0.0, clock.target), self.safe_response(seen, &queue)));
         }

@@ -64,10 +64,12 @@ impl Sizing {
     /// The price of risk at this sample.
     fn caution(&self, seen: &Observation, service: &Service, boot: f64) -> f64 {
         let Clock { period, span, .. } = self.clock;
-        let of_arrivals = if seen.clients.is_none() { OPEN * self.budget.thinness(seen.time) } else { 1.0 };
-        let of_boot = 1.0 + SLOW_BOOT * (boot - period) / span;
+        let (of_boot, thinness) = (SLOW_BOOT * (boot - period) / span, self.budget.thinness(seen.time));
+        // A thin budget counts as far as a violation can come unforeseen. Clients bring one only by outrunning a boot.
+        let exposure =
+            if seen.clients.is_none() { OPEN * thinness * (1.0 + of_boot) } else { 1.0 + thinness * of_boot };
         // The forecast overstates the risk from jobs of very unequal sizes.
-        self.caution * self.budget.price() * of_arrivals * of_boot / service.spread.max(1.0).sqrt()
+        self.caution * self.budget.price() * exposure / service.spread.max(1.0).sqrt()
     }
 
     /// The size to order.

@@ -8,15 +8,8 @@ use crate::control::Observation;
 /// A burst is taken to go on for this share of a boot, at the rate that it had for as long.
 const PERSISTENCE: f64 = 0.5;
 
-/// The size that stands in for the planned one during a burst.
-#[derive(Default)]
-pub(super) struct Surge {
-    /// The planned size, while it is overridden.
-    pub(super) planned: Option<u32>,
-}
-
 /// The fewest nodes, up to `most`, with which the last job of the burst would start in time.
-fn needed(seen: &Observation, service: &Service, fleet: &Fleet, bursts: &Bursts, most: u32) -> u32 {
+pub(super) fn needed(seen: &Observation, service: &Service, fleet: &Fleet, bursts: &Bursts, most: u32) -> u32 {
     let (ahead, slack) = (PERSISTENCE * fleet.boot(), bursts.slack(service));
     let Some(rate) = bursts.latest_rate(ahead) else { return 0 };
     let least = |ahead: f64| {
@@ -28,21 +21,4 @@ fn needed(seen: &Observation, service: &Service, fleet: &Fleet, bursts: &Bursts,
     least(ahead)
         .unwrap_or(if ahead + slack > fleet.boot() { most } else { seen.nodes })
         .max(least(0.0).unwrap_or(seen.nodes))
-}
-
-impl Surge {
-    /// The size to order in place of the `planned` one. It only grows until the burst is over, to spare reconfigurations.
-    pub(super) fn size(
-        &mut self,
-        planned: u32,
-        seen: &Observation,
-        service: &Service,
-        fleet: &Fleet,
-        bursts: &Bursts,
-        most: u32,
-    ) -> u32 {
-        let (needed, held) = (needed(seen, service, fleet, bursts, most), self.planned.map_or(0, |_| seen.nodes));
-        self.planned = (needed > planned).then_some(planned);
-        if needed > planned { needed.max(held).min(most) } else { planned }
-    }
 }
