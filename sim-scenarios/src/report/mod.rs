@@ -10,6 +10,7 @@ mod gantt;
 mod heat_map;
 #[cfg(feature = "histories")]
 mod history;
+#[cfg(feature = "tuning")]
 mod identify;
 mod legend;
 mod linear;

@@ -14,6 +14,7 @@ mod export;
 #[cfg(feature = "histories")]
 mod forecasts;
 pub(crate) mod gantt;
+#[cfg(feature = "tuning")]
 pub(crate) mod identify;
 #[cfg(feature = "histories")]
 mod import;
@@ -57,6 +58,7 @@ pub(crate) use examples::examples;
 #[doc(hidden)]
 pub use export::{Exported, export};
 #[doc(hidden)]
+#[cfg(feature = "tuning")]
 pub use identify::{Identified, IdentifyOptions, identify, identify_from_csv};
 #[cfg(feature = "histories")]
 #[doc(hidden)]

@@ -10,6 +10,7 @@ mod explain;
 mod export;
 #[cfg(feature = "histories")]
 mod history;
+#[cfg(feature = "tuning")]
 mod identify;
 mod linear;
 mod over_time;

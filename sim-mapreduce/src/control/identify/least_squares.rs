@@ -1,5 +1,8 @@
 //! Prediction-error minimisation at fixed delays.
 
+use std::convert::Infallible;
+
+use basin::{DenseMatrix, Executor, Jacobian, LevenbergMarquardt, LmDamping, PointState, Residual};
 use nalgebra::{DMatrix, DVector};
 
 use super::fit::respond;
@@ -27,35 +30,29 @@ enum Unknown {
 
 impl Objective<'_> {
     /// The best numerators and level for the denominators of `start`, and the squared error.
-    /// The output is linear in them, so one step finds them.
+    /// The output is linear in them, so the normal equations give them.
     pub(super) fn fit_numerators(&self, start: &Fit) -> Option<(Fit, f64)> {
-        let unknowns = self.unknowns(start, false);
-        let (curvature, slope) = self.normal_equations(start, &unknowns);
-        self.try_step(start, &unknowns, &curvature, &slope, 1e-12)
+        let problem = Problem { experiments: self.experiments, start, unknowns: self.unknowns(start, false) };
+        let (jacobian, residuals) = (problem.derivatives(start), DVector::from(problem.residuals(start)));
+        // A slight ridge settles an unknown that the data leave open.
+        let mut gram = jacobian.tr_mul(&jacobian);
+        gram.set_diagonal(&gram.map_diagonal(|term| if term > 0.0 { term * (1.0 + 1e-12) } else { 1.0 }));
+        problem.with_error(gram.cholesky()?.solve(&-jacobian.tr_mul(&residuals)).as_slice())
     }
 
     /// The nearest minimum of the output error, by the method of Levenberg and Marquardt.
-    pub(super) fn minimize(&self, (mut fit, mut error): (Fit, f64)) -> (Fit, f64) {
-        const MAX_STEPS: usize = 60;
-        let unknowns = self.unknowns(&fit, true);
-        let mut damping = 1e-4_f64;
-        for _ in 0..MAX_STEPS {
-            let (curvature, slope) = self.normal_equations(&fit, &unknowns);
-            let mut dampings =
-                std::iter::successors(Some(damping), |damping| Some(damping * 10.0)).take_while(|&d| d < 1e4);
-            let Some((used, (next, less))) = dampings.find_map(|damping| {
-                let step = self.try_step(&fit, &unknowns, &curvature, &slope, damping)?;
-                (step.1 < error).then_some((damping, step))
-            }) else {
-                break;
-            };
-            let has_settled = error - less < 1e-11 * error;
-            (fit, error, damping) = (next, less, (used / 10.0).max(1e-12));
-            if has_settled {
-                break;
-            }
-        }
-        (fit, error)
+    pub(super) fn minimize(&self, start: (Fit, f64)) -> (Fit, f64) {
+        const MAX_STEPS: u64 = 100;
+        let unknowns = self.unknowns(&start.0, true);
+        let origin = PointState::new(vec![0.0; unknowns.len()]);
+        let problem = Problem { experiments: self.experiments, start: &start.0, unknowns };
+        // Only a relative test gives the same fit in any unit.
+        let solver = LevenbergMarquardt::<Vec<f64>, DenseMatrix>::new()
+            .with_damping(LmDamping::Nielsen)
+            .with_absolute_gradient_infinity_tolerance(None)
+            .with_relative_model_reduction_tolerance(1e-11);
+        let Ok(end) = Executor::new(problem.clone(), solver, origin).max_iter(MAX_STEPS).run();
+        problem.with_error(end.param()).unwrap_or(start)
     }
 
     fn unknowns(&self, fit: &Fit, with_poles: bool) -> Vec<Unknown> {
@@ -69,49 +66,89 @@ impl Objective<'_> {
         }
         unknowns
     }
+}
 
-    /// `J'J` and `J'e`, with J the derivatives of the predictions and e their errors.
-    fn normal_equations(&self, fit: &Fit, unknowns: &[Unknown]) -> (DMatrix<f64>, DVector<f64>) {
-        let (mut curvature, mut slope) =
-            (DMatrix::zeros(unknowns.len(), unknowns.len()), DVector::zeros(unknowns.len()));
-        for experiment in self.experiments {
-            let predicted = fit.predict(experiment);
-            let (samples, errors): (Vec<_>, Vec<_>) =
-                experiment.measured().map(|(sample, value)| (sample, value - predicted[sample])).unzip();
-            let columns: Vec<_> = unknowns.iter().map(|&unknown| derivative(fit, experiment, unknown)).collect();
-            let jacobian = DMatrix::from_fn(samples.len(), unknowns.len(), |row, column| columns[column][samples[row]]);
-            curvature += jacobian.tr_mul(&jacobian);
-            slope += jacobian.tr_mul(&DVector::from(errors));
-        }
-        (curvature, slope)
-    }
+/// The errors of prediction, as a function of what is added to each unknown of `start`.
+#[derive(Clone)]
+struct Problem<'a> {
+    experiments: &'a [Experiment],
+    start: &'a Fit,
+    unknowns: Vec<Unknown>,
+}
 
-    /// One damped Gauss–Newton step, unless it leads to an unstable model.
-    fn try_step(
-        &self,
-        fit: &Fit,
-        unknowns: &[Unknown],
-        curvature: &DMatrix<f64>,
-        slope: &DVector<f64>,
-        damping: f64,
-    ) -> Option<(Fit, f64)> {
-        let mut damped = curvature.clone();
-        damped.set_diagonal(&curvature.map_diagonal(|term| if term > 0.0 { term * (1.0 + damping) } else { 1.0 }));
-        let mut next = fit.clone();
-        for (&unknown, step) in unknowns.iter().zip(damped.cholesky()?.solve(slope).iter()) {
+impl Problem<'_> {
+    fn moved(&self, steps: &[f64]) -> Fit {
+        let mut fit = self.start.clone();
+        for (&unknown, step) in self.unknowns.iter().zip(steps) {
             match unknown {
-                Unknown::Level => next.level += step,
-                Unknown::Lead(channel) => next.channels[channel].numerator[0] += step,
+                Unknown::Level => fit.level += step,
+                Unknown::Lead(channel) => fit.channels[channel].numerator[0] += step,
                 Unknown::Numerator(channel, lag) => {
-                    next.channels[channel].numerator[lag..=lag + 1].iter_mut().for_each(|term| *term += step);
+                    fit.channels[channel].numerator[lag..=lag + 1].iter_mut().for_each(|term| *term += step);
                 }
-                Unknown::Denominator(channel, lag) => next.channels[channel].denominator[lag] += step,
+                Unknown::Denominator(channel, lag) => fit.channels[channel].denominator[lag] += step,
             }
         }
-        let error =
-            next.channels.iter().all(TransferFunction::is_stable).then(|| next.squared_error(self.experiments))?;
-        error.is_finite().then_some((next, error))
+        fit
     }
+
+    /// The model after these `steps` and its squared error, unless it is unstable.
+    fn with_error(&self, steps: &[f64]) -> Option<(Fit, f64)> {
+        let fit = Some(self.moved(steps)).filter(is_stable)?;
+        let error = fit.squared_error(self.experiments);
+        error.is_finite().then_some((fit, error))
+    }
+
+    /// The prediction less the measurement, for each measured sample of each experiment.
+    fn residuals(&self, fit: &Fit) -> Vec<f64> {
+        let mut residuals = Vec::new();
+        for experiment in self.experiments {
+            let predicted = fit.predict(experiment);
+            residuals.extend(experiment.measured().map(|(sample, value)| predicted[sample] - value));
+        }
+        residuals
+    }
+
+    /// A row for each residual, and a column for each unknown.
+    fn derivatives(&self, fit: &Fit) -> DMatrix<f64> {
+        let mut columns = Vec::new();
+        for &unknown in &self.unknowns {
+            for experiment in self.experiments {
+                let all = derivative(fit, experiment, unknown);
+                columns.extend(experiment.measured().map(|(sample, _)| all[sample]));
+            }
+        }
+        DMatrix::from_vec(columns.len() / self.unknowns.len(), self.unknowns.len(), columns)
+    }
+}
+
+impl Residual for Problem<'_> {
+    type Error = Infallible;
+    type Output = Vec<f64>;
+    type Param = Vec<f64>;
+
+    /// An unstable model is infinitely wrong, so a step that leads to one is turned down.
+    fn residual(&self, steps: &Vec<f64>) -> Result<Vec<f64>, Infallible> {
+        let fit = self.moved(steps);
+        let mut residuals = self.residuals(&fit);
+        if !is_stable(&fit) {
+            residuals.fill(f64::INFINITY);
+        }
+        Ok(residuals)
+    }
+}
+
+impl Jacobian for Problem<'_> {
+    type Jacobian = DenseMatrix;
+
+    fn jacobian(&self, steps: &Vec<f64>) -> Result<DenseMatrix, Infallible> {
+        let matrix = self.derivatives(&self.moved(steps));
+        Ok(DenseMatrix::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)]))
+    }
+}
+
+fn is_stable(fit: &Fit) -> bool {
+    fit.channels.iter().all(TransferFunction::is_stable)
 }
 
 /// The derivative of each predicted sample with respect to `unknown`.

@@ -1,6 +1,6 @@
 //! From measurements to a model (5.6.1), and the rules that prepare the experiments.
 //!
-//! Fit on the first 70% of a record and judge on the rest:
+//! Fitting needs the feature `identification`, which is on by default. Fit on the first 70% of a record and judge on the rest:
 //!
 //! ```
 //! use sim_mapreduce::control::identify::{Experiment, Search};
@@ -16,17 +16,24 @@
 //! # Ok::<(), sim_mapreduce::control::identify::FitError>(())
 //! ```
 
+#[cfg(feature = "identification")]
 mod experiment;
+#[cfg(feature = "identification")]
 mod fit;
+#[cfg(feature = "identification")]
 mod least_squares;
 mod rules;
+#[cfg(feature = "identification")]
 mod search;
 
+#[cfg(feature = "identification")]
 pub use experiment::{Experiment, FitError};
+#[cfg(feature = "identification")]
 pub use fit::Fit;
 #[cfg(test)]
 pub(super) use least_squares::arx;
 pub(super) use rules::noise_level;
 #[doc(hidden)]
 pub use rules::{saturation_point, window_size};
+#[cfg(feature = "identification")]
 pub use search::Search;
