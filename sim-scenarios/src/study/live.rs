@@ -23,6 +23,9 @@ const LATE: f64 = 10.0;
 const MOST: f64 = 1e18;
 const MOST_COUNTED: u32 = 100_000_000;
 
+/// How the warning about a reading that got no order begins.
+pub(super) const UNUSED: &str = "the reading was not used: ";
+
 /// A scenario's law, ready for the next reading.
 pub struct Live {
     law: Law,
@@ -182,7 +185,7 @@ impl Live {
                     (missed.is_finite() && missed > 0.0).then(|| format!("readings missed before this one: {missed}"));
                 self.journal.warnings().get(known).cloned().or(gap)
             }
-            Err(fault) => Some(format!("the reading was not used: {fault}")),
+            Err(fault) => Some(format!("{UNUSED}{fault}")),
         };
         answer.extend(warning.map(|warning| ("warning".into(), warning.into())));
         Ok(Value::Object(answer).to_string())

@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
+use super::live::UNUSED;
 use super::{Live, MeasuredTable};
-use crate::{Result, Scenario};
+use crate::{Error, Result, Scenario};
 
 /// The quantities of a table that are keys of an observation, and those keys.
 const KEYS: [(&str, &str); 17] = [
@@ -30,6 +31,8 @@ const FRACTIONAL: [&str; 3] = ["oldest_job_age", "availability", "response_time"
 const CPU: &str = "cpu_utilization";
 
 /// The answers of `live` to each row of `table`, a line each, and the warnings about the table.
+///
+/// It is an error if the law could use none of the rows.
 pub(crate) fn answer_table(
     live: &mut Live,
     scenario: &Scenario,
@@ -60,7 +63,13 @@ pub(crate) fn answer_table(
         let answer = live.answer(&Value::Object(reading).to_string())?;
         let mut answer: Map<String, Value> = serde_json::from_str(&answer).expect("an answer is an object");
         answer.extend(date.map(|_| ("date".to_owned(), measured.timestamps.show(measured.times[row]).into())));
-        answers.push(Value::Object(answer).to_string());
+        answers.push(Value::Object(answer));
     }
-    Ok((answers, measured.warnings))
+    if let Some(first) = answers.first().filter(|_| answers.iter().all(|answer| answer.get("nodes").is_none())) {
+        let why = first["warning"].as_str().unwrap_or_default().trim_start_matches(UNUSED);
+        return Err(Error::input(format_args!("the law can use no row of the table: {why}")).help(
+            "give a column for each quantity that the law reads, in rows that are later than those of any checkpoint",
+        ));
+    }
+    Ok((answers.iter().map(Value::to_string).collect(), measured.warnings))
 }
