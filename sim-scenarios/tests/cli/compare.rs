@@ -40,3 +40,25 @@ fn an_event_that_neither_saw_is_not_called_equal() {
     let difference = &compared["differences"][0]["metrics"]["service_availability"];
     assert!(number(&difference["low"]) < 0.0 && number(&difference["high"]) > 0.0);
 }
+
+/// A ReplicaSet ranks pods by `ActivePodsWithRanks.Less`, which knows nothing of their work.
+#[test]
+fn a_policy_that_shrinks_quickly_pays_for_each_way_in_which_a_pod_leaves() {
+    let desk = Desk::new();
+    desk.write(
+        "a.ron",
+        "(workload: (arrivals: Poisson(rate: 0.02), jobs: [(size: LogNormal(mean: 1, cv: 0.5), \
+         map: (tasks: 32, work: LogNormal(mean: 70, cv: 0.4)), reduce: (tasks: 8, work: LogNormal(mean: 60, cv: 0.4)))]), \
+         cluster: (nodes: 16, cores: 4, scheduler: Fair, boot: 120), \
+         slo: (response_time: 780, statistic: Percentile(95), window: 3600, budget: 0.05), \
+         control: (law: Keda(stabilization: 120), min_nodes: 4, max_nodes: 60), \
+         run: (warmup: Time(3600), until: Time(90000), replications: 8))",
+    );
+    // Tasks finish; are killed on the emptiest node; are killed on any node; and lose their output too.
+    let ideal = "--set cluster.platform=Ideal";
+    let ways = [ideal, &format!("{ideal} --set cluster.drain_timeout=30"), "--set cluster.shuffle_service=true", ""];
+    let times = ways.map(|way| desk.json(&format!("run a.ron {way}"))["metrics"]["response_time"].take());
+    assert!(times.windows(2).all(|pair| number(&pair[0]["high"]) < number(&pair[1]["mean"])), "{times:?}");
+    let said = desk.run("compare a.ron --vary control.law.stabilization=120,3600").stdout;
+    assert!(said.starts_with("Choose control.law.stabilization=3600"), "{said}");
+}
