@@ -8,7 +8,8 @@ use crate::study::{Candidate, Judgement, Metrics, Tuning};
 use crate::text::words::the;
 
 const FEASIBLE: usize = 5;
-const INFEASIBLE: usize = 7;
+const PAST_THE_LINE: usize = 7;
+const MISSES_ANOTHER: usize = 4;
 const FRONT: usize = 0;
 const START: usize = 3;
 const TUNED: usize = 1;
@@ -22,7 +23,7 @@ fn drawn(metrics: &Metrics, metric: Metric) -> Option<Estimate> {
 
 impl Report for Tuning {
     fn page(&self) -> Page {
-        let searched = (!self.candidates.is_empty()).then(|| [self.front_figure(), self.course()]);
+        let searched = (!self.candidates.is_empty()).then(|| [self.front_figure(), self.search_figure()]);
         let mut figures = Vec::from_iter(searched.into_iter().flatten());
         if self.judgements.len() > 1 {
             figures.extend([self.cost, self.front_metric].map(|metric| self.by_scenario(metric)));
@@ -67,14 +68,30 @@ impl Tuning {
         Vec::from_iter((!bounds.is_empty()).then(|| bounds.iter().sum::<f64>() / bounds.len() as f64))
     }
 
+    /// The style of a candidate, by the target's line as it is drawn. The search may have aimed below that line.
+    fn style(&self, candidate: &Candidate) -> usize {
+        let rulings = self.seen().flat_map(|of| &of.targets).map(|ruling| ruling.target);
+        let target = rulings.filter(|target| target.class.is_none()).find(|target| target.metric == self.front_metric);
+        let (line, value) = (self.bounds(self.front_metric).pop(), candidate.metrics.get(&self.front_metric));
+        match target.zip(line).zip(value) {
+            Some(((target, line), &value)) if (value > line) == target.at_most && value != line => PAST_THE_LINE,
+            Some(_) if candidate.misses_another => MISSES_ANOTHER,
+            Some(_) => FEASIBLE,
+            None if candidate.feasible => FEASIBLE,
+            None => MISSES_ANOTHER,
+        }
+    }
+
     /// The candidates at `point`, where they have one.
     fn cloud(&self, point: impl Fn(usize, &Candidate) -> Option<(f64, f64)>) -> Vec<Series> {
-        let series = |(label, style, feasible)| {
-            let chosen = self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.feasible == feasible);
+        let series = |(label, style)| {
+            let chosen = self.candidates.iter().enumerate().filter(|(_, candidate)| self.style(candidate) == style);
             let points = chosen.filter_map(|(at, candidate)| point(at, candidate)).map(|(x, y)| (x, plain(y)));
             Series::new(label, style, Mark::Points, points)
         };
-        [("misses a target", INFEASIBLE, false), ("meets all", FEASIBLE, true)].map(series).into()
+        let another = if self.bounds(self.front_metric).is_empty() { "misses a target" } else { "misses another" };
+        let kinds = [("past the target", PAST_THE_LINE), (another, MISSES_ANOTHER), ("meets all", FEASIBLE)];
+        kinds.into_iter().map(series).filter(|series| !series.points.is_empty()).collect()
     }
 
     fn front_figure(&self) -> Figure {
@@ -133,9 +150,9 @@ impl Tuning {
         Figure { x: Axis::percent_over_the_slo(), ..figure }
     }
 
-    fn course(&self) -> Figure {
+    fn search_figure(&self) -> Figure {
         let series = self.cloud(|at, candidate| Some(((at + 1) as f64, *candidate.metrics.get(&self.cost)?)));
-        let caption = "The course of the search. If the cost is still falling at the end, a larger budget would help.";
+        let caption = "The candidates in the order of the search. If the cost is still falling at the end, a larger budget would help.";
         Figure::new("search", caption, Axis::new("candidate"), vec![Panel::new(Axis::of(self.cost), series)])
     }
 
@@ -152,5 +169,32 @@ impl Tuning {
         let panel = Panel::new(Axis::categories("", self.judgements.iter().map(name), true), series.collect());
         let x = if is_time { Axis::percent_over_the_slo() } else { Axis::of(metric) };
         Figure::new(metric.name(), format!("In each scenario, {} on fresh seeds.", the(metric)), x, vec![panel])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Scenario;
+    use crate::study::{TuneOptions, tune};
+
+    #[test]
+    fn a_candidate_is_marked_by_the_side_of_the_line_that_it_is_drawn_on() {
+        let scenario = Scenario::parse(
+            "(workload: (arrivals: Poisson(rate: 0.1), jobs: [(map: (tasks: 1, work: 10))]), cluster: (nodes: 4),
+              slo: (response_time: 60), control: (law: Hpa, max_nodes: 8), run: (until: Time(1000)))",
+        );
+        let targets = vec!["slo_violation_time<=100".parse().unwrap()];
+        let options = TuneOptions { targets, budget: 12, replications: 1, final_replications: 2, ..Default::default() };
+        let tuning = tune(&[scenario.unwrap()], &options, &()).unwrap();
+        // `feasible` is the verdict of the search, whose own bound need not be the line.
+        for (time, feasible, misses_another, style) in
+            [(90.0, false, false, FEASIBLE), (90.0, false, true, MISSES_ANOTHER), (110.0, true, false, PAST_THE_LINE)]
+        {
+            let mut candidate = tuning.candidates[0].clone();
+            candidate.metrics.insert(Metric::SloViolationTime, time);
+            (candidate.feasible, candidate.misses_another) = (feasible, misses_another);
+            assert_eq!(tuning.style(&candidate), style);
+        }
     }
 }

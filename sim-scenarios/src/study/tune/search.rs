@@ -35,6 +35,9 @@ pub struct Candidate {
     pub feasible: bool,
     /// Why it has no figures, if it is invalid or halted.
     pub error: Option<String>,
+    /// Whether it missed a target that its average of [`front_metric`](super::Tuning::front_metric) does not show.
+    #[serde(skip)]
+    pub(crate) misses_another: bool,
     #[serde(skip)]
     pub(super) place: Vec<f64>,
     #[serde(skip)]
@@ -61,7 +64,11 @@ pub(super) struct Search<'a> {
     pub(super) curve: Vec<Finalist>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    pub(super) fn new(bench: &'a Bench<'a>, goal: &'a Goal, schedule: Schedule, shown: &'a [Metric]) -> Self {
+        Self { bench, goal, schedule, shown, candidates: Vec::new(), curve: Vec::new() }
+    }
+
     pub(super) fn run(&mut self) -> Result<Winner> {
         let (mut start, heats) = (Runner::new(None), self.schedule.the_final());
         if !self.bench.run(vec![&mut start], heats[if self.goal.needs_start() { heats.len() - 1 } else { 0 }])? {
@@ -135,6 +142,9 @@ impl Search<'_> {
             }
         }
         self.bench.skip(runners.iter().map(|runner| all - runner.replications).sum());
+        let is_drawn = |target: &Target| targets.len() == 1 && target.metric == self.shown[1] && target.class.is_none();
+        let others: Vec<Vec<_>> =
+            targets.iter().map(|of| of.iter().copied().filter(|target| !is_drawn(target)).collect()).collect();
         let candidate = |((values, place), runner): ((Vec<f64>, &Vec<f64>), Runner)| {
             let measures = &runner.measures;
             let mean = |&metric: &Metric| {
@@ -148,6 +158,7 @@ impl Search<'_> {
                 replications: runner.replications,
                 metrics: self.shown.iter().filter_map(mean).collect(),
                 feasible: standing(&runner).is_feasible(),
+                misses_another: !self.goal.standing(measures, &others, Judged::Mean).is_feasible(),
                 standing: standing(&runner),
                 cautious: self.goal.standing(measures, targets, Judged::Interval),
                 error: runner.measures.into_iter().find_map(Result::err),
