@@ -5,7 +5,7 @@ use sim_mapreduce::Metric::{self, NodeHours, Reconfigurations, ResponseTime, Ser
 use sim_mapreduce::experiment::Marked;
 
 use super::control_figures::{EVENT_DYNAMIC, EVENT_STATIC, GUARDIANS, SWAPPED, SWAPPED_DYNAMIC};
-use super::leaderboard::with_half_width;
+use super::score::with_half_width;
 use super::{Bench, Folder};
 use crate::output::format::{self, quote};
 use crate::report::figure::plain;
@@ -225,8 +225,9 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     let scenarios = ["load-step", "load-doubling", "day", "jitter", "drift"];
     let cell = |law: &str, scenario: &str| {
         let run = under(bench, scenario, law, &[])?;
-        let (minutes, [hours, changes]) =
-            (minutes_over(&run).0, [NodeHours, Reconfigurations].map(|metric| scaled(&run, metric, 1.0).0.mean));
+        let over = run.results.marked(Metric::SloViolationTime).expect("each of them has an SLO");
+        let minutes = over.map(|seconds| seconds / 60.0);
+        let [hours, changes] = [NodeHours, Reconfigurations].map(|metric| scaled(&run, metric, 1.0).0.mean);
         Ok(format!("{} / {} / {changes:.0}", with_half_width(minutes, 1), format::number(hours.round())))
     };
     let row =

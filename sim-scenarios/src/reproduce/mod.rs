@@ -11,6 +11,7 @@ mod leaderboard;
 mod many_tasks;
 mod nines;
 mod replicas;
+mod score;
 mod spares;
 mod weeks;
 

@@ -200,8 +200,7 @@ pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progre
         .for_each(|_| progress.plan(schedule.replications_to_choose().saturating_add(schedule.ceiling().replications)));
     all.iter().for_each(|_| progress.plan(2 * options.final_replications));
     let (bench, shown) = (Bench::new(scenarios, &space, progress, checkpoint)?, goal.shown(&all));
-    let mut search =
-        Search { bench: &bench, goal: &goal, schedule, shown: &shown, candidates: Vec::new(), curve: Vec::new() };
+    let mut search = Search::new(&bench, &goal, schedule, &shown);
     let obstacle =
         scenarios.iter().find_map(|one| ceiling::out_of_reach(one, &space, &goal, schedule.ceiling(), progress));
     let winner = obstacle.is_none().then(|| search.run()).transpose()?;
@@ -257,6 +256,26 @@ pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progre
         _ = std::fs::remove_file(path);
     }
     Ok(tuning)
+}
+
+/// The settings that [`tune`] would choose for `scenario`, for a caller that judges them itself. There are none if the
+/// start is the best.
+#[cfg(feature = "cli")]
+pub(crate) fn best_settings(
+    scenario: &Scenario,
+    options: &TuneOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<Setting>> {
+    let scenarios = [scenario.remembering()];
+    let (all, schedule) = ([&scenarios[0]], Schedule::new(options, scenario.model().run.seed)?);
+    let goal = Goal::new(options.cost.unwrap_or(Metric::NodeHours), &options.targets, &all)?;
+    let space = Space::new(&all, shared_law(&all)?, &options.fields, false)?;
+    progress.plan(schedule.replications_to_choose());
+    let (bench, shown) = (Bench::new(&scenarios, &space, progress, None)?, goal.shown(&all));
+    Ok(match Search::new(&bench, &goal, schedule, &shown).run()? {
+        Winner::Values(values) => space.settings(scenario, &values),
+        Winner::Start | Winner::Interrupted => Vec::new(),
+    })
 }
 
 fn shared_law<'a>(scenarios: &[&'a Scenario]) -> Result<&'a Law> {
