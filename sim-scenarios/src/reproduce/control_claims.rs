@@ -6,7 +6,7 @@ use sim_mapreduce::experiment::Marked;
 
 use super::control_figures::{EVENT_DYNAMIC, EVENT_STATIC, GUARDIANS, SWAPPED, SWAPPED_DYNAMIC};
 use super::score::with_half_width;
-use super::{Bench, Folder};
+use super::{Folder, Harness};
 use crate::output::format::{self, quote};
 use crate::report::figure::plain;
 use crate::study::{self, Identified, IdentifyOptions, Run};
@@ -68,15 +68,15 @@ fn minutes_over(run: &Run) -> (Estimate, &'static str) {
     (scaled(run, Metric::SloViolationTime, 1.0 / 60.0).0, "min")
 }
 
-fn under(bench: &Bench<'_>, scenario: &str, law: &str, settings: &[&str]) -> Result<Run> {
-    bench.run(scenario, &[&[format!("control.law={law}").as_str()], settings].concat())
+fn under(harness: &Harness<'_>, scenario: &str, law: &str, settings: &[&str]) -> Result<Run> {
+    harness.run(scenario, &[&[format!("control.law={law}").as_str()], settings].concat())
 }
 
-fn steady_state(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
+fn steady_state(harness: &Harness<'_>, claims: &mut Claims) -> Result<()> {
     let at = |clients: u32, nodes: u32, limit: u32| {
         let settings = [("workload.arrivals.count", clients), ("cluster.nodes", nodes), ("admission.max_jobs", limit)];
         let settings = settings.map(|(path, value)| format!("{path}={value}"));
-        bench.run("operating-point", &settings.each_ref().map(String::as_str))
+        harness.run("operating-point", &settings.each_ref().map(String::as_str))
     };
     let (base, more_clients) = (at(10, 20, 100)?, at(15, 20, 100)?);
     let slope = paired([&more_clients, &base], ResponseTime, |high, low| (high - low) / 5.0)?;
@@ -107,13 +107,13 @@ fn steady_state(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     Ok(())
 }
 
-fn identification(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
+fn identification(harness: &Harness<'_>, claims: &mut Claims) -> Result<()> {
     let fit = |seed: u32| {
         let scenario =
-            bench.scenario("operating-point", &["run.replications=3", &format!("run.seed={}", 10 * seed)])?;
-        study::identify(&scenario, &IdentifyOptions::default(), bench.progress)
+            harness.scenario("operating-point", &["run.replications=3", &format!("run.seed={}", 10 * seed)])?;
+        study::identify(&scenario, &IdentifyOptions::default(), harness.progress)
     };
-    let fits = (1..=if bench.quick { 2 } else { IDENTIFICATIONS }).map(fit).collect::<Result<Vec<_>>>()?;
+    let fits = (1..=if harness.quick { 2 } else { IDENTIFICATIONS }).map(fit).collect::<Result<Vec<_>>>()?;
     let mean = |of: &dyn Fn(&Identified) -> f64| {
         Jackknife::ratio(fits.iter().map(|fit| (of(fit), 1.0))).map_or(plain(f64::NAN), |mean| mean.estimate())
     };
@@ -130,13 +130,13 @@ fn identification(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     Ok(())
 }
 
-fn feedback(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
-    let printed = bench.day("load-step", &["control.law=Pi(kp: 0.0012372, ki: 0.25584)"])?;
+fn feedback(harness: &Harness<'_>, claims: &mut Claims) -> Result<()> {
+    let printed = harness.day("load-step", &["control.law=Pi(kp: 0.0012372, ki: 0.25584)"])?;
     let pole = printed.model().instability().map_or(0.0, |found| found.largest_pole);
     let claim = "The printed PI gains are stable (7.3.2.1)";
     claims.judge(claim, "the largest pole on the thesis's model", (plain(pole), ""), at_most(1.0));
     let mut fewer = |claim: &str, measure: &str, scenario: &str, laws: [&str; 2], factor: f64| {
-        let runs = [under(bench, scenario, laws[0], &[])?, under(bench, scenario, laws[1], &[])?];
+        let runs = [under(harness, scenario, laws[0], &[])?, under(harness, scenario, laws[1], &[])?];
         let ratio = paired(runs.each_ref(), Reconfigurations, |timed, events| timed / events)?;
         claims.judge(claim, measure, (ratio, "times fewer"), at_least(factor));
         Ok::<_, Error>(())
@@ -146,25 +146,26 @@ fn feedback(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     fewer("So does feedforward on events (7.3.3.2)", "10 to 20 clients", "load-doubling", laws, 2.0)?;
     let laws = [SWAPPED_DYNAMIC, EVENT_STATIC];
     fewer("Up to 30 times fewer under a varying load (7.3.3.2)", "`jitter`", "jitter", laws, 30.0)?;
-    let [timed, events] = laws.map(|law| study::linear(&bench.day("jitter", &[&format!("control.law={law}")])?, None));
+    let [timed, events] =
+        laws.map(|law| study::linear(&harness.day("jitter", &[&format!("control.law={law}")])?, None));
     let ratio = timed?.metrics[&Reconfigurations] / events?.metrics[&Reconfigurations];
     claims.judge("", "`jitter` on the linear plant", (plain(ratio), "times fewer"), at_least(30.0));
 
-    let doubled = |law: &str, boot: &str| under(bench, "load-doubling", law, &[boot]).map(|run| minutes_over(&run));
+    let doubled = |law: &str, boot: &str| under(harness, "load-doubling", law, &[boot]).map(|run| minutes_over(&run));
     let claim = "Feedforward keeps the SLO at all times when clients double (7.3.3.1)";
     let law = "Pi(feedforward: Dynamic)";
     claims.judge(claim, "time over it", doubled(law, "cluster.boot=30")?, at_most(0.0));
     claims.judge("", "with a boot of 5 minutes", doubled(law, "cluster.boot=300")?, at_most(0.0));
-    let runs = [under(bench, "load-doubling", law, &[])?, under(bench, "load-doubling", "Pi", &[])?];
+    let runs = [under(harness, "load-doubling", law, &[])?, under(harness, "load-doubling", "Pi", &[])?];
     let saved = paired(runs.each_ref(), Metric::SloViolationTime, |with, without| 100.0 * (1.0 - with / without))?;
     let measure = "the share of the violation that it removes; half would count";
     claims.judge("Feedforward does much better than feedback alone (7.3.3.1)", measure, (saved, "%"), at_least(50.0));
     Ok(())
 }
 
-fn guardians(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
+fn guardians(harness: &Harness<'_>, claims: &mut Claims) -> Result<()> {
     let stretch = ["run.warmup=Time(\"90min\")", "run.until=Time(\"180min\")"];
-    let [performance, availability] = GUARDIANS.map(|(_, law)| under(bench, "guardians", law, &stretch));
+    let [performance, availability] = GUARDIANS.map(|(_, law)| under(harness, "guardians", law, &stretch));
     let (performance, availability) = (performance?, availability?);
     let [response, admitted] = [(ResponseTime, 1.0, "s"), (ServiceAvailability, 100.0, "%")]
         .map(|(metric, factor, unit)| move |run: &Run| (scaled(run, metric, factor).0, unit));
@@ -179,7 +180,7 @@ fn guardians(bench: &Bench<'_>, claims: &mut Claims) -> Result<()> {
     );
     claims.judge("It gives up response time", "above 125 s", response(&availability), at_least(SLO_SECONDS));
     let modest = [stretch[0], stretch[1], "workload.arrivals.count=Steps([(0, 10), (3600, 14)])"];
-    let nodes = scaled(&under(bench, "guardians", GUARDIANS[0].1, &modest)?, Metric::NodesUp, 1.0);
+    let nodes = scaled(&under(harness, "guardians", GUARDIANS[0].1, &modest)?, Metric::NodesUp, 1.0);
     claims.judge(
         "Four more clients use up 40 nodes (7.3.4)",
         "the mean size at 14 clients",
@@ -204,10 +205,10 @@ const LAWS: [&str; 12] = [
     "Hpa(signal: ResponseTime)",
 ];
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut claims = Claims::default();
     for part in [steady_state, identification, feedback, guardians] {
-        part(bench, &mut claims)?;
+        part(harness, &mut claims)?;
     }
     let mut folder = Folder::new("Berekmeri's claims, measured");
     folder.say(
@@ -224,7 +225,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     );
     let scenarios = ["load-step", "load-doubling", "day", "jitter", "drift"];
     let cell = |law: &str, scenario: &str| {
-        let run = under(bench, scenario, law, &[])?;
+        let run = under(harness, scenario, law, &[])?;
         let over = run.results.marked(Metric::SloViolationTime).expect("each of them has an SLO");
         let minutes = over.map(|seconds| seconds / 60.0);
         let [hours, changes] = [NodeHours, Reconfigurations].map(|metric| scaled(&run, metric, 1.0).0.mean);

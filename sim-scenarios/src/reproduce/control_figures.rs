@@ -4,7 +4,7 @@ use sim_mapreduce::cluster::Simulation;
 use sim_mapreduce::control::linear::PlantModel;
 use sim_mapreduce::control::{Adaptation, AdaptiveModel, Journal};
 
-use super::{Bench, Folder};
+use super::{Folder, Harness};
 use crate::document::Source;
 use crate::report::closed_loop::{self, Trajectory, spread};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
@@ -79,7 +79,7 @@ fn figure(number: &str, scenario: &str, about: &str, panels: Vec<Panel>) -> Figu
     timeline(&name, &format!("Figure {number}, from `{scenario}`. {about}"), panels)
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut folder = Folder::new("Berekmeri's experiments on the simulated testbed");
     folder.say(format_args!(
         "Each figure repeats an experiment of Berekmeri (2015) from the description in its text; where that gives no \
@@ -89,7 +89,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     ));
     folder.say("## Open loop");
     for (number, scenario, about) in OPEN_LOOP {
-        let run = bench.run(scenario, &[])?;
+        let run = harness.run(scenario, &[])?;
         let mut panels = closed_loop::panels(&[Trajectory::of_run("", &run)]);
         if run.jobs.rejected == 0 {
             let rates = column(&run, |row| Some(60.0 * row.throughput), |rates| Some(plain(spread(rates)?.mean)));
@@ -106,19 +106,19 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         folder.show(&figure(number, scenario, about, panels));
     }
     folder.say("## Models");
-    models(bench, &mut folder)?;
+    models(harness, &mut folder)?;
     folder.say("## Closed loop");
     for (number, scenario, about, laws) in CLOSED_LOOP {
         if number == "7.16" {
             let on_plant = |&(label, law): &(&str, &str)| {
-                let scenario = bench.day(scenario, &[&format!("control.law={law}")])?;
+                let scenario = harness.day(scenario, &[&format!("control.law={law}")])?;
                 Ok(Trajectory::of_plant(label, &study::linear(&scenario, None)?))
             };
             let panels = closed_loop::panels(&laws.iter().map(on_plant).collect::<Result<Vec<_>>>()?);
             folder.show(&figure("7.15", scenario, "Both guardians on the thesis's linear plant.", panels));
         }
         let simulated = |&(label, law): &(&str, &str)| {
-            Ok(Trajectory::of_run(label, &bench.run(scenario, &[&format!("control.law={law}")])?))
+            Ok(Trajectory::of_run(label, &harness.run(scenario, &[&format!("control.law={law}")])?))
         };
         let panels = closed_loop::panels(&laws.iter().map(simulated).collect::<Result<Vec<_>>>()?);
         folder.show(&figure(number, scenario, about, panels));
@@ -126,15 +126,16 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     Ok(folder)
 }
 
-fn models(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
-    let identified = study::identify(&bench.day("operating-point", &[])?, &IdentifyOptions::default(), bench.progress)?;
+fn models(harness: &Harness<'_>, folder: &mut Folder) -> Result<()> {
+    let identified =
+        study::identify(&harness.day("operating-point", &[])?, &IdentifyOptions::default(), harness.progress)?;
     let show_record = |folder: &mut Folder, number: &str, record: usize, input: &str| {
         let caption = format!("Figure {number}, from `mrsim identify operating-point`. Steps of {input}.");
         folder.show(&identified.record_figure(&format!("figure-{number}"), &caption, &identified.records[record]));
     };
     show_record(folder, "7.3", 0, "the size");
     show_record(folder, "7.4", 1, "the clients");
-    folder.show(&adaptation(bench)?);
+    folder.show(&adaptation(harness)?);
     show_record(folder, "7.6", 2, "the proxy's limit");
     let validations = [
         ("7.7", "limited-clients-ramp", &["admission.max_jobs=5", "run.until=Time(8970)"]),
@@ -145,9 +146,9 @@ fn models(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
         ),
     ];
     for (number, scenario, settings) in validations {
-        let modelled = study::linear::on_plant(&bench.day(scenario, settings)?, &PlantModel::default())?;
+        let modelled = study::linear::on_plant(&harness.day(scenario, settings)?, &PlantModel::default())?;
         let curves = [
-            Trajectory::of_run("cluster", &bench.run(scenario, settings)?),
+            Trajectory::of_run("cluster", &harness.run(scenario, settings)?),
             Trajectory::of_plant("the thesis's linear model", &modelled),
         ];
         let about = "Under a limit of 5, the cluster is far from the operating point of 10 clients.";
@@ -157,9 +158,9 @@ fn models(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
 }
 
 /// One replication, with the thesis's model as it stands and as recursive least squares adapts it.
-fn adaptation(bench: &Bench<'_>) -> Result<Figure> {
+fn adaptation(harness: &Harness<'_>) -> Result<Figure> {
     let sizes = "cluster.nodes=Steps([(0, 20), (7200, 28), (14400, 36), (21600, 24)])";
-    let scenario = bench.day("day", &["control=None", "slo=None", "sensors.period=30", sizes])?;
+    let scenario = harness.day("day", &["control=None", "slo=None", "sensors.period=30", sizes])?;
     let (model, plant) = (scenario.model(), PlantModel::default());
     let fixed = study::linear::on_plant(&scenario, &plant)?;
     let reference = plant.operating_point.response_time;

@@ -3,7 +3,7 @@
 use plotters::style::RGBColor;
 use sim_mapreduce::Metric::ResponseTime;
 
-use super::{Bench, Folder, predicted};
+use super::{Folder, Harness, predicted};
 use crate::Result;
 use crate::output::format::percent;
 use crate::report::figure::{Axis, Figure, Panel, Tile};
@@ -27,7 +27,7 @@ fn shade(error: f64) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let list = |values: Vec<String>| values.join(",");
     let failures = REPAIR_TIMES.map(|(time, _)| {
         format!("(uptime: Exp(mean: {}), repair: Exp(mean: {time}), crews: 1, recovery: Resume)", 10.0 * time)
@@ -35,7 +35,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
     let rates = LOADS.map(|load| ((10.0 * load).round() * CAPACITY / 1000.0).to_string());
     let axes =
         [format!("failures={}", list(failures.into())), format!("workload.arrivals.rate={}", list(rates.into()))];
-    let sweep = bench.sweep(&bench.scenario("ke-three-nodes", &[])?, &[&axes[0], &axes[1]], Mode::Solve)?;
+    let sweep = harness.sweep(&harness.scenario("ke-three-nodes", &[])?, &[&axes[0], &axes[1]], Mode::Solve)?;
 
     let mut folder = Folder::new("The error of Ke's product form");
     folder.say(

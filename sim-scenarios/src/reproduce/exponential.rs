@@ -4,7 +4,7 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::Metric::{self, NodesUp, ResponseTime};
 
 use super::lanl::{self, Summary, System, Times, Trial};
-use super::{Bench, Folder, interrupted};
+use super::{Folder, Harness, interrupted};
 use crate::document::Source;
 use crate::output::format::{count, percent};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
@@ -17,16 +17,16 @@ const MODELS: [&str; 2] = ["fitted", "exponential"];
 
 impl System {
     /// A workload's response time and nodes up, under each of the [`MODELS`].
-    fn simulate(&self, bench: &Bench<'_>, trial: &Trial, replications: u32) -> Result<[[Estimate; 2]; 2]> {
+    fn simulate(&self, harness: &Harness<'_>, trial: &Trial, replications: u32) -> Result<[[Estimate; 2]; 2]> {
         let (Self { nodes, uptime, repair, .. }, workload) = (self, &trial.workload);
-        let days = if bench.quick { self.days / 20 } else { self.days };
+        let days = if harness.quick { self.days / 20 } else { self.days };
         let under = |[uptime, repair]: [String; 2]| {
             let scenario = Scenario::parse(&format!(
                 "(workload: {workload}, cluster: (nodes: {nodes}), failures: (uptime: {uptime}, repair: {repair}), \
                  run: (until: Time(\"{days}days\"), replications: {}))",
-                if bench.quick { 2 } else { replications }
+                if harness.quick { 2 } else { replications }
             ))?;
-            let run = study::run(&scenario, &RunOptions::default(), bench.progress)?;
+            let run = study::run(&scenario, &RunOptions::default(), harness.progress)?;
             let metric = |metric: Metric| {
                 run.metrics[&metric].map(|it| it.estimate).ok_or_else(|| Error::run("no job completed"))
             };
@@ -82,7 +82,7 @@ fn fits(folder: &mut Folder, systems: &[System]) {
     folder.table(&header, rows);
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let Summary { credit, systems } = lanl::summary();
     let mut folder = Folder::new("How far the exponential assumption is off");
     folder.say(format_args!(
@@ -99,7 +99,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
         let mut series = vec![Series::new("logged", 6, Mark::Line, stretches)];
         series.extend((0..).zip(MODELS).map(|(style, name)| Series::new(name, style, Mark::Points, [])));
         for (days, trial) in &system.long {
-            let models = system.simulate(bench, trial, 32)?;
+            let models = system.simulate(harness, trial, 32)?;
             for (series, [time, _]) in series[1..].iter_mut().zip(models) {
                 series.points.push((*days, time.map(|time| time / (days * DAY))));
             }
@@ -109,7 +109,7 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
                 rows.push(compared(system, &what, trial.response_time, models.map(|model| model[0]), DAY));
             }
         }
-        let times = system.simulate(bench, busy, 8)?.map(|model| model[0]);
+        let times = system.simulate(harness, busy, 8)?.map(|model| model[0]);
         rows.push(compared(system, "response time at load 0.8 (h)", busy.response_time, times, HOUR));
         panels.push(Panel::new(Axis::new(format!("system {}", system.system)), series));
     }

@@ -3,7 +3,7 @@
 //! The points have moderate loads, and rejections and outages that are not rare, so that ten million
 //! jobs can resolve each metric, and each availability's complement, to the tolerance.
 
-use super::{Bench, Folder};
+use super::{Folder, Harness};
 use crate::Result;
 use crate::document::Source;
 use crate::output::format::{count, percent};
@@ -127,13 +127,13 @@ fn exact_checks(sweep: &Sweep) -> impl Iterator<Item = (&Point, &Prediction, &Co
     models.flat_map(|(point, model)| model.checks.iter().map(move |check| (point, model, check)))
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut sweeps = Vec::new();
     for (seed, &(name, example, settings, axes)) in (1..).zip(FAMILIES) {
-        let own = [bench.jobs(JOBS), format!("run.seed={seed}")];
+        let own = [harness.jobs(JOBS), format!("run.seed={seed}")];
         sweeps.push((
             name,
-            bench.sweep(&bench.scenario(example, &[settings, &[&own[0], &own[1]]].concat())?, axes, Mode::Both)?,
+            harness.sweep(&harness.scenario(example, &[settings, &[&own[0], &own[1]]].concat())?, axes, Mode::Both)?,
         ));
     }
     let tally = |sweeps: &[(&str, Sweep)]| {

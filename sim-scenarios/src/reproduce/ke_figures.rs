@@ -3,7 +3,7 @@
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric::{self, ClusterAvailability, ResponseTime, Throughput};
 
-use super::{Bench, Folder, predicted};
+use super::{Folder, Harness, predicted};
 use crate::Result;
 use crate::document::Source;
 use crate::output::format::{self, number, percent};
@@ -53,12 +53,12 @@ fn curves(
     series.collect()
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
-    let scenario =
-        bench.scenario("ke-three-nodes", &[&bench.jobs(100_000), &format!("failures.repair.rate={REPAIR_RATE}")])?;
-    let sizes = if bench.quick { "cluster.nodes=1..4" } else { "cluster.nodes=1..10" };
-    let by_ratio = bench.sweep(&scenario, &[&format!("{FAILURE_RATE}=0.01,0.05,0.08,0.1,0.2"), sizes], Mode::Both)?;
-    let by_speed = bench.sweep(
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
+    let scenario = harness
+        .scenario("ke-three-nodes", &[&harness.jobs(100_000), &format!("failures.repair.rate={REPAIR_RATE}")])?;
+    let sizes = if harness.quick { "cluster.nodes=1..4" } else { "cluster.nodes=1..10" };
+    let by_ratio = harness.sweep(&scenario, &[&format!("{FAILURE_RATE}=0.01,0.05,0.08,0.1,0.2"), sizes], Mode::Both)?;
+    let by_speed = harness.sweep(
         &scenario,
         &[&format!("{MAP_RATE},workload.jobs[0].reduce.work.rate=3.5,5,8"), sizes],
         Mode::Both,

@@ -5,7 +5,7 @@ use sim_mapreduce::model::{Until, Warmup};
 
 use super::score::{CHANGES, Rules, Score};
 use super::weeks::{WEEKS, Week};
-use super::{Bench, Folder};
+use super::{Folder, Harness};
 use crate::document::Source;
 use crate::report::figure::{Axis, Figure, Mark, Panel, STYLES, Series};
 use crate::study::TuneOptions;
@@ -100,7 +100,7 @@ fn least(
 
 impl Day {
     fn play(
-        bench: &Bench<'_>,
+        harness: &Harness<'_>,
         (name, origin): (&'static str, String),
         scenario: &Scenario,
         laws: &[&'static str],
@@ -119,20 +119,20 @@ impl Day {
             if scenario.model().control.as_ref().is_some_and(|control| control.law.period().is_some()) {
                 scenario = scenario.with(&[Setting::new("sensors", "None")])?;
             }
-            let score = |settings: &[Setting]| rules.score(&scenario.with(settings)?, bench.progress);
+            let score = |settings: &[Setting]| rules.score(&scenario.with(settings)?, harness.progress);
             entries.push(Entry { law, is_tuned: false, score: score(&[])? });
             // It is meant to need no tuning.
             if law == LAWS[0] {
                 let on = |platform| score(&[Setting::new("cluster.platform", platform)]);
                 elsewhere = OTHER_PLATFORMS.into_iter().map(on).collect::<Result<_>>()?;
             } else {
-                let settings = best_settings(&scenario, &options, bench.progress)?;
+                let settings = best_settings(&scenario, &options, harness.progress)?;
                 entries.push(Entry { law, is_tuned: true, score: score(&settings)? });
             }
         }
         let of_size = |nodes: u32| {
             let settings = [Setting::new("control", "None"), Setting::new("cluster.nodes", nodes)];
-            rules.score(&scenario.with(&settings)?, bench.progress)
+            rules.score(&scenario.with(&settings)?, harness.progress)
         };
         let fixed = least(scenario.model().size_range().1, of_size, |score| rules.keeps_budget(score))?;
         Ok(Self { name, origin, rules, fixed, clairvoyant: None, elsewhere, entries })
@@ -140,12 +140,12 @@ impl Day {
 
     /// Finds the fewest spare nodes, in sixteenths of the root of the load, with which a schedule for `week` keeps the
     /// budget. It is chosen on the seeds that judge it, so it knows those too.
-    fn add_clairvoyant(&mut self, bench: &Bench<'_>, week: &Week) -> Result<()> {
+    fn add_clairvoyant(&mut self, harness: &Harness<'_>, week: &Week) -> Result<()> {
         let (scenario, rules) = (week.scenario()?, self.rules);
         let with_spare = |sixteenths: u32| {
             let schedule = week.schedule(f64::from(sixteenths) / 16.0);
             let settings = [Setting::new("control", "None"), Setting::new("cluster.platform", PLATFORM), schedule];
-            rules.score(&scenario.with(&settings)?, bench.progress)
+            rules.score(&scenario.with(&settings)?, harness.progress)
         };
         self.clairvoyant = least(63, with_spare, |score| rules.keeps_budget(score))?.map(|found| found.1);
         Ok(())
@@ -210,20 +210,21 @@ fn figure(days: &[Day], is_tuned: bool) -> Figure {
     Figure::new(name, caption, Axis::categories("", names, false), panels)
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
-    let (budget, replications, final_replications) = if bench.quick { (12, 1, 2) } else { (96, 2, 12) };
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
+    let (budget, replications, final_replications) = if harness.quick { (12, 1, 2) } else { (96, 2, 12) };
     let options = TuneOptions { budget, replications, final_replications, ..TuneOptions::default() };
     let play = |&(name, example, settings): &(_, _, &[&str])| {
         let changes: String = settings.iter().map(|setting| format!(" with `{setting}`")).collect();
         // A quick run plays only the first hours.
-        let settings = [settings, if bench.quick { &["run.until=Time(7200)"] } else { &[] }].concat();
-        let scenario = bench.scenario(example, &settings)?.with(&[Setting::new("slo.budget", VIOLATION)])?;
-        Day::play(bench, (name, format!("`{example}`{changes}.")), &scenario, &LAWS, &options)
+        let settings = [settings, if harness.quick { &["run.until=Time(7200)"] } else { &[] }].concat();
+        let scenario = harness.scenario(example, &settings)?.with(&[Setting::new("slo.budget", VIOLATION)])?;
+        Day::play(harness, (name, format!("`{example}`{changes}.")), &scenario, &LAWS, &options)
     };
-    let mut days = DAYS[..if bench.quick { 1 } else { DAYS.len() }].iter().map(play).collect::<Result<Vec<_>>>()?;
-    for week in WEEKS.iter().filter(|_| !bench.quick) {
+    let mut days = DAYS[..if harness.quick { 1 } else { DAYS.len() }].iter().map(play).collect::<Result<Vec<_>>>()?;
+    for week in WEEKS.iter().filter(|_| !harness.quick) {
         let (title, scenario) = ((week.name, week.origin.to_owned()), week.scenario()?);
-        days.push_mut(Day::play(bench, title, &scenario, &LAWS[..ON_WEEKS], &options)?).add_clairvoyant(bench, week)?;
+        days.push_mut(Day::play(harness, title, &scenario, &LAWS[..ON_WEEKS], &options)?)
+            .add_clairvoyant(harness, week)?;
     }
 
     let mut folder = Folder::new("A leaderboard of control laws");

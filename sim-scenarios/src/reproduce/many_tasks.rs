@@ -3,7 +3,7 @@
 use sim_mapreduce::Metric::ResponseTime;
 use sim_mapreduce::theory::Chain;
 
-use super::{Bench, Folder, predicted};
+use super::{Folder, Harness, predicted};
 use crate::Result;
 use crate::document::Source;
 use crate::output::format::{count, number, percent, quote};
@@ -25,12 +25,12 @@ fn error(point: &Point) -> f64 {
     predicted(point, KE, ResponseTime) / predicted(point, Chain::NAME, ResponseTime) - 1.0
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
-    let shapes = &SHAPES[..if bench.quick { 2 } else { SHAPES.len() }];
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
+    let shapes = &SHAPES[..if harness.quick { 2 } else { SHAPES.len() }];
     let settings = ["admission.max_jobs=30", "run.max_states=1e6"];
     let shaped = format!("workload.jobs={}", shapes.iter().copied().map(jobs).collect::<Vec<_>>().join(","));
     let loaded = format!("workload.arrivals.rate={}", LOADS.map(|load| load.1).join(","));
-    let sweep = bench.sweep(&bench.scenario("ke-three-nodes", &settings)?, &[&shaped, &loaded], Mode::Solve)?;
+    let sweep = harness.sweep(&harness.scenario("ke-three-nodes", &settings)?, &[&shaped, &loaded], Mode::Solve)?;
     let rows =
         || shapes.iter().map(|(maps, reduces)| format!("{maps} + {reduces}")).zip(sweep.points.chunks(LOADS.len()));
 
@@ -67,13 +67,13 @@ pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
 
     let (widest, rate) =
         (format!("workload.jobs={}", jobs(shapes[shapes.len() - 1])), format!("workload.arrivals.rate={}", LOADS[2].1));
-    let length = bench.jobs(50_000);
+    let length = harness.jobs(50_000);
     let check = [&settings[..], &[&widest, &rate, &length]].concat();
-    let states = study::generate(&bench.scenario("ke-three-nodes", &check)?, bench.progress)?.states();
+    let states = study::generate(&harness.scenario("ke-three-nodes", &check)?, harness.progress)?.states();
     folder.say(format_args!(
         "The chain of the last row has {} states. As a check on it, simulation at a load of 0.5 gives {}. The data is in `tasks.csv`.",
         count(states as u64),
-        quote(bench.run("ke-three-nodes", &check)?.metrics[&ResponseTime], "s"),
+        quote(harness.run("ke-three-nodes", &check)?.metrics[&ResponseTime], "s"),
     ));
     folder.keep("tasks.csv", sweep, &[ResponseTime]);
     Ok(folder)

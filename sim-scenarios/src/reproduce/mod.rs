@@ -27,7 +27,7 @@ use crate::report::figure::Figure;
 use crate::study::{self, Axis, Header, Mode, Outcome, Plan, Run, RunOptions, Sweep, SweepOptions};
 use crate::{Error, Result, Scenario, Setting};
 
-type Study = fn(&Bench<'_>) -> Result<Folder>;
+type Study = fn(&Harness<'_>) -> Result<Folder>;
 
 /// Each folder, what fills it, and the question that it answers.
 const STUDIES: &[(&str, Study, &str)] = &[
@@ -69,7 +69,7 @@ pub(crate) fn reproduce(root: &Path, only: Option<&str>, quick: bool, progress: 
     file::create_folder(root)?;
     let mut written = Vec::new();
     for (name, study, _) in STUDIES.iter().filter(|study| only.is_none_or(|name| name == study.0)) {
-        let Folder { title, mut text, mut files } = study(&Bench { quick, progress })?;
+        let Folder { title, mut text, mut files } = study(&Harness { quick, progress })?;
         let banner = if quick { "**This is a quick run, too short to draw conclusions from.** " } else { "" };
         text = format!("# {title}\n\n{banner}Made by `mrsim reproduce --only {name}`.\n\n{}\n", text.trim_end());
         files.push(("README.md".to_owned(), text.into_bytes()));
@@ -103,12 +103,12 @@ impl Display for Reproduced {
 }
 
 /// What a study simulates with.
-struct Bench<'a> {
+struct Harness<'a> {
     quick: bool,
     progress: &'a dyn Progress,
 }
 
-impl Bench<'_> {
+impl Harness<'_> {
     /// The setting for so many jobs a replication in a full run.
     fn jobs(&self, jobs: u64) -> String {
         format!("run.until=Jobs({})", if self.quick { jobs / QUICK_DIVISOR } else { jobs })

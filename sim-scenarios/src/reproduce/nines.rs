@@ -3,7 +3,7 @@
 use sim_mapreduce::Metric::{self, ClusterAvailability, ServiceAvailability};
 use sim_mapreduce::experiment::Marked;
 
-use super::{Bench, Folder};
+use super::{Folder, Harness};
 use crate::Result;
 use crate::document::Source;
 use crate::output::format::quote;
@@ -57,13 +57,14 @@ impl Question {
         model.map_or(f64::NAN, |model| model.unavailability[&self.metric])
     }
 
-    fn answer(&self, bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
-        let values = &self.values[..if bench.quick { 2 } else { self.values.len() }];
+    fn answer(&self, harness: &Harness<'_>, folder: &mut Folder) -> Result<()> {
+        let values = &self.values[..if harness.quick { 2 } else { self.values.len() }];
         let axis = format!("{}={}", self.path, values.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
-        let scenario =
-            |repair| bench.scenario("ke-three-nodes", &[&format!("failures.repair={repair}"), "run.until=Jobs(1000)"]);
-        let theory = bench.sweep(&scenario(REPAIRS[0].1)?, &[&axis], Mode::Solve)?;
-        let split = |(_, repair): &(_, _)| bench.rare(&scenario(*repair)?, &[&axis], (self.metric, 0.15, 512));
+        let scenario = |repair| {
+            harness.scenario("ke-three-nodes", &[&format!("failures.repair={repair}"), "run.until=Jobs(1000)"])
+        };
+        let theory = harness.sweep(&scenario(REPAIRS[0].1)?, &[&axis], Mode::Solve)?;
+        let split = |(_, repair): &(_, _)| harness.rare(&scenario(*repair)?, &[&axis], (self.metric, 0.15, 512));
         let simulated = REPAIRS.iter().map(split).collect::<Result<Vec<Sweep>>>()?;
 
         folder.say(self.text);
@@ -96,13 +97,13 @@ impl Question {
     }
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut folder = Folder::new("From three nines to nine");
     folder.say(
         "Three nodes share one repair crew, as in `ke-three-nodes`. Ke's model takes repairs to be exponential. The \
          simulator estimates each unavailability by splitting, once with those and once with log-normal repairs of the \
          same mean and variance. *Nines lost* is the logarithm of the second estimate over the model's value.",
     );
-    QUESTIONS.iter().try_for_each(|question| question.answer(bench, &mut folder))?;
+    QUESTIONS.iter().try_for_each(|question| question.answer(harness, &mut folder))?;
     Ok(folder)
 }

@@ -4,7 +4,7 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::Metric::{self, DataAvailability, DataLocality, DataLoss, JobFailures, ResponseTime, Storage};
 use sim_mapreduce::experiment::Marked;
 
-use super::{Bench, Folder, lanl};
+use super::{Folder, Harness, lanl};
 use crate::Result;
 use crate::document::Source;
 use crate::output::format::{count, number, percent, quote};
@@ -84,22 +84,22 @@ fn unavailability() -> Axis {
     Axis::new("1 − data availability").log()
 }
 
-fn sweeps(bench: &Bench<'_>, cases: &[Case], common: &[&str], mode: Mode) -> Result<Vec<Sweep>> {
-    let length: &[&str] = if bench.quick { &[r#"run=(until: Time("10days"), replications: 2)"#] } else { &[] };
+fn sweeps(harness: &Harness<'_>, cases: &[Case], common: &[&str], mode: Mode) -> Result<Vec<Sweep>> {
+    let length: &[&str] = if harness.quick { &[r#"run=(until: Time("10days"), replications: 2)"#] } else { &[] };
     let sweep = |(_, _, settings): &Case| {
-        let scenario = bench.day(EXAMPLE, &[settings, common, length].concat())?;
-        bench.sweep(&scenario, &[&format!("{REPLICAS}=1..5")], mode)
+        let scenario = harness.day(EXAMPLE, &[settings, common, length].concat())?;
+        harness.sweep(&scenario, &[&format!("{REPLICAS}=1..5")], mode)
     };
     cases.iter().map(sweep).collect()
 }
 
 /// Replaces the first unavailability that a case's runs saw too seldom. With more replicas it is beyond the budget.
-fn split(bench: &Bench<'_>, settings: &[&str], sweep: &mut Sweep) -> Result<()> {
+fn split(harness: &Harness<'_>, settings: &[&str], sweep: &mut Sweep) -> Result<()> {
     let is_doubtful = |point: &&mut Point| point.metrics[&DataAvailability].is_some_and(|it| it.doubtful);
     let Some(point) = sweep.points.iter_mut().find(is_doubtful) else { return Ok(()) };
-    let scenario = bench.scenario(EXAMPLE, &[settings, &["run=(until: Time(1), replications: 2)"]].concat())?;
+    let scenario = harness.scenario(EXAMPLE, &[settings, &["run=(until: Time(1), replications: 2)"]].concat())?;
     let axis = format!("{REPLICAS}={}", point.value(REPLICAS));
-    let found = bench.rare(&scenario, &[&axis], (DataAvailability, SPLITTING.0, SPLITTING.1))?.points.remove(0);
+    let found = harness.rare(&scenario, &[&axis], (DataAvailability, SPLITTING.0, SPLITTING.1))?.points.remove(0);
     if let Some(&rare) = found.unavailability.get(&DataAvailability).filter(|it| it.mean > 0.0) {
         point.unavailability.insert(DataAvailability, rare);
         point.metrics.insert(DataAvailability, found.metrics[&DataAvailability]);
@@ -107,13 +107,13 @@ fn split(bench: &Bench<'_>, settings: &[&str], sweep: &mut Sweep) -> Result<()> 
     Ok(())
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
-    let mut cases = sweeps(bench, &CASES, &[], Mode::Simulate)?;
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
+    let mut cases = sweeps(harness, &CASES, &[], Mode::Simulate)?;
     for ((.., settings), sweep) in CASES.iter().zip(&mut cases) {
-        split(bench, settings, sweep)?;
+        split(harness, settings, sweep)?;
     }
     let long = ["workload.arrivals.rate=0", r#"run.until=Time("11years")"#, "run.estimator=Plain"];
-    let checks = sweeps(bench, &CHECKS, &long, Mode::Both)?;
+    let checks = sweeps(harness, &CHECKS, &long, Mode::Both)?;
     let mut folder = Folder::new("Is three replicas right?");
     answer(&mut folder, &cases);
     compare(&mut folder, &cases);

@@ -2,7 +2,7 @@
 
 use sim_mapreduce::Metric::{self, ClusterAvailability, DataAvailability, DataLoss};
 
-use super::{Bench, Folder, lanl};
+use super::{Folder, Harness, lanl};
 use crate::document::Source;
 use crate::output::format::{brief, quote};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
@@ -58,7 +58,7 @@ fn worth_having(lost: &[f64]) -> usize {
     lost.windows(2).rposition(|pair| pair[1] <= pair[0] / 2.0).map_or(0, |last| last + 1)
 }
 
-fn spares(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
+fn spares(harness: &Harness<'_>, folder: &mut Folder) -> Result<()> {
     let summary = lanl::summary();
     let of_log = summary.systems.iter().filter(|it| SYSTEMS.contains(&it.system)).map(|it| Rates {
         name: format!("LANL's system {}", it.system),
@@ -73,7 +73,7 @@ fn spares(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
         let mut series = Vec::new();
         for (style, (case, failures)) in rates.cases().into_iter().enumerate() {
             let scenario = Scenario::parse(&format!("(cluster: (nodes: 1), failures: ({failures}))"))?;
-            let sweep = bench.sweep(&scenario, &[&axis], Mode::Solve)?;
+            let sweep = harness.sweep(&scenario, &[&axis], Mode::Solve)?;
             let lost =
                 sweep.points.iter().map(|point| exact(point, ClusterAvailability)).collect::<Result<Vec<_>>>()?;
             let points = (0..).map(f64::from).zip(lost.iter().copied().map(plain));
@@ -142,7 +142,7 @@ const THREATS: [(&str, &str); 3] = [
 
 const COPIED: &str = r#"disk_loss: 0.1, re_replication: (after: 630, copy: "15min", streams: 10), restore: "24h""#;
 
-fn codes(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
+fn codes(harness: &Harness<'_>, folder: &mut Folder) -> Result<()> {
     let system = lanl::summary().systems.into_iter().find(|it| it.system == 2).expect("the log has it");
     let (mut rows, mut series) = (Vec::new(), [Vec::new(), Vec::new()]);
     for (style, (scheme, storage, disk)) in SCHEMES.into_iter().enumerate() {
@@ -154,8 +154,9 @@ fn codes(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
                     system.uptime.mean, system.repair.mean
                 ))
             };
-            let away = exact(&bench.sweep(&scenario("")?, &["run.seed=1"], Mode::Solve)?.points[0], DataAvailability)?;
-            let split = bench.rare(&scenario(COPIED)?, &["run.seed=1"], (DataLoss, 0.2, 1024))?;
+            let away =
+                exact(&harness.sweep(&scenario("")?, &["run.seed=1"], Mode::Solve)?.points[0], DataAvailability)?;
+            let split = harness.rare(&scenario(COPIED)?, &["run.seed=1"], (DataLoss, 0.2, 1024))?;
             let (lost, place) =
                 (split.points[0].unavailability.get(&DataLoss).copied(), f64::from(row) + 0.2 * (style as f64 - 1.0));
             series[0].push(Series::new(scheme, style, Mark::Across, [(place, plain(away))]).of(Source::Exact));
@@ -192,7 +193,7 @@ fn codes(bench: &Bench<'_>, folder: &mut Folder) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn study(bench: &Bench<'_>) -> Result<Folder> {
+pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut folder = Folder::new("Do more than two spares pay?");
-    spares(bench, &mut folder).and_then(|()| codes(bench, &mut folder)).map(|()| folder)
+    spares(harness, &mut folder).and_then(|()| codes(harness, &mut folder)).map(|()| folder)
 }

@@ -3,7 +3,7 @@
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Experiment, Progress};
 
-use super::bench::{Measure, Round};
+use super::evaluator::{Measure, Round};
 use super::goal::{Goal, Judged, is_of_service};
 use super::space::Space;
 use super::wording::aim;

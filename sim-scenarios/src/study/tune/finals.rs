@@ -4,7 +4,7 @@ use serde::Serialize;
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
 
-use super::bench::Runner;
+use super::evaluator::Evaluation;
 use super::goal::{Judged, Standing};
 use super::optimiser::GENERATION;
 use super::search::{Candidate, Search, Winner, front, unbeaten};
@@ -35,15 +35,15 @@ pub struct Finalist {
 struct Entry {
     /// None for the starting point.
     place: Option<Vec<f64>>,
-    runner: Runner,
+    evaluation: Evaluation,
     /// Whether a mean misses its target. If none does, it stands by its intervals.
     misses: bool,
     standing: Standing,
 }
 
 impl Entry {
-    fn new(runner: Runner, place: Option<Vec<f64>>) -> Self {
-        Self { place, runner, misses: false, standing: Standing::default() }
+    fn new(evaluation: Evaluation, place: Option<Vec<f64>>) -> Self {
+        Self { place, evaluation, misses: false, standing: Standing::default() }
     }
 }
 
@@ -51,8 +51,8 @@ impl Entry {
 /// the time. Failing that, the one that comes nearest.
 fn best(entries: &[Entry]) -> &Entry {
     let order = |a: &&Entry, b: &&Entry| a.misses.cmp(&b.misses).then(a.standing.order(&b.standing));
-    let most = entries.iter().filter(|entry| !entry.misses).map(|entry| entry.runner.replications).max();
-    let is_proven = |entry: &&Entry| entry.misses || Some(entry.runner.replications) == most;
+    let most = entries.iter().filter(|entry| !entry.misses).map(|entry| entry.evaluation.replications).max();
+    let is_proven = |entry: &&Entry| entry.misses || Some(entry.evaluation.replications) == most;
     entries.iter().filter(is_proven).min_by(order).expect("the start is among them")
 }
 
@@ -89,38 +89,40 @@ impl Search<'_> {
     /// The start need not beat itself, so it is held only to the targets that were given.
     fn judge(&self, entry: &mut Entry, targets: &[Vec<Target>]) {
         let fixed = |scenario: &Scenario| self.goal.targets(scenario.model(), None, Judged::Mean);
-        let fixed: Vec<_> = self.bench.scenarios.iter().map(fixed).collect();
-        let (measures, targets) = (&entry.runner.measures, if entry.place.is_some() { targets } else { &fixed });
+        let fixed: Vec<_> = self.evaluator.scenarios.iter().map(fixed).collect();
+        let (measures, targets) = (&entry.evaluation.measures, if entry.place.is_some() { targets } else { &fixed });
         entry.misses = !self.goal.standing(measures, targets, Judged::Mean).is_feasible();
         let by = if entry.misses { Judged::Mean } else { Judged::Interval };
         entry.standing = self.goal.standing(measures, targets, by);
     }
 
-    /// Adds `places` to the `entries`, and finds the cheapest that meets the targets. All run the first heat. Then,
+    /// Adds `places` to the `entries`, and finds the cheapest that meets the targets. All run the first rung. Then,
     /// from the cheapest up, each goes on until its mean misses a target, or its interval meets them all in the last
-    /// heat. In the first heat one bad replication can decide a mean, and all share it, so a near miss goes on too.
+    /// rung. In the first rung one bad replication can decide a mean, and all share it, so a near miss goes on too.
     /// False if that was interrupted.
     fn enter(&self, entries: &mut Vec<Entry>, places: Vec<Vec<f64>>, targets: &[Vec<Target>]) -> Result<bool> {
-        let heats = self.schedule.the_final();
+        let rungs = self.schedule.the_final();
         entries.extend(
-            places.into_iter().map(|place| Entry::new(Runner::new(Some(self.bench.space.values(&place))), Some(place))),
+            places
+                .into_iter()
+                .map(|place| Entry::new(Evaluation::new(Some(self.evaluator.space.values(&place))), Some(place))),
         );
-        if !self.bench.run(entries.iter_mut().map(|entry| &mut entry.runner).collect(), heats[0])? {
+        if !self.evaluator.run(entries.iter_mut().map(|entry| &mut entry.evaluation).collect(), rungs[0])? {
             return Ok(false);
         }
         entries.iter_mut().for_each(|entry| self.judge(entry, targets));
         let mut by_cost = Vec::from_iter(entries);
         by_cost.sort_by(|a, b| a.standing.cost.total_cmp(&b.standing.cost));
         for entry in by_cost {
-            for &heat in &heats[1..] {
-                let has_hope = entry.runner.replications == heats[0].replications
-                    && self.goal.standing(&entry.runner.measures, targets, Judged::Hopeful).is_feasible();
-                if (has_hope || !entry.misses) && !self.bench.run(vec![&mut entry.runner], heat)? {
+            for &rung in &rungs[1..] {
+                let has_hope = entry.evaluation.replications == rungs[0].replications
+                    && self.goal.standing(&entry.evaluation.measures, targets, Judged::Hopeful).is_feasible();
+                if (has_hope || !entry.misses) && !self.evaluator.run(vec![&mut entry.evaluation], rung)? {
                     return Ok(false);
                 }
                 self.judge(entry, targets);
             }
-            entry.runner.retire();
+            entry.evaluation.retire();
             if !entry.misses && entry.standing.is_feasible() {
                 break;
             }
@@ -131,7 +133,7 @@ impl Search<'_> {
     /// Moves the winner one field at a time, and on in the same way while that saves (Hooke and Jeeves, 1961). An
     /// evolution that has crept up to a cliff in one field takes steps too small for the others. False if interrupted.
     fn polish(&self, entries: &mut Vec<Entry>, targets: &[Vec<Target>]) -> Result<bool> {
-        let space = self.bench.space;
+        let space = self.evaluator.space;
         let place = |entry: &Entry| {
             let place = entry.place.as_ref().unwrap_or(&space.origin);
             space.between(place, place, 0.0)
@@ -164,11 +166,11 @@ impl Search<'_> {
         let Some(to) = miss.and_then(|miss| miss.place.as_ref()).filter(|_| self.schedule.spread > 0) else {
             return Vec::new();
         };
-        let from = winner.place.as_ref().unwrap_or(&self.bench.space.origin);
-        BETWEEN.map(|share| self.bench.space.between(from, to, share)).into()
+        let from = winner.place.as_ref().unwrap_or(&self.evaluator.space.origin);
+        BETWEEN.map(|share| self.evaluator.space.between(from, to, share)).into()
     }
 
-    pub(super) fn hold_final(&mut self, start: Runner, targets: &[Vec<Target>]) -> Result<Winner> {
+    pub(super) fn hold_final(&mut self, start: Evaluation, targets: &[Vec<Target>]) -> Result<Winner> {
         let mut entries = vec![Entry::new(start, None)];
         if !self.enter(&mut entries, self.finalists(), targets)? {
             return Ok(Winner::Interrupted);
@@ -181,9 +183,13 @@ impl Search<'_> {
             return Ok(Winner::Interrupted);
         }
         let (all, planned) = (self.schedule.fresh().replications, self.schedule.finalists + self.schedule.spread + 1);
-        self.bench.skip((planned * all).saturating_sub(entries.iter().map(|entry| entry.runner.replications).sum()));
+        self.evaluator
+            .skip((planned * all).saturating_sub(entries.iter().map(|entry| entry.evaluation.replications).sum()));
         self.curve = self.curve_of(&entries);
-        Ok(best(&entries).place.as_ref().map_or(Winner::Start, |place| Winner::Values(self.bench.space.values(place))))
+        Ok(best(&entries)
+            .place
+            .as_ref()
+            .map_or(Winner::Start, |place| Winner::Values(self.evaluator.space.values(place))))
     }
 
     /// The finalists that no other beats in both the cost and what it is traded against.
@@ -191,7 +197,7 @@ impl Search<'_> {
         let far = best(entries).standing.excess + FAR.ln();
         let finalist = |entry: &Entry| {
             let average = |metric: Metric| {
-                let each = entry.runner.measures.iter().map(|of| of.as_ref().ok()?.get(metric));
+                let each = entry.evaluation.measures.iter().map(|of| of.as_ref().ok()?.get(metric));
                 match &each.collect::<Option<Vec<_>>>()?[..] {
                     [only] => Some(*only),
                     all => {
@@ -201,10 +207,10 @@ impl Search<'_> {
                 }
             };
             let is_choice = entry.standing.rejection == 0.0 && (entry.standing.excess <= far || !self.schedule.races);
-            let values = self.bench.space.values(entry.place.as_ref().filter(|_| is_choice)?);
+            let values = self.evaluator.space.values(entry.place.as_ref().filter(|_| is_choice)?);
             let point = (average(self.shown[1])?.mean, average(self.shown[0])?.mean);
             let metrics = self.shown.iter().map(|&of| (of, average(of).map(Into::into))).collect();
-            Some((point, Finalist { values, replications: entry.runner.replications, metrics }))
+            Some((point, Finalist { values, replications: entry.evaluation.replications, metrics }))
         };
         unbeaten(entries.iter().filter_map(finalist).collect())
     }

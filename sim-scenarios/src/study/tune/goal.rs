@@ -7,7 +7,7 @@ use sim_mapreduce::Metric::{self, NodeHours, NodesUp, Reconfigurations, ServiceA
 use sim_mapreduce::experiment::{Results, Trust};
 use sim_mapreduce::model::Model;
 
-use super::bench::{Measure, Measured};
+use super::evaluator::{Measure, Measured};
 use crate::output::format::tidy;
 use crate::study::Target;
 use crate::study::argument::{SET, TARGET};

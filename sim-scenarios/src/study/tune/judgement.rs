@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sim_mapreduce::experiment::{Marked, Progress};
 
-use super::bench::{Measure, Measured, Round};
+use super::evaluator::{Measure, Measured, Round};
 use super::goal::{Goal, Judged, excess};
 use super::space::reason;
 use crate::study::compare::differences;

@@ -2,9 +2,9 @@
 //!
 //! A search proposes candidates, a final on more replications picks one, and fresh seeds judge it.
 
-mod bench;
 mod ceiling;
 mod defaults;
+mod evaluator;
 mod finals;
 mod goal;
 mod judgement;
@@ -17,7 +17,7 @@ pub(crate) mod wording;
 
 use std::path::PathBuf;
 
-use bench::{Bench, Measure};
+use evaluator::{Evaluator, Measure};
 pub use finals::Finalist;
 use goal::{Goal, Judged};
 pub use judgement::{Judgement, Ruling};
@@ -199,8 +199,8 @@ pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progre
         .iter()
         .for_each(|_| progress.plan(schedule.replications_to_choose().saturating_add(schedule.ceiling().replications)));
     all.iter().for_each(|_| progress.plan(2 * options.final_replications));
-    let (bench, shown) = (Bench::new(scenarios, &space, progress, checkpoint)?, goal.shown(&all));
-    let mut search = Search::new(&bench, &goal, schedule, &shown);
+    let (evaluator, shown) = (Evaluator::new(scenarios, &space, progress, checkpoint)?, goal.shown(&all));
+    let mut search = Search::new(&evaluator, &goal, schedule, &shown);
     let obstacle =
         scenarios.iter().find_map(|one| ceiling::out_of_reach(one, &space, &goal, schedule.ceiling(), progress));
     let winner = obstacle.is_none().then(|| search.run()).transpose()?;
@@ -228,12 +228,12 @@ pub fn tune(scenarios: &[Scenario], options: &TuneOptions, progress: &dyn Progre
         settings: Vec::new(),
         shown: shown.clone(),
         written: Vec::new(),
-        resumed: bench.resumed.load(std::sync::atomic::Ordering::Relaxed),
+        resumed: evaluator.resumed.load(std::sync::atomic::Ordering::Relaxed),
     };
     match winner {
         None | Some(Winner::Interrupted) => {}
-        Some(Winner::Start) => tuning.judge(None, &bench, &held_out, &goal, schedule)?,
-        Some(Winner::Values(values)) => tuning.judge(Some(&values), &bench, &held_out, &goal, schedule)?,
+        Some(Winner::Start) => tuning.judge(None, &evaluator, &held_out, &goal, schedule)?,
+        Some(Winner::Values(values)) => tuning.judge(Some(&values), &evaluator, &held_out, &goal, schedule)?,
     }
     tuning.conclusion = obstacle.unwrap_or_else(|| tuning.conclude());
     tuning.warnings = tuning.doubts(scenarios, checkpoint_path);
@@ -271,8 +271,8 @@ pub(crate) fn best_settings(
     let goal = Goal::new(options.cost.unwrap_or(Metric::NodeHours), &options.targets, &all)?;
     let space = Space::new(&all, shared_law(&all)?, &options.fields, false)?;
     progress.plan(schedule.replications_to_choose());
-    let (bench, shown) = (Bench::new(&scenarios, &space, progress, None)?, goal.shown(&all));
-    Ok(match Search::new(&bench, &goal, schedule, &shown).run()? {
+    let (evaluator, shown) = (Evaluator::new(&scenarios, &space, progress, None)?, goal.shown(&all));
+    Ok(match Search::new(&evaluator, &goal, schedule, &shown).run()? {
         Winner::Values(values) => space.settings(scenario, &values),
         Winner::Start | Winner::Interrupted => Vec::new(),
     })
@@ -316,12 +316,12 @@ impl Tuning {
     fn judge(
         &mut self,
         values: Option<&[f64]>,
-        bench: &Bench<'_>,
+        evaluator: &Evaluator<'_>,
         held_out: &[Scenario],
         goal: &Goal,
         schedule: Schedule,
     ) -> Result<()> {
-        let Bench { scenarios, space, progress, .. } = *bench;
+        let Evaluator { scenarios, space, progress, .. } = *evaluator;
         let (mut judgements, mut round) = (Vec::<Judgement>::new(), schedule.fresh());
         while let Some(start) = scenarios.iter().chain(held_out).nth(judgements.len()) {
             let tuned = space.apply(start, values);

@@ -3,7 +3,7 @@
 use sim_mapreduce::model::limits;
 
 use super::TuneOptions;
-use super::bench::Round;
+use super::evaluator::Round;
 use super::optimiser::GENERATION;
 use crate::study::argument;
 use crate::{Error, Result};
@@ -73,14 +73,14 @@ impl Schedule {
         }
     }
 
-    /// `round` in heats, each of which has all the replications of the one before: a share of them, a larger one, and
+    /// `round` in the rungs of successive halving, each of which has all the replications of the one before: a share of them, a larger one, and
     /// all, but no fewer than `least`.
-    fn heats(self, round: Round, shares: [u32; 2], least: u32) -> Vec<Round> {
+    fn rungs(self, round: Round, shares: [u32; 2], least: u32) -> Vec<Round> {
         let shares = shares.into_iter().filter(|_| self.races).chain([1]);
         let counts = shares.map(|share| (round.replications / share).max(least).min(round.replications));
-        let mut heats: Vec<_> = counts.map(|replications| Round { replications, ..round }).collect();
-        heats.dedup_by_key(|heat| heat.replications);
-        heats
+        let mut rungs: Vec<_> = counts.map(|replications| Round { replications, ..round }).collect();
+        rungs.dedup_by_key(|rung| rung.replications);
+        rungs
     }
 
     fn round(self, number: u64, replications: u32) -> Round {
@@ -100,12 +100,12 @@ impl Schedule {
     }
 
     pub(super) fn the_final(self) -> Vec<Round> {
-        self.heats(self.round(2, self.final_replications), [8, 3], (self.final_replications / 6).clamp(2, 4))
+        self.rungs(self.round(2, self.final_replications), [8, 3], (self.final_replications / 6).clamp(2, 4))
     }
 
     /// Each generation has a seed of its own, so that the search cannot fit one seed's luck.
     pub(super) fn generation(self, number: u32) -> Vec<Round> {
-        self.heats(self.round(3 + u64::from(number), self.replications), [6, 2], 1)
+        self.rungs(self.round(3 + u64::from(number), self.replications), [6, 2], 1)
     }
 
     /// Where the largest size is tried.

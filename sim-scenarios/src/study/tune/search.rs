@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use sim_mapreduce::Metric;
 
-use super::bench::{Bench, Runner};
+use super::evaluator::{Evaluation, Evaluator};
 use super::finals::Finalist;
 use super::goal::{Goal, Judged, Standing};
 use super::optimiser::{GENERATION, Optimiser};
@@ -55,7 +55,7 @@ pub(super) enum Winner {
 }
 
 pub(super) struct Search<'a> {
-    pub(super) bench: &'a Bench<'a>,
+    pub(super) evaluator: &'a Evaluator<'a>,
     pub(super) goal: &'a Goal,
     pub(super) schedule: Schedule,
     /// The metrics to keep of each candidate.
@@ -65,17 +65,17 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(bench: &'a Bench<'a>, goal: &'a Goal, schedule: Schedule, shown: &'a [Metric]) -> Self {
-        Self { bench, goal, schedule, shown, candidates: Vec::new(), curve: Vec::new() }
+    pub(super) fn new(evaluator: &'a Evaluator<'a>, goal: &'a Goal, schedule: Schedule, shown: &'a [Metric]) -> Self {
+        Self { evaluator, goal, schedule, shown, candidates: Vec::new(), curve: Vec::new() }
     }
 
     pub(super) fn run(&mut self) -> Result<Winner> {
-        let (mut start, heats) = (Runner::new(None), self.schedule.the_final());
-        if !self.bench.run(vec![&mut start], heats[if self.goal.needs_start() { heats.len() - 1 } else { 0 }])? {
+        let (mut start, rungs) = (Evaluation::new(None), self.schedule.the_final());
+        if !self.evaluator.run(vec![&mut start], rungs[if self.goal.needs_start() { rungs.len() - 1 } else { 0 }])? {
             return Ok(Winner::Interrupted);
         }
-        let targets = self.goal.targets_in_each(self.bench.scenarios, &start.measures)?;
-        let space = self.bench.space;
+        let targets = self.goal.targets_in_each(self.evaluator.scenarios, &start.measures)?;
+        let space = self.evaluator.space;
         for generation in 0..self.schedule.surveys {
             let probes = (generation * GENERATION..).take(GENERATION as usize);
             let places: Vec<_> = probes.map(|number| space.probe(number)).collect();
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
             self.candidates.extend(tried);
             if !optimiser.tell(&order) || self.has_stalled() {
                 let each = self.schedule.generation(0).last().map_or(0, |all| all.replications);
-                self.bench.skip((self.schedule.generations - generation - 1) * GENERATION * each);
+                self.evaluator.skip((self.schedule.generations - generation - 1) * GENERATION * each);
                 break;
             }
         }
@@ -126,27 +126,27 @@ impl<'a> Search<'a> {
         generation: u32,
         targets: &[Vec<Target>],
     ) -> Result<Option<Vec<Candidate>>> {
-        let values: Vec<_> = places.iter().map(|place| self.bench.space.values(place)).collect();
-        let mut runners: Vec<_> = values.iter().map(|values| Runner::new(Some(values.clone()))).collect();
-        let standing = |runner: &Runner| self.goal.standing(&runner.measures, targets, Judged::Mean);
-        let (heats, mut field) = (self.schedule.generation(generation), Vec::from_iter(&mut runners));
-        let all = heats.last().map_or(0, |heat| heat.replications);
+        let values: Vec<_> = places.iter().map(|place| self.evaluator.space.values(place)).collect();
+        let mut evaluations: Vec<_> = values.iter().map(|values| Evaluation::new(Some(values.clone()))).collect();
+        let standing = |evaluation: &Evaluation| self.goal.standing(&evaluation.measures, targets, Judged::Mean);
+        let (rungs, mut field) = (self.schedule.generation(generation), Vec::from_iter(&mut evaluations));
+        let all = rungs.last().map_or(0, |rung| rung.replications);
         let proven = self.candidates.iter().filter(|candidate| candidate.feasible && candidate.replications == all);
         let dearest = TOO_DEAR * proven.map(|candidate| candidate.standing.cost).fold(f64::INFINITY, f64::min);
-        for (&heat, most) in heats.iter().zip([GENERATION, GENERATION / 3, GENERATION / 6]) {
+        for (&rung, most) in rungs.iter().zip([GENERATION, GENERATION / 3, GENERATION / 6]) {
             field.sort_by(|a, b| standing(a).order(&standing(b)));
             field.truncate(most as usize);
-            field.retain(|runner| runner.replications == 0 || standing(runner).cost <= dearest);
-            if !self.bench.run(field.iter_mut().map(|runner| &mut **runner).collect(), heat)? {
+            field.retain(|evaluation| evaluation.replications == 0 || standing(evaluation).cost <= dearest);
+            if !self.evaluator.run(field.iter_mut().map(|evaluation| &mut **evaluation).collect(), rung)? {
                 return Ok(None);
             }
         }
-        self.bench.skip(runners.iter().map(|runner| all - runner.replications).sum());
+        self.evaluator.skip(evaluations.iter().map(|evaluation| all - evaluation.replications).sum());
         let is_drawn = |target: &Target| targets.len() == 1 && target.metric == self.shown[1] && target.class.is_none();
         let others: Vec<Vec<_>> =
             targets.iter().map(|of| of.iter().copied().filter(|target| !is_drawn(target)).collect()).collect();
-        let candidate = |((values, place), runner): ((Vec<f64>, &Vec<f64>), Runner)| {
-            let measures = &runner.measures;
+        let candidate = |((values, place), evaluation): ((Vec<f64>, &Vec<f64>), Evaluation)| {
+            let measures = &evaluation.measures;
             let mean = |&metric: &Metric| {
                 let sum: Option<f64> = measures.iter().map(|of| Some(of.as_ref().ok()?.get(metric)?.mean)).sum();
                 Some((metric, sum? / measures.len() as f64))
@@ -155,16 +155,16 @@ impl<'a> Search<'a> {
                 generation,
                 values,
                 place: place.clone(),
-                replications: runner.replications,
+                replications: evaluation.replications,
                 metrics: self.shown.iter().filter_map(mean).collect(),
-                feasible: standing(&runner).is_feasible(),
+                feasible: standing(&evaluation).is_feasible(),
                 misses_another: !self.goal.standing(measures, &others, Judged::Mean).is_feasible(),
-                standing: standing(&runner),
+                standing: standing(&evaluation),
                 cautious: self.goal.standing(measures, targets, Judged::Interval),
-                error: runner.measures.into_iter().find_map(Result::err),
+                error: evaluation.measures.into_iter().find_map(Result::err),
             }
         };
-        Ok(Some(values.into_iter().zip(places).zip(runners).map(candidate).collect()))
+        Ok(Some(values.into_iter().zip(places).zip(evaluations).map(candidate).collect()))
     }
 }
 

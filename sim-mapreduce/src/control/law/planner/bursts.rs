@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::average::Average;
-use super::clock::{Clock, SHORT, ages};
 use super::service::Service;
+use super::time_scales::{SHORT, TimeScales, ages};
 use crate::control::Observation;
 
 /// The spans for which bursts are remembered.
@@ -17,7 +17,7 @@ const SLOW_JOB: f64 = 1.2;
 const READY: f64 = 0.8;
 
 pub(super) struct Bursts {
-    clock: Clock,
+    times: TimeScales,
     /// The running total of arrivals at each sample of the last span, newest first.
     totals: VecDeque<f64>,
     dispersion: Average,
@@ -33,14 +33,14 @@ pub(super) struct Bursts {
 }
 
 impl Bursts {
-    pub(super) fn new(clock: Clock) -> Self {
+    pub(super) fn new(times: TimeScales) -> Self {
         let (dispersion, level, scales, peaks) = Default::default();
-        Self { clock, totals: [0.0].into(), dispersion, level, scales, peak: 0.0, stretch: 0.0, peaks }
+        Self { times, totals: [0.0].into(), dispersion, level, scales, peak: 0.0, stretch: 0.0, peaks }
     }
 
     /// The variance of a count of arrivals over its mean, at the time scale of the target.
     pub(super) fn dispersion(&self) -> f64 {
-        let arrivals_in_a_span = self.level.get().unwrap_or(0.0).max(1e-9) * self.clock.span;
+        let arrivals_in_a_span = self.level.get().unwrap_or(0.0).max(1e-9) * self.times.span;
         self.dispersion.toward(1.0, arrivals_in_a_span * self.block() as f64)
     }
 
@@ -51,48 +51,48 @@ impl Bursts {
 
     /// The seconds that a job may wait.
     pub(super) fn slack(&self, service: &Service) -> f64 {
-        (self.clock.target - SLOW_JOB * service.floor()).max(0.1 * self.clock.target)
+        (self.times.target - SLOW_JOB * service.floor()).max(0.1 * self.times.target)
     }
 
     /// The arrivals a second in the last `seconds`. None unless they are more bursty than not, since it is only noise then.
     pub(super) fn latest_rate(&self, seconds: f64) -> Option<f64> {
-        let age = ((seconds / self.clock.period) as usize).max(1);
+        let age = ((seconds / self.times.period) as usize).max(1);
         let before = self.totals.get(age).filter(|_| self.burstiness() >= 0.5)?;
-        Some((self.totals[0] - before) / (age as f64 * self.clock.period))
+        Some((self.totals[0] - before) / (age as f64 * self.times.period))
     }
 
     fn block(&self) -> usize {
-        (self.clock.target / self.clock.period).ceil() as usize
+        (self.times.target / self.times.period).ceil() as usize
     }
 
     /// Takes a sample. A change of size takes `boot` seconds to act.
     pub(super) fn observe(&mut self, seen: &Observation, service: Option<Service>, boot: f64) {
-        let (clock, block, arrivals) = (self.clock, self.block(), seen.period.arrivals as f64);
+        let (times, block, arrivals) = (self.times, self.block(), seen.period.arrivals as f64);
         self.totals.push_front(self.totals[0] + arrivals);
-        self.totals.truncate((clock.span / clock.period) as usize + 1);
+        self.totals.truncate((times.span / times.period) as usize + 1);
         if self.totals.len() > 3 * block {
             // A second difference has six times the variance of a count, and a trend adds nothing to it.
             let [last, middle, first] = [0, 1, 2].map(|at| self.totals[at * block] - self.totals[(at + 1) * block]);
             self.dispersion.add(
-                clock.keep(MEMORY),
+                times.keep(MEMORY),
                 (last - 2.0 * middle + first).powi(2) / 6.0,
                 (last + middle + first) / 3.0,
             );
         }
-        self.level.add(clock.keep(SHORT), arrivals, seen.period.duration);
-        self.scales.push_front(self.level.toward(1.0 / clock.span, clock.period).sqrt());
-        self.scales.truncate((boot / clock.period) as usize + 1);
-        let Some(service) = service.filter(|_| seen.time >= clock.span) else { return };
+        self.level.add(times.keep(SHORT), arrivals, seen.period.duration);
+        self.scales.push_front(self.level.toward(1.0 / times.span, times.period).sqrt());
+        self.scales.truncate((boot / times.period) as usize + 1);
+        let Some(service) = service.filter(|_| seen.time >= times.span) else { return };
 
         // The rate of service that keeps every wait within the slack is the effective bandwidth of the arrivals.
         let slack = self.slack(&service);
         let need = ages(self.totals.len())
-            .map(|(age, _)| (self.totals[0] - self.totals[age]) / (age as f64 * clock.period + slack));
+            .map(|(age, _)| (self.totals[0] - self.totals[age]) / (age as f64 * times.period + slack));
         self.peak = self.peak.max(need.fold(0.0, f64::max) / self.scales[self.scales.len() - 1]);
-        self.stretch += clock.period;
+        self.stretch += times.period;
         // One burst spoils about this many seconds of readings.
-        if self.stretch >= clock.window + clock.target {
-            let (peak, keep) = (std::mem::take(&mut self.peak), (-self.stretch / (MEMORY * clock.span)).exp());
+        if self.stretch >= times.window + times.target {
+            let (peak, keep) = (std::mem::take(&mut self.peak), (-self.stretch / (MEMORY * times.span)).exp());
             self.peaks[0].add(keep, peak, 1.0);
             self.peaks[1].add(keep, peak * peak, 1.0);
             self.stretch = 0.0;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::average::Average;
-use super::clock::Clock;
+use super::time_scales::TimeScales;
 
 const DAY: f64 = 86_400.0;
 /// The parts of a day for which the load is kept, and the days that are kept.
@@ -33,9 +33,9 @@ pub(super) struct Cycle {
 
 impl Cycle {
     /// None if the law is too slow to follow a day.
-    pub(super) fn new(clock: Clock) -> Option<Self> {
+    pub(super) fn new(times: TimeScales) -> Option<Self> {
         let (bins, trust) = ([[0.0; 2]].into(), Average::default());
-        (clock.span <= TEST as f64 * BIN).then_some(Self { bins, bin: 0, trust, lead: 1, factor: 1.0, growth: 1.0 })
+        (times.span <= TEST as f64 * BIN).then_some(Self { bins, bin: 0, trust, lead: 1, factor: 1.0, growth: 1.0 })
     }
 
     /// Takes the `events` of a sample, and looks `lead` seconds ahead.

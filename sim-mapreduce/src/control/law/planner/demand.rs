@@ -1,10 +1,10 @@
 //! Learns how jobs arrive.
 
 use super::average::Average;
-use super::clock::{Clock, LONG, SHORT};
 use super::cycle::Cycle;
-use super::forecast::BAD_LUCK;
+use super::forecast::SIGMAS;
 use super::rate::{Belief, Noise, Rate};
+use super::time_scales::{LONG, SHORT, TimeScales};
 use crate::control::Observation;
 
 /// The variance that the log of the clients is expected to gain in a span, and the spans that this prior counts for.
@@ -42,7 +42,7 @@ impl Scatter {
 }
 
 pub(super) struct DemandLearner {
-    clock: Clock,
+    times: TimeScales,
     clients: Rate,
     submissions: Rate,
     scatter: Scatter,
@@ -55,15 +55,15 @@ pub(super) struct DemandLearner {
 }
 
 impl DemandLearner {
-    pub(super) fn new(clock: Clock) -> Self {
+    pub(super) fn new(times: TimeScales) -> Self {
         Self {
-            clock,
-            clients: clock.rate(),
-            submissions: clock.rate(),
+            times,
+            clients: times.rate(),
+            submissions: times.rate(),
             scatter: Scatter::default(),
             orphans: Average::default(),
             volatility: Average::default(),
-            cycle: Cycle::new(clock),
+            cycle: Cycle::new(times),
             demand: Demand::default(),
         }
     }
@@ -79,16 +79,16 @@ impl DemandLearner {
         let [old, new] = [before, self.demand].map(|demand| demand.clients.unwrap_or(demand.rate).value);
         if old > 0.0 {
             let change = 2.0 * (new - old) / (new + old);
-            self.volatility.add(self.clock.keep(LONG), change * change, self.clock.period);
+            self.volatility.add(self.times.keep(LONG), change * change, self.times.period);
         }
         let (prior, spans) = if seen.clients.is_some() { CLIENTS_WANDER } else { (0.0, 1.0) };
-        self.demand.volatility = self.volatility.toward(prior / self.clock.span, spans * self.clock.span);
+        self.demand.volatility = self.volatility.toward(prior / self.times.span, spans * self.times.span);
         if let Some(cycle) = &mut self.cycle {
             let (events, exposure) = match seen.clients {
                 Some(clients) => (clients.into(), 1.0),
                 None => (seen.period.arrivals as f64, seen.period.duration),
             };
-            cycle.observe(seen.time, events, exposure, boot + LEAD * self.clock.span);
+            cycle.observe(seen.time, events, exposure, boot + LEAD * self.times.span);
         }
         let ([factor, growth], mut demand) = (season(&self.cycle), self.demand);
         match &mut demand.clients {
@@ -100,9 +100,9 @@ impl DemandLearner {
 
     fn open(&mut self, seen: &Observation, season: f64, slow_dispersion: f64) {
         let arrivals = seen.period.arrivals as f64;
-        self.scatter.add(self.clock.keep(LONG), arrivals);
+        self.scatter.add(self.times.keep(LONG), arrivals);
         // The scatter is itself noisy, so arrivals count as Poisson for a span, and never as more regular.
-        let samples = self.clock.span / self.clock.period;
+        let samples = self.times.span / self.times.period;
         let dispersion = self.scatter.average.toward(1.0, samples * arrivals.max(1.0)).max(1.0);
         let dispersion = dispersion.max(slow_dispersion - 1.0);
         let rate = self.submissions.update(arrivals, season * seen.period.duration, Noise { dispersion, edges: 0.0 });
@@ -112,12 +112,12 @@ impl DemandLearner {
     fn closed(&mut self, seen: &Observation, clients: f64) {
         let period = seen.period;
         let earlier = self.scatter.last.unwrap_or(clients);
-        self.scatter.add(self.clock.keep(SHORT), clients);
+        self.scatter.add(self.times.keep(SHORT), clients);
         let dispersion = self.scatter.average.get().unwrap_or(0.0).max(0.0);
         let mut level = self.clients.update(clients, 1.0, Noise { dispersion, edges: 0.0 }).unwrap_or_default();
         let thinking = earlier - period.job_seconds / period.duration;
         // Only the coming and going leaves orphans for good; those of a step down soon finish.
-        self.orphans.add(self.clock.keep(SHORT), (-thinking).clamp(0.0, BAD_LUCK * (dispersion * earlier).sqrt()), 1.0);
+        self.orphans.add(self.times.keep(SHORT), (-thinking).clamp(0.0, SIGMAS * (dispersion * earlier).sqrt()), 1.0);
         level.value += self.orphans.get().unwrap_or(0.0);
         // A client who waits to retry is not thinking.
         if seen.window.rejections == 0 || self.demand.rate.value == 0.0 {

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::average::Average;
-use super::clock::{Clock, LONG};
+use super::time_scales::{LONG, TimeScales};
 use crate::control::Observation;
 
 pub(super) struct Fleet {
-    clock: Clock,
+    times: TimeScales,
     now: f64,
     size: u32,
     booting: u32,
@@ -22,13 +22,13 @@ pub(super) struct Fleet {
 }
 
 impl Fleet {
-    pub(super) fn new(clock: Clock) -> Self {
+    pub(super) fn new(times: TimeScales) -> Self {
         let (orders, boot, repair) = Default::default();
-        Self { clock, now: 0.0, size: 0, booting: 0, draining: 0, down: 0, orders, boot, longest_wait: 0.0, repair }
+        Self { times, now: 0.0, size: 0, booting: 0, draining: 0, down: 0, orders, boot, longest_wait: 0.0, repair }
     }
 
     pub(super) fn observe(&mut self, seen: &Observation) {
-        let keep = self.clock.keep(LONG);
+        let keep = self.times.keep(LONG);
         let mut booted = self.booting.saturating_sub(seen.nodes_booting);
         while let Some((ordered, nodes)) = self.orders.front_mut().filter(|_| booted > 0) {
             let up = booted.min(*nodes);
@@ -40,7 +40,7 @@ impl Fleet {
         // Little's law.
         self.repair.add(
             keep,
-            f64::from(self.down) * self.clock.period,
+            f64::from(self.down) * self.times.period,
             self.down.saturating_sub(seen.nodes_down).into(),
         );
         (self.now, self.size) = (seen.time, seen.nodes);
@@ -60,7 +60,7 @@ impl Fleet {
 
     /// Seconds from an order until its nodes are seen to be up. Until some are, the first are taken to be half way.
     pub(super) fn boot(&self) -> f64 {
-        self.boot.get().unwrap_or(2.0 * self.longest_wait).max(self.clock.period)
+        self.boot.get().unwrap_or(2.0 * self.longest_wait).max(self.times.period)
     }
 
     /// The nodes that are up, down, booting and new after an order. Shrinking takes the booting ones first, then

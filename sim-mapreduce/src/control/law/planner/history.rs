@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::average::Average;
-use super::clock::{Clock, MEDIUM};
+use super::time_scales::{MEDIUM, TimeScales};
 use crate::control::Observation;
 
 pub(super) struct History {
-    clock: Clock,
+    times: TimeScales,
     /// The running totals of completions and of their response times at each sample of the window, newest first.
     totals: VecDeque<[f64; 2]>,
     /// The summed ages of the jobs in the cluster.
@@ -20,15 +20,15 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn new(clock: Clock) -> Self {
+    pub(super) fn new(times: TimeScales) -> Self {
         let (response, age, skews) = Default::default();
-        Self { clock, totals: [[0.0; 2]].into(), ages: 0.0, response, age, skew: 0.0, skews }
+        Self { times, totals: [[0.0; 2]].into(), ages: 0.0, response, age, skew: 0.0, skews }
     }
 
     pub(super) fn observe(&mut self, seen: &Observation) {
-        let (period, [count, sum], keep) = (seen.period, self.totals[0], self.clock.keep(MEDIUM));
+        let (period, [count, sum], keep) = (seen.period, self.totals[0], self.times.keep(MEDIUM));
         self.totals.push_front([count + period.completions as f64, sum + period.response_seconds]);
-        self.totals.truncate(((self.clock.window / self.clock.period).ceil() as usize).saturating_add(1));
+        self.totals.truncate(((self.times.window / self.times.period).ceil() as usize).saturating_add(1));
         let most = f64::from(seen.jobs) * seen.oldest_job_age.unwrap_or(0.0);
         self.ages = (self.ages + period.job_seconds - period.response_seconds).min(most).max(0.0);
         self.response.add(keep, period.response_seconds, period.completions as f64);
@@ -44,14 +44,14 @@ impl History {
     /// The completions of the last `seconds`, and the sum of their response times.
     pub(super) fn latest(&self, seconds: f64) -> [f64; 2] {
         let last = self.totals.len() - 1;
-        let back = (seconds / self.clock.period).clamp(0.0, last as f64);
+        let back = (seconds / self.times.period).clamp(0.0, last as f64);
         let [near, far] = [back as usize, (back as usize + 1).min(last)].map(|index| self.totals[index]);
         [0, 1].map(|part| self.totals[0][part] - near[part] + back.fract() * (near[part] - far[part]))
     }
 
     /// The age of a job that finishes over the mean age of those in the cluster: 2 if all take equally long, and
     /// less the more they differ (the inspection paradox). Below 1 a giant's age would never seem to come due.
-    pub(super) fn ripeness(&self) -> f64 {
+    pub(super) fn age_ratio(&self) -> f64 {
         self.response
             .get()
             .zip(self.age.get())

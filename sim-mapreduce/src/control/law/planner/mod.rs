@@ -7,7 +7,6 @@
 mod average;
 mod budget;
 mod bursts;
-mod clock;
 mod cycle;
 mod demand;
 mod fleet;
@@ -20,18 +19,19 @@ mod scale_in;
 mod service;
 mod sizing;
 mod surge;
+mod time_scales;
 
 use bursts::Bursts;
-use clock::Clock;
 use demand::DemandLearner;
 use fleet::Fleet;
-use forecast::{BAD_LUCK, Forecast};
+use forecast::{Forecast, SIGMAS};
 use history::History;
 use proxy::Proxy;
 use queue::Queue;
 use scale_in::ScaleIn;
 use service::ServiceLearner;
 use sizing::Sizing;
+use time_scales::TimeScales;
 
 use crate::check::{ModelError, within};
 use crate::control::{Action, ControlError, Controller, Journal, Observation, Setup};
@@ -70,27 +70,27 @@ impl Planner {
         let slo = setup.slo_response_time.ok_or_else(|| {
             ModelError::new("", "the law has no response time to aim at", "add `slo: (response_time: …)`")
         })?;
-        let clock = Clock::new(setup.period, setup.window, slo * (1.0 - self.margin));
+        let times = TimeScales::new(setup.period, setup.window, slo * (1.0 - self.margin));
         Ok(PlannerController {
             setup: setup.clone(),
-            clock,
+            times,
             horizon: self.horizon,
-            demand: DemandLearner::new(clock),
-            service: ServiceLearner::new(clock),
-            fleet: Fleet::new(clock),
-            history: History::new(clock),
-            sizing: Sizing::new(self, clock, setup),
-            bursts: Bursts::new(clock),
-            scale_in: ScaleIn::new(setup, clock.target),
+            demand: DemandLearner::new(times),
+            service: ServiceLearner::new(times),
+            fleet: Fleet::new(times),
+            history: History::new(times),
+            sizing: Sizing::new(self, times, setup),
+            bursts: Bursts::new(times),
+            scale_in: ScaleIn::new(setup, times.target),
             planned: None,
-            proxy: Self::availability(setup).map(|availability| Proxy::new(clock, availability)),
+            proxy: Self::availability(setup).map(|availability| Proxy::new(times, availability)),
         })
     }
 }
 
 pub(super) struct PlannerController {
     setup: Setup,
-    clock: Clock,
+    times: TimeScales,
     horizon: f64,
     demand: DemandLearner,
     service: ServiceLearner,
@@ -107,25 +107,25 @@ pub(super) struct PlannerController {
 impl PlannerController {
     /// The size until a job has finished: it doubles while jobs are late and held up, and is 0 if none comes.
     fn first_guess(&self, seen: &Observation) -> u32 {
-        if seen.jobs == 0 && seen.window.arrivals == 0 && seen.time >= self.clock.span {
+        if seen.jobs == 0 && seen.window.arrivals == 0 && seen.time >= self.times.span {
             return 0;
         }
-        let is_late = seen.oldest_job_age.is_some_and(|age| age > self.clock.target / 2.0);
+        let is_late = seen.oldest_job_age.is_some_and(|age| age > self.times.target / 2.0);
         let is_full = seen.queue > 0 || u64::from(seen.running_tasks) > seen.busy_cores;
         if is_late && is_full && seen.nodes_booting == 0 { seen.nodes.saturating_mul(2) } else { seen.nodes }
     }
 
-    /// The mean response time that keeps the reading under the target even with bad luck.
+    /// The mean response time that keeps the reading under the target even under an adverse disturbance.
     fn safe_response(&self, seen: &Observation, queue: &Queue) -> f64 {
         let (skew, variance) = self.history.skew(1.0);
         let sampling = queue.service.spread / (seen.window.completions as f64).max(1.0);
-        self.clock.target * (-skew - BAD_LUCK * (variance + sampling).sqrt()).exp()
+        self.times.target * (-skew - SIGMAS * (variance + sampling).sqrt()).exp()
     }
 }
 
 impl Controller for PlannerController {
     fn decide(&mut self, seen: &Observation, journal: &mut Journal) -> Result<Action, ControlError> {
-        let (clock, most) = (self.clock, self.setup.max_nodes);
+        let (times, most) = (self.times, self.setup.max_nodes);
         if seen.nodes_up > 0 && seen.cores_up == 0 {
             journal.warn("Planner holds its size, since this plant does not measure cores, tasks or work");
         }
@@ -142,8 +142,8 @@ impl Controller for PlannerController {
         if let Some(service) = service {
             let queue = Queue { service, demand, jobs: seen.jobs.into() };
             // A size that is to stay longer must suit a longer time.
-            let horizon = self.horizon * (1.0 + self.sizing.restlessness().min(1.0));
-            let forecast = Forecast::new(clock, queue, &self.fleet, &self.history, horizon);
+            let horizon = self.horizon * (1.0 + self.sizing.churn().min(1.0));
+            let forecast = Forecast::new(times, queue, &self.fleet, &self.history, horizon);
             let as_planned = Observation { nodes: self.planned.unwrap_or(seen.nodes), ..seen.clone() };
             let planned = self.sizing.choose(&as_planned, &service, &forecast, &self.bursts, &sizes);
             let needed = surge::needed(seen, &service, &self.fleet, &self.bursts, most);
@@ -152,7 +152,7 @@ impl Controller for PlannerController {
             size = self.scale_in.size(size, seen, self.bursts.slack(&service)).min(most);
             self.planned = (size > planned).then_some(planned);
             shortage = (size == most)
-                .then(|| (queue, self.fleet.working(size, 0.0, clock.target), self.safe_response(seen, &queue)));
+                .then(|| (queue, self.fleet.working(size, 0.0, times.target), self.safe_response(seen, &queue)));
         }
         self.fleet.order(size);
         let action = Action::resize(size);

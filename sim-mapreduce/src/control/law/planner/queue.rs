@@ -4,8 +4,8 @@ use super::demand::Demand;
 use super::service::Service;
 
 /// Factors on the work of a job, on the rate of submissions and on the clients.
-pub(super) type Luck = [f64; 3];
-pub(super) const AS_EXPECTED: Luck = [1.0; 3];
+pub(super) type Disturbance = [f64; 3];
+pub(super) const NOMINAL: Disturbance = [1.0; 3];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Queue {
@@ -17,9 +17,9 @@ pub(super) struct Queue {
 
 impl Queue {
     /// Moves on by `seconds`, and returns the completions.
-    pub(super) fn advance(&mut self, nodes: f64, seconds: f64, luck: Luck) -> f64 {
+    pub(super) fn advance(&mut self, nodes: f64, seconds: f64, disturbance: Disturbance) -> f64 {
         // The bulk is served like so many more jobs, but no client waits for it and it completes nothing.
-        let (left, served) = self.solve(nodes, seconds, luck);
+        let (left, served) = self.solve(nodes, seconds, disturbance);
         let cleared = self.service.bulk * served / (left + served).max(f64::MIN_POSITIVE);
         self.service.bulk -= cleared;
         self.jobs = (left - self.service.bulk).max(0.0);
@@ -28,7 +28,7 @@ impl Queue {
 
     /// The jobs left and served, bulk included. The step is implicit (backward Euler), since jobs may be far
     /// shorter than it.
-    fn solve(&self, nodes: f64, seconds: f64, [work, rate, clients]: Luck) -> (f64, f64) {
+    fn solve(&self, nodes: f64, seconds: f64, [work, rate, clients]: Disturbance) -> (f64, f64) {
         let Self { service, demand, .. } = self;
         let (before, per_core) = (self.jobs + service.bulk, seconds / (service.work.value * work));
         let submitted = seconds * demand.rate.value * rate;

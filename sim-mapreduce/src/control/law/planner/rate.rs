@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::clock::ages;
+use super::time_scales::ages;
 
 /// The shapes of the gamma priors on the factor of a jump, and their weights. Most jumps are of some 50%, but a
 /// load that was idle can grow by any factor.
@@ -34,7 +34,7 @@ impl Noise {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Belief {
     pub(super) value: f64,
-    pub(super) doubt: f64,
+    pub(super) cv_squared: f64,
 }
 
 /// Events for each unit of exposure.
@@ -78,7 +78,7 @@ impl Rate {
         if exposure <= 0.0 {
             return None;
         }
-        let steady = Belief { value: count.max(0.5) / exposure, doubt: noise.per_event(count) / count.max(1.0) };
+        let steady = Belief { value: count.max(0.5) / exposure, cv_squared: noise.per_event(count) / count.max(1.0) };
         let jumps = ages(samples).flat_map(|age| JUMPS.map(|prior| (age, prior)));
         let mut cases = vec![(samples, 0.0, steady)];
         cases.extend(jumps.filter_map(|((age, stride), (shape, weight))| {
@@ -90,13 +90,13 @@ impl Rate {
             self.totals.drain(..samples - age);
         }
         let [mut total, mut mean, mut square] = [0.0; 3];
-        for (_, odds, Belief { value, doubt }) in cases {
+        for (_, odds, Belief { value, cv_squared }) in cases {
             let weight = (odds - best).exp();
             total += weight;
             mean += weight * value;
-            square += weight * value * value * (1.0 + doubt);
+            square += weight * value * value * (1.0 + cv_squared);
         }
-        Some(Belief { value: mean / total, doubt: (square * total / (mean * mean) - 1.0).max(0.0) })
+        Some(Belief { value: mean / total, cv_squared: (square * total / (mean * mean) - 1.0).max(0.0) })
     }
 }
 
@@ -115,7 +115,7 @@ fn jump(all: [f64; 2], recent: [f64; 2], noise: Noise, shape: f64) -> Option<(f6
     // The gamma-Poisson likelihood over the Poisson one, by Stirling's formula.
     let evidence = seen * (seen / due).ln() - seen + due - 0.5 * (seen / shape).ln();
     let [seen, due] = [count, expected].map(|events| shape + events / own);
-    Some((evidence, Belief { value: rate * seen / due, doubt: 1.0 / seen }))
+    Some((evidence, Belief { value: rate * seen / due, cv_squared: 1.0 / seen }))
 }
 
 #[cfg(test)]
@@ -133,9 +133,9 @@ mod tests {
     fn noise_is_averaged_and_a_step_is_followed() {
         let noisy = || [7.0, 13.0].into_iter().cycle().take(200);
         let steady = after(noisy());
-        assert!((steady.value - 10.0).abs() < 0.2 && steady.doubt < 0.005, "{steady:?}");
+        assert!((steady.value - 10.0).abs() < 0.2 && steady.cv_squared < 0.005, "{steady:?}");
         let stepped = after(noisy().chain([25.0; 3]));
-        assert!((stepped.value - 25.0).abs() < 3.0 && stepped.doubt > steady.doubt, "{stepped:?}");
+        assert!((stepped.value - 25.0).abs() < 3.0 && stepped.cv_squared > steady.cv_squared, "{stepped:?}");
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! Learns how fast a cluster of a given size gets through its jobs.
 
 use super::average::Average;
-use super::clock::{Clock, MEDIUM, SHORT};
 use super::rate::{Belief, Noise, Rate};
+use super::time_scales::{MEDIUM, SHORT, TimeScales};
 use crate::control::{Activity, Observation};
 
 /// A change of the work must show in about this many jobs, since one alone may be an outlier.
-const WITNESSES: f64 = 3.0;
+const MIN_JOBS: f64 = 3.0;
 
 /// The cluster as one server whose speed depends on the jobs in it.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +48,7 @@ impl Service {
 }
 
 pub(super) struct ServiceLearner {
-    clock: Clock,
+    times: TimeScales,
     /// Jobs done for each busy core-second.
     progress: Rate,
     /// Busy core-seconds not yet charged to a job.
@@ -68,10 +68,10 @@ pub(super) struct ServiceLearner {
 }
 
 impl ServiceLearner {
-    pub(super) fn new(clock: Clock) -> Self {
+    pub(super) fn new(times: TimeScales) -> Self {
         Self {
-            clock,
-            progress: clock.rate(),
+            times,
+            progress: times.rate(),
             unfinished: 0.0,
             work: Average::default(),
             work_squares: Average::default(),
@@ -94,7 +94,7 @@ impl ServiceLearner {
         }
         let spread = self.spread(seen);
         let (work, width, usable) = (self.work(seen, spread), self.width(seen), self.usable(seen));
-        self.task_work.add(self.clock.keep(0.5), seen.period.busy_core_seconds, seen.period.finished_tasks as f64);
+        self.task_work.add(self.times.keep(0.5), seen.period.busy_core_seconds, seen.period.finished_tasks as f64);
         let backlog = seen.tasks as f64 * self.task_work.get().unwrap_or(0.0);
         let bulk = (backlog / work?.value - f64::from(seen.jobs)).max(0.0);
         let service = Service { work: work?, bulk, spread, width: width?, node_cores: usable * self.cores, knee: 0.0 };
@@ -103,7 +103,7 @@ impl ServiceLearner {
 
     /// The spread of the work, which starts half way from that of equal jobs to that of exponential ones.
     fn spread(&mut self, seen: &Observation) -> f64 {
-        let (keep, count) = (self.clock.keep(MEDIUM), seen.period.completions as f64);
+        let (keep, count) = (self.times.keep(MEDIUM), seen.period.completions as f64);
         self.completions += count;
         self.work.add(keep, seen.period.work_seconds, count);
         // Against the window's mean, so that a change of the mean does not pass for spread.
@@ -112,7 +112,7 @@ impl ServiceLearner {
         if mean > 0.0 {
             self.work_squares.add(keep, seen.period.work_squares / (mean * mean), seen.period.work_seconds / mean);
         }
-        (self.work_squares.toward(1.5, WITNESSES) - 1.0).max(0.0)
+        (self.work_squares.toward(1.5, MIN_JOBS) - 1.0).max(0.0)
     }
 
     fn work(&mut self, seen: &Observation, spread: f64) -> Option<Belief> {
@@ -123,14 +123,14 @@ impl ServiceLearner {
         let most = self.work.get().map_or(f64::INFINITY, |mean| plausible * mean);
         let unfinished = (self.unfinished + busy - work_seconds).min(most).max(0.0);
         let charged = busy + std::mem::replace(&mut self.unfinished, unfinished) - unfinished;
-        let noise = Noise { dispersion: spread, edges: spread * WITNESSES };
+        let noise = Noise { dispersion: spread, edges: spread * MIN_JOBS };
         let rate = self.progress.update(completions as f64, charged.max(0.0), noise)?;
         Some(Belief { value: 1.0 / rate.value, ..rate })
     }
 
     /// The busy cores for each job that is not held up.
     fn width(&mut self, seen: &Observation) -> Option<f64> {
-        let keep = self.clock.keep(SHORT);
+        let keep = self.times.keep(SHORT);
         self.cores_per_job.add(keep, seen.period.busy_core_seconds, seen.period.job_seconds);
         // Tasks that share cores are held up, though they do not queue.
         let speed = if seen.running_tasks > 0 { seen.busy_cores as f64 / f64::from(seen.running_tasks) } else { 1.0 };
@@ -142,9 +142,9 @@ impl ServiceLearner {
     fn usable(&mut self, seen: &Observation) -> f64 {
         if seen.queue > 0 && seen.nodes_draining == 0 && seen.cores_up > 0 {
             let weight = f64::from(seen.queue) / f64::from(seen.jobs.max(1));
-            self.usable.add(self.clock.keep(SHORT), weight * seen.busy_cores as f64 / seen.cores_up as f64, weight);
+            self.usable.add(self.times.keep(SHORT), weight * seen.busy_cores as f64 / seen.cores_up as f64, weight);
         }
-        self.utilization.add(self.clock.keep(1.0), seen.period.busy_core_seconds, seen.period.up_core_seconds);
+        self.utilization.add(self.times.keep(1.0), seen.period.busy_core_seconds, seen.period.up_core_seconds);
         self.usable.get().unwrap_or(1.0).max(self.utilization.get().unwrap_or(0.0))
     }
 
@@ -154,18 +154,18 @@ impl ServiceLearner {
         // Far from the corner the knee has no effect, and falls back to 0 with this weight.
         const PRIOR: f64 = 1e-3;
         let period = seen.period;
-        let keep = (-self.clock.period / self.clock.target).exp();
+        let keep = (-self.times.period / self.times.target).exp();
         let sums = [period.job_seconds, period.busy_core_seconds, period.up_core_seconds / self.cores];
         self.recent.iter_mut().zip(sums).for_each(|(mean, sum)| mean.add(keep, sum, period.duration));
         let [jobs, busy, nodes] = self.recent.map(|mean| mean.get().unwrap_or(0.0));
-        let fitted = |knee: &Average| knee.toward(0.0, PRIOR * self.clock.span).clamp(-2.0, 2.0);
+        let fitted = |knee: &Average| knee.toward(0.0, PRIOR * self.times.span).clamp(-2.0, 2.0);
         let knee = fitted(&self.knee);
         let [here, sharper] = [knee, knee + STEP].map(|knee| Service { knee, ..service }.busy(jobs, nodes).0);
         if here > 0.0 {
             let offered = nodes * service.node_cores;
             let (slope, error) = ((sharper - here) / STEP / offered, (busy - here) / offered);
             let weight = slope * period.duration;
-            self.knee.add(self.clock.keep(SHORT), weight * (slope * knee + error), weight * slope);
+            self.knee.add(self.times.keep(SHORT), weight * (slope * knee + error), weight * slope);
         }
         Service { knee: fitted(&self.knee), ..service }
     }

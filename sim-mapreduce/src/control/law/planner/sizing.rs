@@ -6,9 +6,9 @@ use super::Planner;
 use super::average::Average;
 use super::budget::Budget;
 use super::bursts::Bursts;
-use super::clock::{Clock, LONG, SHORT};
-use super::forecast::{Forecast, Outlook};
+use super::forecast::{Forecast, Prediction};
 use super::service::Service;
+use super::time_scales::{LONG, SHORT, TimeScales};
 use crate::control::{Observation, Setup};
 
 /// Work that is put off counts this many times, so that giving up never pays.
@@ -26,7 +26,7 @@ const CALM: f64 = 0.72;
 const CALM_OVER: f64 = 8.0;
 
 pub(super) struct Sizing {
-    clock: Clock,
+    times: TimeScales,
     caution: f64,
     patience: f64,
     /// The nodes that the work keeps busy in the long run.
@@ -41,11 +41,11 @@ pub(super) struct Sizing {
 }
 
 impl Sizing {
-    pub(super) fn new(law: &Planner, clock: Clock, setup: &Setup) -> Self {
-        let budget = Budget::new(clock, setup.slo_budget);
+    pub(super) fn new(law: &Planner, times: TimeScales, setup: &Setup) -> Self {
+        let budget = Budget::new(times, setup.slo_budget);
         let (usual, changes) = Default::default();
         Self {
-            clock,
+            times,
             caution: law.caution,
             patience: law.patience,
             usual,
@@ -57,13 +57,13 @@ impl Sizing {
     }
 
     /// The share by which recent reconfigurations raise the price of another.
-    pub(super) fn restlessness(&self) -> f64 {
-        (self.changes.toward(0.0, CALM_OVER / 2.0 * self.clock.span) / CALM).powi(4)
+    pub(super) fn churn(&self) -> f64 {
+        (self.changes.toward(0.0, CALM_OVER / 2.0 * self.times.span) / CALM).powi(4)
     }
 
     /// The price of risk at this sample.
     fn caution(&self, seen: &Observation, service: &Service, boot: f64) -> f64 {
-        let Clock { period, span, .. } = self.clock;
+        let TimeScales { period, span, .. } = self.times;
         let (of_boot, thinness) = (SLOW_BOOT * (boot - period) / span, self.budget.thinness(seen.time));
         // A thin budget counts as far as a violation can come unforeseen. Clients bring one only by outrunning a boot.
         let exposure =
@@ -81,16 +81,16 @@ impl Sizing {
         bursts: &Bursts,
         sizes: &RangeInclusive<u32>,
     ) -> u32 {
-        let clock = self.clock;
-        let is_over = seen.response_time.or(seen.oldest_job_age).is_some_and(|reading| reading > clock.target);
-        let is_avoidable = service.floor() < clock.target && seen.nodes < *sizes.end();
+        let times = self.times;
+        let is_over = seen.response_time.or(seen.oldest_job_age).is_some_and(|reading| reading > times.target);
+        let is_avoidable = service.floor() < times.target && seen.nodes < *sizes.end();
         self.budget.spend(is_avoidable && is_over);
         let caution = self.caution(seen, service, forecast.boot());
         let reserve = bursts.reserve(service, self.budget.for_bursts());
-        self.usual.add(clock.keep(LONG), seen.period.busy_core_seconds / service.node_cores, clock.period);
+        self.usual.add(times.keep(LONG), seen.period.busy_core_seconds / service.node_cores, times.period);
         let usual = self.usual.get().unwrap_or(0.0).max(1.0);
         let cost = |size: u32| {
-            let Outlook { chance, excess, deferred } = forecast.outlook(size);
+            let Prediction { chance, excess, deferred } = forecast.predict(size);
             // Near the usual size this counts nodes in units of that size. Far above it, it counts ratios.
             let nodes = f64::from(size) + INTEREST * deferred + SHORTFALL * (reserve - f64::from(size)).max(0.0);
             2.0 * (nodes + usual).ln() + caution * (chance + excess)
@@ -103,10 +103,10 @@ impl Sizing {
             self.regret = 0.0;
         }
         // Rent until the rent paid would have bought (Karlin et al. 1988): noise cancels before it adds up.
-        (self.best, self.regret) = (best, self.regret * clock.keep(SHORT) + gain * clock.period / clock.span);
-        let patience = self.patience * (1.0 + self.restlessness());
+        (self.best, self.regret) = (best, self.regret * times.keep(SHORT) + gain * times.period / times.span);
+        let patience = self.patience * (1.0 + self.churn());
         let chosen = if self.regret + TRUST * gain > patience { best } else { size };
-        self.changes.add(clock.keep(CALM_OVER), f64::from(chosen != size) * clock.window, clock.period);
+        self.changes.add(times.keep(CALM_OVER), f64::from(chosen != size) * times.window, times.period);
         chosen
     }
 }

@@ -85,27 +85,27 @@ impl Round {
 }
 
 /// A candidate in a race, with what it has simulated so far in each scenario.
-pub(super) struct Runner {
+pub(super) struct Evaluation {
     /// None for the starting point.
     values: Option<Vec<f64>>,
     batches: Vec<(u32, Vec<Batch>)>,
-    /// By its latest heat, which had so many `replications`.
+    /// By its latest rung, which had so many `replications`.
     pub(super) measures: Vec<Measured>,
     pub(super) replications: u32,
 }
 
-impl Runner {
+impl Evaluation {
     pub(super) fn new(values: Option<Vec<f64>>) -> Self {
         Self { values, batches: Vec::new(), measures: Vec::new(), replications: 0 }
     }
 
-    /// Frees what only a further heat would need.
+    /// Frees what only a further rung would need.
     pub(super) fn retire(&mut self) {
         self.batches.clear();
     }
 }
 
-pub(super) struct Bench<'a> {
+pub(super) struct Evaluator<'a> {
     pub(super) scenarios: &'a [Scenario],
     pub(super) space: &'a Space,
     pub(super) progress: &'a dyn Progress,
@@ -116,7 +116,7 @@ pub(super) struct Bench<'a> {
     pub(super) resumed: AtomicU64,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Evaluator<'a> {
     pub(super) fn new(
         scenarios: &'a [Scenario],
         space: &'a Space,
@@ -129,18 +129,18 @@ impl<'a> Bench<'a> {
         Ok(Self { scenarios, space, progress, checkpoint: checkpoint.map(Mutex::new), digests, resumed: 0.into() })
     }
 
-    /// Brings each of `runners` up to the replications of `heat`. False if that was interrupted.
-    pub(super) fn run(&self, runners: Vec<&mut Runner>, heat: Round) -> Result<bool> {
-        let in_each = |runner: &mut Runner| -> Result<Option<()>> {
-            let (values, units) = (runner.values.as_deref(), heat.replications - runner.replications);
-            runner.batches.resize_with(self.scenarios.len(), Default::default);
+    /// Brings each of `evaluations` up to the replications of `rung`. False if that was interrupted.
+    pub(super) fn run(&self, evaluations: Vec<&mut Evaluation>, rung: Round) -> Result<bool> {
+        let in_each = |evaluation: &mut Evaluation| -> Result<Option<()>> {
+            let (values, units) = (evaluation.values.as_deref(), rung.replications - evaluation.replications);
+            evaluation.batches.resize_with(self.scenarios.len(), Default::default);
             let measure = |(at, batches)| {
-                self.recall_or_run(at, values, heat, batches, &SubProgress::new(self.progress, units, units))
+                self.recall_or_run(at, values, rung, batches, &SubProgress::new(self.progress, units, units))
             };
-            let measures = runner.batches.par_iter_mut().enumerate().map(measure).collect::<Result<Option<_>>>()?;
-            Ok(measures.map(|measures| (runner.measures, runner.replications) = (measures, heat.replications)))
+            let measures = evaluation.batches.par_iter_mut().enumerate().map(measure).collect::<Result<Option<_>>>()?;
+            Ok(measures.map(|measures| (evaluation.measures, evaluation.replications) = (measures, rung.replications)))
         };
-        let behind = runners.into_par_iter().filter(|runner| runner.replications < heat.replications);
+        let behind = evaluations.into_par_iter().filter(|evaluation| evaluation.replications < rung.replications);
         Ok(behind.map(in_each).collect::<Result<Option<Vec<()>>>>()?.is_some())
     }
 
@@ -153,14 +153,14 @@ impl<'a> Bench<'a> {
         &self,
         at: usize,
         values: Option<&[f64]>,
-        heat: Round,
+        rung: Round,
         done: &mut (u32, Vec<Batch>),
         progress: &dyn Progress,
     ) -> Result<Option<Measured>> {
         let base = &self.scenarios[at];
         let settings = values.map_or(Vec::new(), |values| self.space.settings(base, values));
         let mut simulate = || {
-            let scenario = base.with(&[&settings[..], &heat.settings(base)].concat());
+            let scenario = base.with(&[&settings[..], &rung.settings(base)].concat());
             scenario
                 .and_then(|scenario| simulate(scenario.model(), done, progress))
                 .map_err(|error| reason(&error))
@@ -170,8 +170,8 @@ impl<'a> Bench<'a> {
         let checkpoint = || checkpoint.lock().expect("the checkpoint does not panic");
         let written: Vec<_> = settings.iter().map(Setting::to_string).collect();
         let key = match self.digests.get(at) {
-            Some(digest) => format!("{digest} {} {} {}", heat.seed, heat.replications, written.join(" ")),
-            None => checkpoint::key(base, &(base.text(), written, heat))?,
+            Some(digest) => format!("{digest} {} {} {}", rung.seed, rung.replications, written.join(" ")),
+            None => checkpoint::key(base, &(base.text(), written, rung))?,
         };
         if let Some(kept) = checkpoint().get(&key) {
             self.resumed.fetch_add(1, Ordering::Relaxed);

@@ -8,7 +8,7 @@ pub(super) const MEDIUM: f64 = 6.0;
 pub(super) const LONG: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Clock {
+pub(super) struct TimeScales {
     pub(super) period: f64,
     pub(super) window: f64,
     /// The response time to stay under.
@@ -17,7 +17,7 @@ pub(super) struct Clock {
     pub(super) span: f64,
 }
 
-impl Clock {
+impl TimeScales {
     pub(super) fn new(period: f64, window: f64, target: f64) -> Self {
         Self { period, window, target, span: window.max(4.0 * target).max(10.0 * period) }
     }
