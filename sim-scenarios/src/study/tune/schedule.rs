@@ -73,8 +73,8 @@ impl Schedule {
         }
     }
 
-    /// `round` in the rungs of successive halving, each of which has all the replications of the one before: a share of them, a larger one, and
-    /// all, but no fewer than `least`.
+    /// `round` in the rungs of successive halving, each of which has all the replications of the one before: a share of
+    /// them, a larger one, and all, but no fewer than `least`.
     fn rungs(self, round: Round, shares: [u32; 2], least: u32) -> Vec<Round> {
         let shares = shares.into_iter().filter(|_| self.races).chain([1]);
         let counts = shares.map(|share| (round.replications / share).max(least).min(round.replications));

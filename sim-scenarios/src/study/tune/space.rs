@@ -7,6 +7,7 @@ use super::range::PARAMETERS;
 use super::{FieldRange, defaults};
 use crate::error::nearest;
 use crate::study::argument::{Argument, SET, VARY};
+use crate::study::export::manifest;
 use crate::{Error, Result, Scenario, Setting};
 
 /// Points tried, if the scenario's own values are not valid in the ranges, before the ranges are refused.
@@ -89,7 +90,9 @@ impl Field {
         let (place, step) =
             (self.place(value), self.steps.map_or(EDGE * self.low.abs().max(TINY), |steps| 1.0 / steps));
         let beyond = if place < 0.5 { self.low - step } else { self.high + step };
-        let is_open = || scenario.with(&[Setting::new(&self.path, beyond)]).is_ok();
+        // Nor is it any use to go beyond what the law's own system would take.
+        let is_deployable = |wider: Scenario| manifest(&wider).is_ok() || manifest(scenario).is_err();
+        let is_open = || scenario.with(&[Setting::new(&self.path, beyond)]).is_ok_and(is_deployable);
         (self.tuned, self.at_edge) = (Some(value), place.min(1.0 - place) <= EDGE && is_open());
     }
 }
@@ -261,5 +264,15 @@ mod tests {
         assert!((gain.starting_place() - 0.5).abs() < 1e-12);
         let narrow = Field::new("availability", 0.9999, 1.0, None);
         assert_eq!(narrow.value(0.25), 0.999_925);
+    }
+
+    #[test]
+    fn no_range_is_to_be_widened_beyond_what_kubernetes_takes() {
+        let scenario = Scenario::built_in("open-day", &[Setting::new("control.law", "Hpa")]).unwrap();
+        for (high, at_edge) in [(1800.0, true), (3600.0, false)] {
+            let mut field = Field { steps: Some(1.0), ..Field::new("control.law.stabilization", 30.0, high, None) };
+            field.settle(high, &scenario);
+            assert_eq!(field.at_edge, at_edge);
+        }
     }
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
-use sim_mapreduce::experiment::Marked;
+use sim_mapreduce::control::{Keda, Law, Signal};
+use sim_mapreduce::experiment::{Claim, Marked};
 
 use super::{Judgement, Ruling, Tuning};
 use crate::Scenario;
@@ -30,6 +31,28 @@ pub(crate) fn with_interval(estimate: Option<Marked>) -> String {
         }
         _ => format!("{mean} ({interval})"),
     }
+}
+
+/// A share of the time, or the bound on it if that is all that the table has.
+fn share_or_bound(share: Marked) -> String {
+    match share.claim() {
+        Claim::AtMost(high) => format!("at most {}", share_of_time(high)),
+        Claim::AtLeast(low) => format!("at least {}", share_of_time(low)),
+        Claim::Unknown => "an unknown share".to_owned(),
+        _ => share_of_time(share.mean),
+    }
+}
+
+/// A warning if the HPA of `tuned` grows only on a full CPU. It cuts a reading to whole percents.
+fn needs_a_full_cpu(tuned: &Scenario) -> Option<String> {
+    let (Law::Hpa(hpa) | Law::Keda(Keda { hpa, .. })) = &tuned.model().control.as_ref()?.law else { return None };
+    let level = hpa.level(&tuned.model().setup()).ok()? * (1.0 + hpa.tolerances()[0]);
+    (hpa.signal == Signal::Cpu && hpa.others.is_empty() && (0.9901..1.0).contains(&level)).then(|| {
+        format!(
+            "the winner adds nodes only when the CPU reads 100%, which pods that wait for a disk or the network may never \
+             show; to leave room, search lower targets with {VARY}"
+        )
+    })
 }
 
 /// A target in words, with a time over the SLO as a share of the `seconds` that were measured.
@@ -99,7 +122,7 @@ impl Tuning {
         };
         let mean = |metrics, metric| get(metrics, metric).map(|estimate| estimate.mean);
         let over = |of: &Judgement, metrics: &Metrics| {
-            get(metrics, Metric::SloViolationTime).map(|time| time.mean / of.seconds)
+            get(metrics, Metric::SloViolationTime).map(|time| time.map(|time| time / of.seconds))
         };
         let values =
             self.assumptions.iter().flat_map(|assumed| &assumed.changes).take(self.fields.len()).map(|change| {
@@ -120,12 +143,12 @@ impl Tuning {
             answer += &format!(", {:.1}% {side} than at the start", 100.0 * (after / before - 1.0).abs());
         }
         let Some(share) = over(judged, tuned) else { return answer + "." };
-        answer += &format!(", and it is over the SLO {} of the time", share_of_time(share));
-        if let Some(before) = over(judged, start).filter(|before| *before != share) {
-            answer += &format!(", against {}", share_of_time(before));
+        answer += &format!(", and it is over the SLO {} of the time", share_or_bound(share));
+        if let Some(before) = over(judged, start).filter(|before| before.mean != share.mean) {
+            answer += &format!(", against {}", share_or_bound(before));
         }
         let budget = first.model().slo.unwrap_or_default().budget;
-        answer += &match share <= budget {
+        answer += &match share.mean <= budget {
             true => format!(". That is within the budget of {}.", share_of_time(budget)),
             false => format!(
                 ". That meets the target, which was {}. To aim at a budget of {} instead, use `{SET} slo.budget={budget}`.",
@@ -135,8 +158,12 @@ impl Tuning {
         };
         for held_out in self.judgements.iter().filter(|judgement| judgement.held_out) {
             let share = over(held_out, &held_out.tuned)
-                .map(|share| format!(", at {} of the time over the SLO", share_of_time(share)));
-            let verdict = if held_out.feasible { "meets the targets" } else { "is not shown to meet the targets" };
+                .map(|share| format!(", and is over the SLO {} of the time", share_or_bound(share)));
+            let verdict = match held_out.feasible {
+                true if held_out.targets.iter().all(|ruling| ruling.clearly_met) => "meets the targets",
+                true => "just meets the targets",
+                false => "is not shown to meet the targets",
+            };
             answer += &format!(" In {}, which was held out, it {verdict}{}.", held_out.name, share.unwrap_or_default());
         }
         answer
@@ -206,6 +233,7 @@ impl Tuning {
                 number(field.high)
             )
         }));
+        doubts.extend(self.scenarios.first().filter(|_| self.feasible).and_then(needs_a_full_cpu));
         let errors: Vec<_> = self.candidates.iter().filter_map(|candidate| candidate.error.as_ref()).collect();
         doubts.extend(errors.first().map(|first| {
             format!(
