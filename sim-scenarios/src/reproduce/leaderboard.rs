@@ -25,6 +25,18 @@ const DAYS: [(&str, &str, &[&str]); 9] = [
     ("Facebook", "facebook-day", &[]),
 ];
 
+/// Tuning takes most of the study's time, so on these days only these rivals are tuned. Among them is each that came
+/// within 5% of the best when release 0.2 tuned them all.
+const SHORTLISTS: [(&str, &[&str]); 7] = [
+    ("bursts", &["Pi", "EventPi"]),
+    ("sessions", &["Keda", "Dataproc", "EventPi"]),
+    ("failures", &["Pi", "EventPi"]),
+    ("open", &["Hpa", "Keda"]),
+    ("Facebook", &["Hpa", "Keda", "Dataproc"]),
+    ("taxi week", &["Hpa", "Keda", "Dataproc"]),
+    ("ELB week", &["DynamicAllocation"]),
+];
+
 const LAWS: [&str; 9] = [
     "Planner",
     "Hpa",
@@ -67,13 +79,17 @@ struct Day {
     entries: Vec<Entry>,
 }
 
+fn name_of(law: &str) -> &str {
+    law.split('(').next().unwrap_or(law)
+}
+
 impl Entry {
     fn cost(&self) -> f64 {
         self.score.node_hours.mean
     }
 
     fn label(&self) -> String {
-        format!("{}`{}`", if self.is_tuned { "tuned " } else { "" }, self.law.split('(').next().unwrap_or(self.law))
+        format!("{}`{}`", if self.is_tuned { "tuned " } else { "" }, name_of(self.law))
     }
 
     fn is_shipped_planner(&self) -> bool {
@@ -113,6 +129,7 @@ impl Day {
         let budget = scenario.model().slo.unwrap_or_default().budget;
         let rules = Rules { seconds: end - start, budget, replications: options.final_replications };
         let options = TuneOptions { targets: rules.targets()?, ..options.clone() };
+        let shortlist = SHORTLISTS.into_iter().find(|list| list.0 == name);
         let (mut entries, mut elsewhere) = (Vec::new(), Vec::new());
         for &law in laws {
             let mut scenario = scenario.with(&[Setting::new("control.law", law)])?;
@@ -125,7 +142,7 @@ impl Day {
             if law == LAWS[0] {
                 let on = |platform| score(&[Setting::new("cluster.platform", platform)]);
                 elsewhere = OTHER_PLATFORMS.into_iter().map(on).collect::<Result<_>>()?;
-            } else {
+            } else if shortlist.is_none_or(|(_, laws)| laws.contains(&name_of(law))) {
                 let settings = best_settings(&scenario, &options, harness.progress)?;
                 entries.push(Entry { law, is_tuned: true, score: score(&settings)? });
             }
@@ -184,7 +201,7 @@ fn figure(days: &[Day], is_tuned: bool) -> Figure {
                 let entry = day.entries.iter().find(|entry| entry.law == law && entry.is_tuned == is_tuned)?;
                 Some((f64::from(place) + offset, value(day, entry)))
             });
-            Series::new(law.split('(').next().unwrap_or(law), style, Mark::Points, points).of(Source::Simulated)
+            Series::new(name_of(law), style, Mark::Points, points).of(Source::Simulated)
         });
         Panel { levels: vec![level], ..Panel::new(axis, series.collect()) }
     };
@@ -230,9 +247,10 @@ pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut folder = Folder::new("A leaderboard of control laws");
     folder.say(format_args!(
         "An entry qualifies if, on average, it is over the SLO at most {}% of a day or 1% of a week, which is the scenario's `slo.budget`, reconfigures at most {CHANGES} times \
-         an hour, and rejects no job. The fewest node-hours win. All run on the platform `{PLATFORM}`, each at its own system's period. Each rival is tuned afresh \
+         an hour, and rejects no job. The fewest node-hours win. All run on the platform `{PLATFORM}`, each at its own system's period. Rivals are tuned afresh \
          for each day or week by the search of `mrsim tune`, with {budget} candidates of {replications} replications, which is a small budget. \
-         The fixed size is the smallest that qualifies, in hindsight. Every figure comes from the same {final_replications} replications, \
+         All are tuned for steps, drift, jitter and slow boot, and elsewhere at least those that came within 5% of the best rival when \
+         release 0.2 tuned them all. The fixed size is the smallest that qualifies, in hindsight. Every figure comes from the same {final_replications} replications, \
          on seeds that tuned nothing. Where those give only a bound on the time over the SLO, and the bound leaves the verdict open, that \
          figure comes from up to 16 times as many. `Planner` was designed with days like these in \
          view, and on other weeks of the same two recordings.",
