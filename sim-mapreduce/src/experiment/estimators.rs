@@ -21,6 +21,9 @@ const UNASKED_EVENTS: f64 = 5e8;
 /// Where there are no jobs, events are so few that it may cost this many times as many.
 const OUTAGES_FACTOR: f64 = 1000.0;
 
+/// It then aims at this share of what is lost, unless a precision was asked for.
+const OUTAGES_PRECISION: f64 = 0.1;
+
 /// With a smaller budget than this, its pilot would find nothing that the run has not.
 const LEAST_EVENTS: f64 = 2e7;
 
@@ -102,7 +105,8 @@ impl Results {
         for metric in [Metric::ClusterAvailability, Metric::DataAvailability, Metric::NodesUp] {
             let is_open = !self.splits.contains_key(&metric) && self.trust(metric) != Trust::Sound;
             if is_open && !self.model.has_jobs() && doubts::is_long_run(&self.model) {
-                let relative = |value: f64| 0.1 * if metric == Metric::NodesUp { nodes / value - 1.0 } else { 1.0 };
+                let share = self.precision.filter(|it| it.metric == metric).map_or(OUTAGES_PRECISION, |it| it.relative);
+                let relative = |value: f64| share * if metric == Metric::NodesUp { nodes / value - 1.0 } else { 1.0 };
                 self.split_within(OUTAGES_FACTOR, metric, &relative, progress);
             }
         }

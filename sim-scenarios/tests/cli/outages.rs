@@ -67,6 +67,13 @@ fn a_run_without_jobs_splits_unasked_and_its_shards_merge() {
 }
 
 #[test]
+fn outages_that_leave_nothing_to_chance_hide_nothing() {
+    let line = "run mm1 --set failures=(uptime:90,repair:10) --set run.until=Time(200) --replications 4";
+    let found = &Desk::new().json(line)["metrics"]["cluster_availability"];
+    assert!(found["doubtful"].is_null() && (number(&found["low"]) - 0.9).abs() < 1e-9, "{found}");
+}
+
+#[test]
 fn forced_failures_follow_hazards_that_change_with_age() {
     // Racks and masters fail apart from each other, so only the means of their times count.
     let desk = scenario(
@@ -111,7 +118,7 @@ fn jobs_are_held_up_by_rare_outages_of_every_cause() {
         failing("nodes: 1", &format!("uptime: Exp(mean: 30), repair: Exp(mean: 1), master: ({rarer})")),
     ] {
         let desk = scenario(&format!("{JOBS}, {fields}"));
-        let result = desk.json("run a.ron --precision 4%");
+        let result = desk.json("run a.ron --precision 4% --max-replications 100");
         assert_eq!(result["estimators"]["response_time"], "stratified", "{fields}");
         assert_found(&result["metrics"]["response_time"], exact(&desk, "metrics", "response_time"));
     }
