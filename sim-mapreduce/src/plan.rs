@@ -11,7 +11,7 @@ use crate::model::{Arrivals, ListedLink, ListedStage, Phase, Stage, TaskList, Wo
 #[derive(Default)]
 pub(crate) struct Plan {
     pub(crate) graphs: Vec<Graph>,
-    pub(crate) recipes: Vec<Recipe>,
+    pub(crate) stage_plans: Vec<StagePlan>,
     /// Lists of stages, by their numbers within a graph.
     pub(crate) edges: Vec<u32>,
     /// The first graph of each class. Those of its chain follow it.
@@ -23,7 +23,7 @@ pub(crate) struct Plan {
 /// The stages of one job, or of one link of a chain.
 pub(crate) struct Graph {
     pub(crate) setup: Distribution,
-    pub(crate) recipes: Range<u32>,
+    pub(crate) stage_plans: Range<u32>,
     /// In [`Plan::edges`], the stages that wait for no other.
     pub(crate) roots: Range<u32>,
     /// Whether each stage waits for the one before it, and for no other.
@@ -33,7 +33,7 @@ pub(crate) struct Graph {
 }
 
 /// A stage as it is before any job has it.
-pub(crate) struct Recipe {
+pub(crate) struct StagePlan {
     /// Its place in its graph.
     pub(crate) number: u32,
     pub(crate) slot: Phase,
@@ -68,7 +68,7 @@ pub(crate) fn whole_count(draw: f64) -> u32 {
     ((draw + 0.5) as u32).max(1)
 }
 
-impl Recipe {
+impl StagePlan {
     /// Before it has a place in a graph.
     fn new(slot: Phase, first_wave: f64, has_delay: bool, draws: Option<Draws>) -> Self {
         Self {
@@ -105,7 +105,7 @@ impl Plan {
         for class in &workload.jobs {
             plan.first_graphs.push(plan.graphs.len() as u32);
             for link in &class.links {
-                let stages = link.stages.iter().map(|stage| (&stage.after[..], Recipe::drawn(stage)));
+                let stages = link.stages.iter().map(|stage| (&stage.after[..], StagePlan::drawn(stage)));
                 plan.add(link.setup.clone(), link.stages[0].name.is_some(), stages);
             }
         }
@@ -124,36 +124,36 @@ impl Plan {
     }
 
     fn add_listed(&mut self, stages: &[ListedStage]) {
-        let recipes = stages.iter().map(|stage| (&stage.after[..], Recipe::listed(stage)));
-        self.add(Distribution::zero(), stages[0].name.is_some(), recipes);
+        let stage_plans = stages.iter().map(|stage| (&stage.after[..], StagePlan::listed(stage)));
+        self.add(Distribution::zero(), stages[0].name.is_some(), stage_plans);
     }
 
     /// Each stage comes with the numbers of those that it waits for.
-    fn add<'a>(&mut self, setup: Distribution, is_named: bool, stages: impl Iterator<Item = (&'a [usize], Recipe)>) {
-        let (first, mut roots, mut feeds) = (self.recipes.len(), Vec::new(), Vec::<Vec<u32>>::new());
+    fn add<'a>(&mut self, setup: Distribution, is_named: bool, stages: impl Iterator<Item = (&'a [usize], StagePlan)>) {
+        let (first, mut roots, mut feeds) = (self.stage_plans.len(), Vec::new(), Vec::<Vec<u32>>::new());
         let mut is_path = true;
-        for (number, (after, recipe)) in (0..).zip(stages) {
+        for (number, (after, stage_plan)) in (0..).zip(stages) {
             after.iter().for_each(|&input| feeds[input].push(number));
             roots.extend(after.is_empty().then_some(number));
             feeds.push(Vec::new());
             is_path &= after == (number as usize).checked_sub(1).as_slice();
             // Early tasks hold slots while they wait. Only here can that not shut out what they wait for.
             let maps = match *after {
-                [input] if recipe.slot == Phase::Reduce && !recipe.has_delay => {
-                    let (maps, gap) = (&mut self.recipes[first + input], NonZero::new(number - input as u32));
+                [input] if stage_plan.slot == Phase::Reduce && !stage_plan.has_delay => {
+                    let (maps, gap) = (&mut self.stage_plans[first + input], NonZero::new(number - input as u32));
                     gap.filter(|&gap| maps.is_maps && *maps.reduces.get_or_insert(gap) == gap)
                 }
                 _ => None,
             };
             let inputs = self.add_edges(after.iter().map(|&input| input as u32));
-            let is_maps = after.is_empty() && recipe.slot == Phase::Map;
-            self.recipes.push(Recipe { number, inputs, maps, is_maps, ..recipe });
+            let is_maps = after.is_empty() && stage_plan.slot == Phase::Map;
+            self.stage_plans.push(StagePlan { number, inputs, maps, is_maps, ..stage_plan });
         }
         for (number, feeds) in feeds.into_iter().enumerate() {
-            self.recipes[first + number].feeds = self.add_edges(feeds);
+            self.stage_plans[first + number].feeds = self.add_edges(feeds);
         }
-        let (recipes, roots) = (first as u32..self.recipes.len() as u32, self.add_edges(roots));
-        self.graphs.push(Graph { setup, recipes, roots, is_path, is_named });
+        let (stage_plans, roots) = (first as u32..self.stage_plans.len() as u32, self.add_edges(roots));
+        self.graphs.push(Graph { setup, stage_plans, roots, is_path, is_named });
     }
 
     fn add_edges(&mut self, stages: impl IntoIterator<Item = u32>) -> Range<u32> {

@@ -206,7 +206,7 @@ impl Features {
         let (workload, cluster, hadoop, departure) =
             (&model.workload, &model.cluster, &model.hadoop, model.departure());
         let takes_time = |time: &sim_core::Distribution| time.constant() != Some(0.0);
-        let (graphs, recipes) = (|| plan.graphs.iter(), || plan.recipes.iter());
+        let (graphs, stage_plans) = (|| plan.graphs.iter(), || plan.stage_plans.iter());
         let patience = || workload.jobs.iter().filter_map(|class| class.patience.as_ref());
         let is_listed = matches!(workload.arrivals, Arrivals::Listed(_));
         let can_lose_output = !cluster.shuffle_service
@@ -219,15 +219,18 @@ impl Features {
             (Self::SIZES, workload.scale.constant() != Some(1.0)),
             (Self::SIZES, workload.jobs.iter().any(|class| class.size.constant() != Some(1.0))),
             (Self::DELAYS, is_listed || takes_time(&hadoop.job_launch) || takes_time(&hadoop.job_cleanup)),
-            (Self::DELAYS, graphs().any(|graph| takes_time(&graph.setup)) || recipes().any(|it| it.has_delay)),
-            (Self::MANY_TASKS, recipes().any(|recipe| recipe.tasks != Some(1))),
-            (Self::OPEN_COUNTS, recipes().any(|recipe| recipe.tasks.is_none())),
-            (Self::SHUFFLES, recipes().any(|recipe| recipe.draws.as_ref().is_some_and(|it| it.shuffle.is_some()))),
+            (Self::DELAYS, graphs().any(|graph| takes_time(&graph.setup)) || stage_plans().any(|it| it.has_delay)),
+            (Self::MANY_TASKS, stage_plans().any(|stage_plan| stage_plan.tasks != Some(1))),
+            (Self::OPEN_COUNTS, stage_plans().any(|stage_plan| stage_plan.tasks.is_none())),
+            (
+                Self::SHUFFLES,
+                stage_plans().any(|stage_plan| stage_plan.draws.as_ref().is_some_and(|it| it.shuffle.is_some())),
+            ),
             (Self::BRANCHES, graphs().any(|graph| !graph.is_path)),
             (Self::CHAINS, workload.has_chains()),
             (Self::PATIENCE | Self::SHIFTS, patience().next().is_some()),
             (Self::RECORDS, patience().any(|patience| patience.until == PatientUntil::Finish)),
-            (Self::FIRST_WAVE, recipes().any(|recipe| recipe.first_wave > 0.0)),
+            (Self::FIRST_WAVE, stage_plans().any(|stage_plan| stage_plan.first_wave > 0.0)),
             (Self::DRAINS, until == Until::Drained),
             (Self::WAITS, matches!(&workload.arrivals, Arrivals::Listed(list) if list.has_waits())),
             (Self::COLD_START | Self::RECORDS, cluster.cold_start > 0.0),
@@ -236,7 +239,7 @@ impl Features {
             (Self::SPLIT_SLOTS, cluster.slots.for_maps() < cluster.slots.total()),
             (Self::SPEEDS, cluster.groups.iter().any(|group| group.speed != 1.0)),
             (Self::IDLE_TIMES, departure.victim == Victim::Idle),
-            (Self::OUTPUTS, can_lose_output && recipes().any(|recipe| !recipe.feeds.is_empty())),
+            (Self::OUTPUTS, can_lose_output && stage_plans().any(|stage_plan| !stage_plan.feeds.is_empty())),
             (Self::MASTER, model.failures.master.is_some()),
             (Self::BLOCKS, model.storage.is_some()),
             (Self::RANDOM_PLACEMENT, departure.placement == Placement::Random),

@@ -8,7 +8,7 @@ use super::bill::Bill;
 use super::roster::Roster;
 use super::state::{Fault, Hold, NodeEvent, State};
 use crate::engine::ids::NodeState;
-use crate::engine::kernel::{Clock, Dial, Draw, Owner, Timer};
+use crate::engine::kernel::{Clock, Draw, LevelStream, Owner, Timer};
 use crate::model::{Departure, Model, Spot, Victim};
 
 /// The master looks for silent nodes so often within `node_expiry`, as `AbstractLivelinessMonitor` does.
@@ -72,7 +72,7 @@ impl Fleet {
             model: model.clone(),
             departure,
             seed: Owner::Nodes.seed(replication),
-            size: Dial::Size.cursor(&model.cluster.nodes, replication),
+            size: LevelStream::Size.cursor(&model.cluster.nodes, replication),
             nodes: Vec::new(),
             roster: Roster::new(model.cluster.min_up, model.failures.spares),
             bill: Bill::default(),
@@ -286,7 +286,7 @@ impl Fleet {
     }
 
     pub(crate) fn fork(&mut self, now: f64, fork: Seed) {
-        self.size.redraw(now, Dial::Size.seed(fork));
+        self.size.redraw(now, LevelStream::Size.seed(fork));
         self.seed = Owner::Nodes.seed(fork);
         self.nodes.iter_mut().enumerate().for_each(|(number, node)| node.streams = Streams::new(self.seed, number));
     }

@@ -20,7 +20,7 @@ use crate::engine::kernel::{Clock, earlier};
 use crate::engine::profile::{Features as F, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Doing {
+pub(crate) enum AttemptState {
     Launching,
     /// Fetching the output of the maps that finish before the last.
     Shuffling,
@@ -41,7 +41,7 @@ pub(crate) struct Attempt {
     pub(crate) id: AttemptId,
     pub(crate) task: Task,
     pub(crate) node: usize,
-    pub(crate) doing: Doing,
+    pub(crate) state: AttemptState,
     /// Whether it is a reduce whose maps are not done.
     pub(crate) is_early: bool,
     /// When its launch begins.
@@ -70,7 +70,7 @@ impl Attempt {
             id: AttemptId(0),
             task,
             node,
-            doing: Doing::Launching,
+            state: AttemptState::Launching,
             is_early: false,
             launch: now,
             work,
@@ -170,8 +170,9 @@ impl Attempts {
     #[inline(always)]
     pub(crate) fn remove(&mut self, p: impl Profile, id: AttemptId) {
         let attempt = self.stored.remove(id.place());
-        debug_assert!(attempt.doing != Doing::Forgotten && !attempt.is_early);
-        let is_listed = std::mem::replace(&mut attempt.doing, Doing::Forgotten) == Doing::Lost || p.has(F::PHASES);
+        debug_assert!(attempt.state != AttemptState::Forgotten && !attempt.is_early);
+        let is_listed =
+            std::mem::replace(&mut attempt.state, AttemptState::Forgotten) == AttemptState::Lost || p.has(F::PHASES);
         let (stage, twin) = (attempt.task.stage, attempt.twin.filter(|_| p.has(F::SPECULATION)));
         twin.into_iter().for_each(|twin| self.get_mut(twin).twin = None);
         is_listed.then(|| self.by_node.remove(id.place()));
@@ -194,8 +195,8 @@ impl Attempts {
 
     /// Has an attempt that is off the cores do something that has no end of its own.
     #[inline(always)]
-    pub(crate) fn set_doing(&mut self, id: AttemptId, doing: Doing) {
-        self.get_mut(id).doing = doing;
+    pub(crate) fn set_state(&mut self, id: AttemptId, state: AttemptState) {
+        self.get_mut(id).state = state;
     }
 
     /// Has an attempt's launch begin at a later time.
@@ -218,11 +219,11 @@ impl Attempts {
     /// Has an attempt shuffle or work until it reaches `goal` or fails. Returns its node, the core-seconds that this
     /// takes there, and the place for their mark.
     #[inline(always)]
-    pub(crate) fn start_stretch(&mut self, id: AttemptId, doing: Doing, goal: f64) -> (usize, f64, &mut f64) {
+    pub(crate) fn start_stretch(&mut self, id: AttemptId, state: AttemptState, goal: f64) -> (usize, f64, &mut f64) {
         let attempt = self.get_mut(id);
         let goal = earlier(goal, attempt.fails_at);
         let core_seconds = if goal > attempt.done { (goal - attempt.done) * attempt.slowdown } else { 0.0 };
-        (attempt.doing, attempt.done) = (doing, goal);
+        (attempt.state, attempt.done) = (state, goal);
         (attempt.node, core_seconds, attempt.mark.insert(0.0))
     }
 
@@ -236,7 +237,7 @@ impl Attempts {
     /// The attempt, unless it is forgotten.
     #[inline]
     pub(crate) fn get(&self, id: AttemptId) -> Option<&Attempt> {
-        Some(&self.stored[id.place()]).filter(|attempt| attempt.id == id && attempt.doing != Doing::Forgotten)
+        Some(&self.stored[id.place()]).filter(|attempt| attempt.id == id && attempt.state != AttemptState::Forgotten)
     }
 
     /// The attempt that is stored at a place.
@@ -246,7 +247,7 @@ impl Attempts {
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Attempt> {
-        self.stored.places().filter(|attempt| attempt.doing != Doing::Forgotten)
+        self.stored.places().filter(|attempt| attempt.state != AttemptState::Forgotten)
     }
 
     /// Lists attempts without phases, which their node is about to lose.

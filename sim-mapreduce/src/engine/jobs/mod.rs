@@ -14,6 +14,6 @@ mod lists;
 mod stage;
 mod table;
 
-pub(super) use attempts::{Attempt, Attempts, Doing};
+pub(super) use attempts::{Attempt, AttemptState, Attempts};
 pub(super) use history::{History, Past};
 pub(super) use table::{Job, Jobs};

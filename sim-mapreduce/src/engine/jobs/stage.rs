@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use crate::engine::ids::{JobId, Pool};
 use crate::model::Phase;
-use crate::plan::Recipe;
+use crate::plan::StagePlan;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Stage {
@@ -12,7 +12,7 @@ pub(crate) struct Stage {
     pub(super) next_work: f64,
     pub(crate) job: JobId,
     /// Where it is in the plan, and in its job.
-    pub(crate) recipe: u32,
+    pub(crate) stage_plan: u32,
     pub(crate) number: u32,
     pub(crate) tasks: u32,
     /// The lowest-numbered task that was never taken.
@@ -39,12 +39,12 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    /// The stage that the recipe at `place` in the plan makes, before any job has it.
-    pub(super) fn blank(recipe: &Recipe, place: u32, splits_slots: bool) -> Self {
-        let Recipe { number, slot, maps, reduces, has_delay, is_maps, .. } = *recipe;
-        let (inputs_left, pool) = (recipe.inputs.len() as u32, Pool::of(slot, splits_slots));
+    /// The stage that is planned at `place`, before any job has it.
+    pub(super) fn blank(stage_plan: &StagePlan, place: u32, splits_slots: bool) -> Self {
+        let StagePlan { number, slot, maps, reduces, has_delay, is_maps, .. } = *stage_plan;
+        let (inputs_left, pool) = (stage_plan.inputs.len() as u32, Pool::of(slot, splits_slots));
         let mut stage = Self {
-            recipe: place,
+            stage_plan: place,
             number,
             inputs_left,
             maps,
@@ -55,8 +55,8 @@ impl Stage {
             is_maps,
             ..Self::default()
         };
-        stage.is_final = recipe.feeds.is_empty();
-        stage.set_tasks(recipe.tasks.unwrap_or(0));
+        stage.is_final = stage_plan.feeds.is_empty();
+        stage.set_tasks(stage_plan.tasks.unwrap_or(0));
         stage
     }
 

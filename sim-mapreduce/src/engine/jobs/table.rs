@@ -10,7 +10,7 @@ use crate::engine::ids::{JobId, JobKey, NO_CLIENT, Origin, Pool, StageId, Task};
 use crate::engine::kernel::earlier;
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::Phase;
-use crate::plan::{Graph, Plan, Recipe};
+use crate::plan::{Graph, Plan, StagePlan};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Job {
@@ -86,8 +86,8 @@ pub(crate) struct Jobs {
 
 impl Jobs {
     pub(crate) fn new(plan: Arc<Plan>, splits_slots: bool) -> Self {
-        let blank = |place: u32| Stage::blank(&plan.recipes[place as usize], place, splits_slots);
-        let blanks = plan.graphs.iter().map(|graph| graph.recipes.clone().map(blank).collect()).collect();
+        let blank = |place: u32| Stage::blank(&plan.stage_plans[place as usize], place, splits_slots);
+        let blanks = plan.graphs.iter().map(|graph| graph.stage_plans.clone().map(blank).collect()).collect();
         Self { jobs: Slab::default(), stages: Vec::new(), plan, blanks, tickets: 0, ready_tasks: 0 }
     }
 
@@ -127,8 +127,8 @@ impl Jobs {
     }
 
     #[inline(always)]
-    pub(crate) fn recipe(&self, id: StageId) -> &Recipe {
-        &self.plan.recipes[self[id].recipe as usize]
+    pub(crate) fn stage_plan(&self, id: StageId) -> &StagePlan {
+        &self.plan.stage_plans[self[id].stage_plan as usize]
     }
 
     #[inline(always)]
@@ -145,7 +145,7 @@ impl Jobs {
     /// The edges to the stages that wait for this one.
     #[inline(always)]
     pub(crate) fn feeds(&self, id: StageId) -> Range<u32> {
-        self.recipe(id).feeds.clone()
+        self.stage_plan(id).feeds.clone()
     }
 
     /// Of a stage of reduces that slow-start applies to, its maps.
@@ -173,7 +173,7 @@ impl Jobs {
     }
 
     /// Gives a job the stages of a graph, and returns the sum of their tasks. `first_works` has the work of each
-    /// stage's first task, and `tasks` draws how many a recipe has.
+    /// stage's first task, and `tasks` draws how many a stage plan has.
     #[inline(always)]
     pub(crate) fn lay_out(
         &mut self,
@@ -192,7 +192,7 @@ impl Jobs {
             (job.graph, job.stages, job.stages_left, all) = (graph, count as u32, count as u32, 0);
             for (stage, blank) in stages.iter_mut().zip(&self.blanks[graph as usize]) {
                 *stage = Stage { job: id, ..*blank };
-                p.has(F::OPEN_COUNTS).then(|| stage.set_tasks(tasks(stage.recipe)));
+                p.has(F::OPEN_COUNTS).then(|| stage.set_tasks(tasks(stage.stage_plan)));
                 all += u64::from(stage.tasks);
             }
         }
@@ -204,7 +204,7 @@ impl Jobs {
 
     /// `Reduce` once a job is past its first stages, as it is by its end if it has later ones.
     pub(crate) fn last_phase(&self, id: JobId) -> Phase {
-        let has_later = self[id].stages().any(|stage| !self.recipe(stage).inputs.is_empty());
+        let has_later = self[id].stages().any(|stage| !self.stage_plan(stage).inputs.is_empty());
         if has_later { Phase::Reduce } else { Phase::Map }
     }
 
@@ -253,11 +253,11 @@ impl Jobs {
         (Task { stage: id, number }, stage.next_work)
     }
 
-    /// Where the work of a stage's next fresh task goes, and the job, the recipe and the task to draw it for.
+    /// Where the work of a stage's next fresh task goes, and the job, the stage plan and the task to draw it for.
     #[inline(always)]
     pub(crate) fn next_draw(&mut self, id: StageId) -> (&mut f64, &Origin, u32, u32) {
         let (stage, job) = self.with_job(id);
-        (&mut stage.next_work, &job.origin, stage.recipe, stage.fresh)
+        (&mut stage.next_work, &job.origin, stage.stage_plan, stage.fresh)
     }
 
     /// Counts a task that waited again as taken.
@@ -372,8 +372,8 @@ impl Jobs {
             origin.seed = seeds.child(origin.number);
             for stage in self[id].stages() {
                 if self[stage].fresh < self[stage].tasks {
-                    let (work, job, recipe, task) = self.next_draw(stage);
-                    *work = draw(job, recipe, task);
+                    let (work, job, stage_plan, task) = self.next_draw(stage);
+                    *work = draw(job, stage_plan, task);
                 }
             }
         }

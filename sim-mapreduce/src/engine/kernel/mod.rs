@@ -7,5 +7,5 @@ mod timer;
 pub(super) use clock::Clock;
 pub(super) use sim_core::lesser as earlier;
 pub(crate) use streams::Purpose;
-pub(super) use streams::{Dial, Draw, Owner, StageDraw, TaskStreams};
+pub(super) use streams::{Draw, LevelStream, Owner, StageDraw, TaskStreams};
 pub(super) use timer::{BlockTimer, Reader, Setting, Timer};

@@ -93,14 +93,14 @@ impl TaskStreams {
 
 /// The levels, each of which may switch at random.
 #[derive(Clone, Copy)]
-pub(crate) enum Dial {
+pub(crate) enum LevelStream {
     Load = 0,
     Scale = 1,
     Size = 2,
     MaxJobs = 3,
 }
 
-impl Dial {
+impl LevelStream {
     pub(crate) fn cursor<T: Copy + PartialOrd>(self, level: &Level<T>, replication: Seed) -> LevelCursor<T> {
         level.cursor(self.seed(replication))
     }

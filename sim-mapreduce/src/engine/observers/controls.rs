@@ -7,7 +7,7 @@
 
 use crate::engine::totals::Totals;
 use crate::model::Phase;
-use crate::plan::{Plan, Recipe};
+use crate::plan::{Plan, StagePlan};
 
 /// What gives increments. The work of tasks has a kind for each kind of slot.
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ pub(crate) struct Checkpoint {
 #[derive(Clone)]
 pub(crate) struct Controls {
     inputs: Inputs,
-    /// The work of a task by its recipe, before the job's size.
+    /// The work of a task by its stage plan, before the job's size.
     tasks: Vec<Moments>,
     layers: Vec<Layer>,
     layer: usize,
@@ -145,14 +145,14 @@ impl Controls {
 impl Controls {
     /// At the start of a replication.
     pub(crate) fn new(inputs: Inputs, plan: &Plan) -> Self {
-        let work = |recipe: &Recipe| {
-            let parts = recipe.draws.iter().flat_map(|draws| draws.shuffle.iter().chain([&draws.work]));
+        let work = |stage_plan: &StagePlan| {
+            let parts = stage_plan.draws.iter().flat_map(|draws| draws.shuffle.iter().chain([&draws.work]));
             parts.map(Moments::of).fold(Moments::default(), Moments::plus)
         };
         Self {
             layers: vec![Layer::default(); inputs.layer_starts.len() + 1],
             inputs,
-            tasks: plan.recipes.iter().map(work).collect(),
+            tasks: plan.stage_plans.iter().map(work).collect(),
             layer: 0,
             weights: [1.0, 0.0, 0.0],
             hazards: [0.0; 2],
@@ -172,10 +172,10 @@ impl Controls {
         copy.checkpoints
     }
 
-    /// The work of a task with this recipe and factor, as far as it is known before it starts.
+    /// The work of a task with this stage plan and factor, as far as it is known before it starts.
     #[inline(always)]
-    pub(crate) fn expected_work(&self, recipe: u32, factor: f64) -> Moments {
-        let Moments { mean, variance } = self.tasks[recipe as usize];
+    pub(crate) fn expected_work(&self, stage_plan: u32, factor: f64) -> Moments {
+        let Moments { mean, variance } = self.tasks[stage_plan as usize];
         Moments { mean: mean * factor, variance: variance * factor * factor }
     }
 

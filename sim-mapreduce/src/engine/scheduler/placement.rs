@@ -17,19 +17,19 @@ pub(crate) struct Placement {
     node_bits: u32,
     slots: [u32; 2],
     /// Where tasks are placed at random, the same nodes in no order.
-    urns: [Urn; 2],
+    sets: [NodeSet; 2],
     stream: Stream,
 }
 
 /// A set of nodes to draw from.
 #[derive(Clone, Default)]
-struct Urn {
+struct NodeSet {
     nodes: Vec<usize>,
     /// Where each is in `nodes`.
     places: Vec<Option<u32>>,
 }
 
-impl Urn {
+impl NodeSet {
     fn assign(&mut self, node: usize, is_present: bool) {
         self.places.resize(self.places.len().max(node + 1), None);
         match (self.places[node], is_present) {
@@ -51,7 +51,7 @@ impl Placement {
     pub(crate) fn new(slots: Slots, replication: Seed) -> Self {
         let (slots, stream) =
             ([slots.for_maps(), slots.total() - slots.for_maps()], Owner::Placement.seed(replication).stream());
-        Self { free: Self::index(slots, 0), node_bits: 0, slots, urns: Default::default(), stream }
+        Self { free: Self::index(slots, 0), node_bits: 0, slots, sets: Default::default(), stream }
     }
 
     fn index(slots: [u32; 2], node_bits: u32) -> [BitSet; 2] {
@@ -102,7 +102,7 @@ impl Placement {
         for pool in 0..1 + usize::from(p.has(F::SPLIT_SLOTS)) {
             self.free[pool].assign(self.member(node, load), self.has_room(load, pool));
         }
-        self.follow_urns(p, node, load);
+        self.follow_sets(p, node, load);
     }
 
     /// Takes note that a node took a slot or gave one back.
@@ -117,14 +117,14 @@ impl Placement {
                 self.free[1].replace(old, new, self.has_room(after, 1));
             }
         }
-        self.follow_urns(p, node, after);
+        self.follow_sets(p, node, after);
     }
 
     #[inline(always)]
-    fn follow_urns(&mut self, p: impl Profile, node: usize, load: Load) {
+    fn follow_sets(&mut self, p: impl Profile, node: usize, load: Load) {
         if p.has(F::RANDOM_PLACEMENT) {
             (0..2)
-                .for_each(|pool| self.urns[pool].assign(node, load.takes_tasks & (load.used[pool] < self.slots[pool])));
+                .for_each(|pool| self.sets[pool].assign(node, load.takes_tasks & (load.used[pool] < self.slots[pool])));
         }
     }
 
@@ -141,7 +141,7 @@ impl Placement {
 
     #[inline(never)]
     fn draw(&mut self, pool: Pool) -> usize {
-        let nodes = &self.urns[pool as usize].nodes;
+        let nodes = &self.sets[pool as usize].nodes;
         nodes[self.stream.random_range(..nodes.len())]
     }
 

@@ -6,7 +6,7 @@ use std::ops::Bound;
 use super::queue::Rank;
 use super::{ReadyQueues, View, WorkLeft};
 use crate::engine::ids::{AttemptId, JobId, Pool};
-use crate::engine::jobs::{Doing, Jobs};
+use crate::engine::jobs::{AttemptState, Jobs};
 use crate::engine::profile::{Features as F, Profile};
 
 /// The jobs that have attempts in each pool, by rank.
@@ -72,7 +72,7 @@ impl Holders {
             let stages = view.jobs[holder].stages().filter(|&stage| view.jobs.pool(p, stage) == pool);
             let youngest = stages.filter_map(|stage| {
                 view.attempts.latest_in_stage(stage).find(|attempt| {
-                    !matches!(attempt.doing, Doing::Lost | Doing::Reporting)
+                    !matches!(attempt.state, AttemptState::Lost | AttemptState::Reporting)
                         && view.workers.load(attempt.node).takes_tasks
                 })
             });

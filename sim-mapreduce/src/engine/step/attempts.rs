@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::engine::fleet::Load;
 use crate::engine::ids::{AttemptId, Pool, StageId, Task, Work};
-use crate::engine::jobs::{Attempt, Doing, Past};
+use crate::engine::jobs::{Attempt, AttemptState, Past};
 use crate::engine::observers::{Detail, EventKind, TaskRun};
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::PatientUntil;
@@ -59,8 +59,8 @@ impl Engine {
         let (task, work) = self.jobs.take_fresh(p, id);
         self.start_attempt(p, Start { task, node, work, done: 0.0, repeats: 0, is_copy: false });
         if are_more {
-            let (work, job, recipe, task) = self.jobs.next_draw(id);
-            *work = self.source.work(p, job, recipe, task).total;
+            let (work, job, stage_plan, task) = self.jobs.next_draw(id);
+            *work = self.source.work(p, job, stage_plan, task).total;
         }
         are_more
     }
@@ -94,9 +94,9 @@ impl Engine {
 
     /// The work of a task, whatever its past.
     pub(super) fn work_of(&self, task: Task) -> Work {
-        let (job, recipe) = (&self.jobs.job_of(task.stage).origin, self.jobs[task.stage].recipe);
+        let (job, stage_plan) = (&self.jobs.job_of(task.stage).origin, self.jobs[task.stage].stage_plan);
         let kept = self.past_of(task).and_then(|past| past.work);
-        kept.unwrap_or_else(|| self.source.work(self.features, job, recipe, task.number))
+        kept.unwrap_or_else(|| self.source.work(self.features, job, stage_plan, task.number))
     }
 
     /// Returns the attempt's label: its `AttemptId` if it has a record, and otherwise its task.
@@ -105,7 +105,7 @@ impl Engine {
         let (now, Start { task, node, mut work, done, repeats, is_copy }) = (self.clock.now(), start);
         let (stage, job) = (task.stage, self.jobs[task.stage].job);
         if p.has(F::FIRST_WAVE) && self.attempts.of(stage).attempts == self.attempts.of(stage).most_attempts {
-            work += self.jobs.recipe(stage).first_wave * self.jobs[job].origin.factor;
+            work += self.jobs.stage_plan(stage).first_wave * self.jobs[job].origin.factor;
         }
         if p.has(F::COLD_START) {
             work += self.cold_starts.take(node);
@@ -123,7 +123,7 @@ impl Engine {
                 now,
                 self.jobs[stage].slot,
                 work,
-                controls.expected_work(self.jobs[stage].recipe, factor),
+                controls.expected_work(self.jobs[stage].stage_plan, factor),
             );
         }
         self.jobs.count_start(p, now, stage, if repeats == 0 { work } else { 0.0 }, is_copy);
@@ -137,7 +137,7 @@ impl Engine {
         if p.has(F::PHASES) {
             self.launch(p.phases(), id, repeats)
         } else {
-            self.start_stretch(p, id, Doing::Working, work)
+            self.start_stretch(p, id, AttemptState::Working, work)
         }
         if p.has(F::PREEMPTION) {
             self.holders.note_start(&self.queues, &self.jobs, job, self.jobs.pool(p, stage));
@@ -163,8 +163,8 @@ impl Engine {
 
     /// Has an attempt with a record shuffle or work, until it has done so much or fails.
     #[inline(always)]
-    pub(super) fn start_stretch(&mut self, p: impl Profile, id: AttemptId, doing: Doing, goal: f64) {
-        let (node, work, mark) = self.attempts.start_stretch(id, doing, goal);
+    pub(super) fn start_stretch(&mut self, p: impl Profile, id: AttemptId, state: AttemptState, goal: f64) {
+        let (node, work, mark) = self.attempts.start_stretch(id, state, goal);
         *mark = self.workers.start(p, self.clock.now(), node, id.0, work);
         if p.has(F::PHASES) && p.has(F::LOG) {
             self.note_task(p, self.attempts[id].task, self.attempts[id].node, |run| EventKind::TaskBusy { run, work });
@@ -220,7 +220,7 @@ impl Engine {
         if p.has(F::IDLE_TIMES) && !self.jobs.feeds(stage).is_empty() {
             self.idle_times.note_output(self.jobs[stage].job, node);
         }
-        if p.has(F::IDLE_TIMES) && self.jobs.recipe(stage).caches {
+        if p.has(F::IDLE_TIMES) && self.jobs.stage_plan(stage).caches {
             self.idle_times.note_cache(node);
         }
         // A map that runs again is no progress, and must not look like any to the watchdog.
@@ -325,7 +325,7 @@ impl Engine {
     }
 
     pub(super) fn kill(&mut self, id: AttemptId) {
-        if self.attempts[id].doing != Doing::Lost {
+        if self.attempts[id].state != AttemptState::Lost {
             self.meter.count_attempt(|attempts| &mut attempts.killed);
             self.break_off(id, |run, _| EventKind::TaskKilled { run });
         }

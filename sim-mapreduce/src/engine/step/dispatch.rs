@@ -19,8 +19,9 @@ impl Engine {
             // Each task draws the same again when it starts. Here, a large job takes as long as that many events.
             for stage in self.jobs[id].stages().map(|stage| &self.jobs[stage]) {
                 let tasks = 0..stage.tasks.min(limits::TASKS);
-                work = tasks
-                    .fold(work, |sum, task| sum + self.source.work(self.features, &origin, stage.recipe, task).total);
+                work = tasks.fold(work, |sum, task| {
+                    sum + self.source.work(self.features, &origin, stage.stage_plan, task).total
+                });
             }
             self.stopping.spend(tasks);
         }

@@ -36,14 +36,14 @@ impl Engine {
     fn begin_link(&mut self, p: impl Profile, id: JobId, origin: &Origin) -> f64 {
         let (source, graph) = (&self.source, self.source.graph(p, origin));
         let first_works = source.first_works(p, origin, graph);
-        let tasks = self.jobs.lay_out(p, (id, graph), first_works, |recipe| source.tasks(origin, recipe));
+        let tasks = self.jobs.lay_out(p, (id, graph), first_works, |stage_plan| source.tasks(origin, stage_plan));
         let setup = source.setup(p, origin, graph);
         self.meter.count_tasks(tasks);
         self.queues.grow(p, &self.jobs);
         if let Some(controls) = self.controls.as_mut().filter(|_| p.has(F::CONTROLS)) {
             let factor = if p.has(F::SIZES) { origin.factor } else { 1.0 };
             let stages = self.jobs[id].stages().map(|stage| &self.jobs[stage]);
-            let work = stages.map(|it| f64::from(it.tasks) * controls.expected_work(it.recipe, factor).mean).sum();
+            let work = stages.map(|it| f64::from(it.tasks) * controls.expected_work(it.stage_plan, factor).mean).sum();
             controls.note_link(self.clock.now(), origin.link == 0, work, self.jobs.count());
         }
         if p.has(F::LOG) && origin.link == 0 {
@@ -126,7 +126,7 @@ impl Engine {
     #[inline(always)]
     fn start_delay(&mut self, p: impl Profile, id: StageId) {
         if p.has(F::DELAYS) && self.jobs[id].has_delay {
-            let delay = self.source.delay(&self.jobs.job_of(id).origin, self.jobs[id].recipe);
+            let delay = self.source.delay(&self.jobs.job_of(id).origin, self.jobs[id].stage_plan);
             return self.clock.after(delay, Timer::DelayEnd(id));
         }
         self.make_ready(p, id);

@@ -10,7 +10,7 @@ use sim_core::{Distribution, Seed, Stream};
 use super::Engine;
 use crate::engine::fleet::NodeEvent;
 use crate::engine::ids::{AttemptId, JobKey, Task, Work};
-use crate::engine::jobs::Doing;
+use crate::engine::jobs::AttemptState;
 use crate::engine::kernel::{BlockTimer, Owner, Setting, Timer};
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::draws::Role;
@@ -78,7 +78,8 @@ impl Engine {
                 self.redraw_work(&mut stream);
                 self.features = p;
             }
-            self.jobs.fork(Owner::Fork.seed(seed), |job, recipe, task| self.source.work(p, job, recipe, task).total);
+            self.jobs
+                .fork(Owner::Fork.seed(seed), |job, stage_plan, task| self.source.work(p, job, stage_plan, task).total);
         }
     }
 
@@ -142,7 +143,7 @@ impl Engine {
             Timer::CleanupEnd(_) => Some(&model.hadoop.job_cleanup),
             Timer::SetupEnd(JobKey(_, job)) => Some(&self.jobs.graph(job).setup),
             Timer::LaunchEnd(_) => Some(&model.hadoop.job_launch),
-            Timer::DelayEnd(stage) => Some(&self.jobs.recipe(stage).draws.as_ref()?.delay),
+            Timer::DelayEnd(stage) => Some(&self.jobs.stage_plan(stage).draws.as_ref()?.delay),
             Timer::GiveUp(JobKey(_, job)) => Some(&self.source.patience(self.jobs[job].origin.class)?.time),
             Timer::Resubmit(_, request) => Some(&self.source.patience(self.retries.class(request))?.pause),
             Timer::Breakdown(node) => Some(model.node_kind(node)?.uptime),
@@ -198,8 +199,8 @@ impl Engine {
 
     /// Draws the work of a task that has so much `left` again, if it may. Returns what it then has left.
     fn redraw_task(&mut self, task: Task, left: f64, stream: &mut Stream) -> f64 {
-        let (old, job, recipe) = (self.work_of(task), self.jobs[task.stage].job, self.jobs.recipe(task.stage));
-        let Some(draws) = &recipe.draws else { return left };
+        let (old, job, stage_plan) = (self.work_of(task), self.jobs[task.stage].job, self.jobs.stage_plan(task.stage));
+        let Some(draws) = &stage_plan.draws else { return left };
         // Work that ends within an instant is over, though rounding may leave a little.
         let margin = (self.clock.instant_end() - self.clock.now()).max(1e-12 * old.total);
         let (done, factor, past) = (old.total - left, self.jobs[job].origin.factor, self.history.entry(job, task));
@@ -212,7 +213,7 @@ impl Engine {
             Some(Work { total: shuffle + above(&draws.work, done + margin - shuffle)?, shuffle })
         };
         let is_open =
-            !past.is_settled && left > margin && recipe.first_wave == 0.0 && !self.features.has(F::COLD_START);
+            !past.is_settled && left > margin && stage_plan.first_wave == 0.0 && !self.features.has(F::COLD_START);
         let new = is_open.then(&mut redraw).flatten().unwrap_or(old);
         past.work = Some(new);
         // A job counts the first draw of each task.
@@ -224,13 +225,15 @@ impl Engine {
 
     fn redraw_attempt(&mut self, id: AttemptId, stream: &mut Stream) {
         let (hadoop, attempt) = (&self.model.hadoop, self.attempts[id]);
-        if attempt.doing == Doing::Launching {
+        if attempt.state == AttemptState::Launching {
             let launch = hadoop.launch_of(self.jobs[attempt.task.stage].slot);
             self.attempts.pause(id, self.clock.redrawn(launch, attempt.launch, self.attempts.pause_end(id), stream));
         }
         let (done, failure) = (view!(self).work_done(&attempt), hadoop.attempt_failure);
-        let goes_on = matches!(attempt.doing, Doing::Launching | Doing::Shuffling | Doing::Waiting | Doing::Working)
-            && attempt.mark.is_none_or(|_| done < attempt.done);
+        let goes_on = matches!(
+            attempt.state,
+            AttemptState::Launching | AttemptState::Shuffling | AttemptState::Waiting | AttemptState::Working
+        ) && attempt.mark.is_none_or(|_| done < attempt.done);
         // An estimate of its end tells its work, and so does its not having failed yet.
         if !goes_on || hadoop.speculation.is_some() || failure > 0.0 {
             self.settle_work(attempt.task);
@@ -241,7 +244,7 @@ impl Engine {
         self.stop_stretch(id);
         self.remember_work(attempt.task);
         // A task that has not begun to work may have none to do, and a draw above its age would leave that out.
-        let left = match attempt.doing == Doing::Working {
+        let left = match attempt.state == AttemptState::Working {
             true => self.redraw_task(attempt.task, attempt.work - done, stream),
             false => attempt.work - done,
         };
@@ -253,9 +256,11 @@ impl Engine {
             fails_at = if fails { done + stream.random::<f64>() * left } else { f64::INFINITY };
         }
         self.attempts.revise(id, work, fails_at);
-        match attempt.doing {
-            Doing::Shuffling => self.start_stretch(self.features, id, Doing::Shuffling, self.early_work(id)),
-            Doing::Working => self.start_stretch(self.features, id, Doing::Working, work),
+        match attempt.state {
+            AttemptState::Shuffling => {
+                self.start_stretch(self.features, id, AttemptState::Shuffling, self.early_work(id))
+            }
+            AttemptState::Working => self.start_stretch(self.features, id, AttemptState::Working, work),
             _ => {}
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::engine::ids::{AttemptId, StageId};
-use crate::engine::jobs::{Attempt, Doing};
+use crate::engine::jobs::{Attempt, AttemptState};
 use crate::engine::observers::{Cause, EventKind};
 use crate::engine::profile::{Features as F, Profile};
 
@@ -32,20 +32,20 @@ impl Engine {
         }
         if p.has(F::PAUSES | F::MISHAPS) {
             let (stage, job) = (&self.jobs[task.stage], &self.jobs.job_of(task.stage).origin);
-            let luck = self.source.luck(p, job, (stage.number, stage.slot), task.number, repeats);
-            if luck.slowdown != 1.0 {
-                self.attempts.slow_down(id, luck.slowdown);
-                self.explain(|engine| Cause::Straggler { run: engine.task_run(task, node), factor: luck.slowdown });
+            let draws = self.source.attempt_draws(p, job, (stage.number, stage.slot), task.number, repeats);
+            if draws.slowdown != 1.0 {
+                self.attempts.slow_down(id, draws.slowdown);
+                self.explain(|engine| Cause::Straggler { run: engine.task_run(task, node), factor: draws.slowdown });
             }
-            if let Some(share) = luck.failure {
+            if let Some(share) = draws.failure {
                 self.attempts.revise(id, work, (done + share * (work - done)).min(work));
                 self.explain(|engine| Cause::Doomed { run: engine.task_run(task, node), share });
             }
             let heartbeat = self.next_heartbeat(p, node);
-            if !self.clock.is_due(heartbeat + luck.launch) {
+            if !self.clock.is_due(heartbeat + draws.launch) {
                 self.note_if_early(p, id);
                 self.attempts.put_off(id, heartbeat);
-                return self.attempts.pause(id, heartbeat + luck.launch);
+                return self.attempts.pause(id, heartbeat + draws.launch);
             }
         }
         self.read_input(p, id);
@@ -58,11 +58,11 @@ impl Engine {
             && let Some(id) = self.attempts.next_due()
         {
             self.meter.count_event();
-            match self.attempts[id].doing {
-                Doing::Launching => self.read_input(p, id),
-                Doing::Blocked => _ = self.report(p, id),
-                doing => {
-                    debug_assert_eq!(doing, Doing::Reporting);
+            match self.attempts[id].state {
+                AttemptState::Launching => self.read_input(p, id),
+                AttemptState::Blocked => _ = self.report(p, id),
+                state => {
+                    debug_assert_eq!(state, AttemptState::Reporting);
                     self.conclude(p, id);
                 }
             }
@@ -75,7 +75,7 @@ impl Engine {
         if let Some(blocks) = self.blocks.as_mut().filter(|_| self.jobs[task.stage].is_maps) {
             let Some(factor) = blocks.read(self.locality.block(blocks, task), node as u32) else {
                 self.attempts.pause(id, self.clock.now() + blocks.settings().read_timeout);
-                self.attempts.set_doing(id, Doing::Blocked);
+                self.attempts.set_state(id, AttemptState::Blocked);
                 self.attempts.revise(id, work, done);
                 return self.explain(|engine| Cause::BlockedRead { run: engine.task_run(task, node) });
             };
@@ -90,17 +90,17 @@ impl Engine {
     /// Sets an attempt to whatever work it can do.
     #[inline(always)]
     fn proceed(&mut self, p: impl Profile, id: AttemptId, has_shuffled: bool) {
-        let (doing, goal) = if self.note_if_early(p, id) {
+        let (state, goal) = if self.note_if_early(p, id) {
             let goal = if has_shuffled { 0.0 } else { self.early_work(id) };
             if self.attempts[id].done >= goal {
-                return self.attempts.set_doing(id, Doing::Waiting);
+                return self.attempts.set_state(id, AttemptState::Waiting);
             }
-            (Doing::Shuffling, goal)
+            (AttemptState::Shuffling, goal)
         } else {
             p.has(F::SPECULATION).then(|| self.speculator.start_timing(self.clock.now(), &self.attempts[id]));
-            (Doing::Working, self.attempts[id].work)
+            (AttemptState::Working, self.attempts[id].work)
         };
-        self.start_stretch(p, id, doing, goal);
+        self.start_stretch(p, id, state, goal);
     }
 
     #[inline(never)]
@@ -138,7 +138,7 @@ impl Engine {
         for id in early {
             self.attempts.set_early(id, false);
             p.has(F::SPECULATION).then(|| self.speculator.note_release(self.clock.now(), id));
-            if self.attempts[id].doing == Doing::Waiting {
+            if self.attempts[id].state == AttemptState::Waiting {
                 self.proceed_after_shuffle(p, id);
             }
         }
@@ -147,10 +147,10 @@ impl Engine {
     /// An attempt's stretch has come to its end. Returns true if that settled the whole instant.
     #[inline(always)]
     pub(super) fn leave_cores(&mut self, p: impl Profile, id: AttemptId) -> bool {
-        let Attempt { task, node, doing, done, fails_at, .. } = self.attempts[id];
+        let Attempt { task, node, state, done, fails_at, .. } = self.attempts[id];
         self.attempts.end_stretch(id, done);
         self.note_task(p, task, node, |run| EventKind::TaskIdle { run });
-        if doing == Doing::Shuffling && done < fails_at {
+        if state == AttemptState::Shuffling && done < fails_at {
             self.meter.count_event();
             self.proceed_after_shuffle(p, id);
             return false;
@@ -161,7 +161,7 @@ impl Engine {
     #[inline(always)]
     fn report(&mut self, p: impl Profile, id: AttemptId) -> bool {
         let heartbeat = self.next_heartbeat(p, self.attempts[id].node);
-        self.attempts.set_doing(id, Doing::Reporting);
+        self.attempts.set_state(id, AttemptState::Reporting);
         if self.clock.is_due(heartbeat) {
             return self.conclude(p, id);
         }

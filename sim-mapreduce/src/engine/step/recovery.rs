@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::engine::ids::{StageId, Task};
-use crate::engine::jobs::{Doing, Past};
+use crate::engine::jobs::{AttemptState, Past};
 use crate::engine::observers::EventKind;
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::Recovery;
@@ -20,10 +20,10 @@ impl Engine {
         }
         for id in Vec::from_iter(self.attempts.on_node(node).map(|attempt| attempt.id)) {
             self.break_off(id, |run, left| EventKind::TaskInterrupted { run, left });
-            if p.has(F::SPECULATION) && self.attempts[id].doing != Doing::Working {
+            if p.has(F::SPECULATION) && self.attempts[id].state != AttemptState::Working {
                 self.speculator.start_timing(now, &self.attempts[id]);
             }
-            self.attempts.set_doing(id, Doing::Lost);
+            self.attempts.set_state(id, AttemptState::Lost);
         }
         if !p.has(F::RECORDS) {
             for (label, left) in self.workers.lift(p, now, node) {
@@ -65,7 +65,7 @@ impl Engine {
         let job = self.jobs[id].job;
         self.jobs.waive_inputs(id);
         self.queues.rerank(self.features, F::STAGE_KEYS, &self.jobs, job);
-        for edge in self.jobs.recipe(id).inputs.clone() {
+        for edge in self.jobs.stage_plan(id).inputs.clone() {
             self.outputs.note_read(self.jobs.follow(job, edge)).into_iter().for_each(|node| self.check_drain(node));
         }
     }
@@ -73,7 +73,7 @@ impl Engine {
     /// The master learns what a node lost, if anything, and has it run again.
     pub(super) fn give_up_node(&mut self, node: usize) {
         while let Some(lost) = { self.attempts.on_node(node).next().copied() } {
-            debug_assert_eq!(lost.doing, Doing::Lost);
+            debug_assert_eq!(lost.state, AttemptState::Lost);
             self.recover(lost.task, lost.id.0, lost.twin.is_none().then(|| lost.left(lost.done)));
         }
         if self.features.has(F::OUTPUTS) {
@@ -93,7 +93,8 @@ impl Engine {
                 let stage = &self.jobs[task.stage];
                 let (job, past) = (&self.jobs[stage.job].origin, self.history.entry(stage.job, task));
                 past.redraws = past.redraws.wrapping_add(1);
-                past.work = Some(self.source.redrawn_work(self.features, job, stage.recipe, task.number, past.redraws));
+                past.work =
+                    Some(self.source.redrawn_work(self.features, job, stage.stage_plan, task.number, past.redraws));
                 past.is_settled = false;
                 self.wait_again(task, None);
             }

@@ -2,7 +2,7 @@
 
 use sim_core::{Calendar, Distribution, Level, LevelCursor, Seed, Stream};
 
-use crate::engine::kernel::{Clock, Dial, Draw, Owner};
+use crate::engine::kernel::{Clock, Draw, LevelStream, Owner};
 use crate::model::Arrivals;
 use crate::plan::whole_count;
 
@@ -65,7 +65,7 @@ impl Clients {
             _ => return None,
         };
         let mut clients = Self {
-            count: Dial::Load.cursor(count, replication),
+            count: LevelStream::Load.cursor(count, replication),
             sessions,
             think: think.clone(),
             retry: retry.clone(),
@@ -80,7 +80,7 @@ impl Clients {
     }
 
     pub(crate) fn fork(&mut self, clock: &Clock, fork: Seed) {
-        self.count.redraw(clock.now(), Dial::Load.seed(fork));
+        self.count.redraw(clock.now(), LevelStream::Load.seed(fork));
         self.seeds = [Owner::Clients.seed(fork), Owner::Jobs.seed(fork)];
         // Later sessions have numbers from `started` on, and no place has so high a number.
         for (number, client) in self.clients.iter_mut().enumerate() {

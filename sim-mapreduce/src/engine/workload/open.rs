@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sim_core::{Distribution, Level, LevelCursor, Seed, Stream};
 
 use super::waits::Waits;
-use crate::engine::kernel::{Clock, Dial, Draw, Owner};
+use crate::engine::kernel::{Clock, Draw, LevelStream, Owner};
 use crate::model::{Arrivals, ClassArrivals, JobList};
 
 #[derive(Clone)]
@@ -130,11 +130,11 @@ impl OpenArrivals {
             Process::Steady(gap) => self.next_time = clock.now() + gap.sample(&mut self.stream),
             Process::Poisson(poisson) if clock.is_due(self.next_time) => {
                 poisson.earlier = None;
-                poisson.rate.redraw(self.next_time, Dial::Load.seed(fork));
+                poisson.rate.redraw(self.next_time, LevelStream::Load.seed(fork));
             }
             Process::Poisson(poisson) => {
                 poisson.rewind_to(clock.now());
-                poisson.rate.redraw(clock.now(), Dial::Load.seed(fork));
+                poisson.rate.redraw(clock.now(), LevelStream::Load.seed(fork));
                 self.next_time = poisson.after(clock.now(), &mut self.stream);
             }
             Process::Renewal { gap, since, .. } => {
@@ -195,7 +195,7 @@ struct Poisson {
 impl Poisson {
     fn new(rate: &Level<f64>, replication: Seed) -> Self {
         Self {
-            rate: Dial::Load.cursor(rate, replication),
+            rate: LevelStream::Load.cursor(rate, replication),
             earlier: None,
             unit: Distribution::exponential(1.0).expect("1 is a valid mean"),
             cycle: rate.period().map(|period| (period, period * rate.mean(f64::INFINITY))),

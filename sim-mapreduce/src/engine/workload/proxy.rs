@@ -2,7 +2,7 @@
 
 use sim_core::{Level, LevelCursor, Seed};
 
-use crate::engine::kernel::Dial;
+use crate::engine::kernel::LevelStream;
 use crate::model::Admission;
 
 #[derive(Clone)]
@@ -15,7 +15,10 @@ pub(crate) struct Proxy {
 impl Proxy {
     pub(crate) fn new(admission: &Admission, replication: Seed) -> Self {
         let limit = admission.max_jobs.as_ref();
-        Self { level: limit.map(|limit| Dial::MaxJobs.cursor(limit, replication)), max_jobs: limit.map(Level::initial) }
+        Self {
+            level: limit.map(|limit| LevelStream::MaxJobs.cursor(limit, replication)),
+            max_jobs: limit.map(Level::initial),
+        }
     }
 
     /// Whether a cluster with so many jobs takes one more.
@@ -45,6 +48,6 @@ impl Proxy {
     }
 
     pub(crate) fn fork(&mut self, now: f64, fork: Seed) {
-        self.level.iter_mut().for_each(|level| level.redraw(now, Dial::MaxJobs.seed(fork)));
+        self.level.iter_mut().for_each(|level| level.redraw(now, LevelStream::MaxJobs.seed(fork)));
     }
 }

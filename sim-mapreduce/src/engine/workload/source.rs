@@ -6,16 +6,16 @@ use rand::RngExt;
 use sim_core::{Distribution, Family, LevelCursor, Seed};
 
 use crate::engine::ids::{Origin, Work};
-use crate::engine::kernel::{Dial, Draw, StageDraw, TaskStreams};
+use crate::engine::kernel::{Draw, LevelStream, StageDraw, TaskStreams};
 use crate::engine::profile::{Features as F, Profile};
 use crate::model::{Arrivals, ListedJob, ListedLink, ListedStage, Model, Patience, Phase};
-use crate::plan::{Plan, Recipe, whole_count};
+use crate::plan::{Plan, StagePlan, whole_count};
 
 #[derive(Clone)]
 pub(crate) struct JobSource {
     model: Model,
     plan: Arc<Plan>,
-    /// Of each recipe.
+    /// Of each stage plan.
     task_draws: Arc<[TaskDraws]>,
     /// The choice among the classes, if there is one.
     choice: Option<Distribution>,
@@ -31,8 +31,8 @@ struct TaskDraws {
 }
 
 impl TaskDraws {
-    fn of(recipe: &Recipe) -> Self {
-        let (number, draws) = (recipe.number, recipe.draws.as_ref());
+    fn of(stage_plan: &StagePlan) -> Self {
+        let (number, draws) = (stage_plan.number, stage_plan.draws.as_ref());
         let work = draws.map_or_else(|| NO_WORK.clone(), |draws| draws.work.clone());
         let streams = [StageDraw::Work, StageDraw::Shuffle].map(|draw| draw.streams(number));
         Self { number, work, shuffle: draws.and_then(|draws| draws.shuffle.clone()), streams }
@@ -67,7 +67,7 @@ impl<P: Profile> ExactSizeIterator for FirstWorks<'_, P> {}
 
 /// The draws of one attempt at a task.
 #[derive(Clone, Copy)]
-pub(crate) struct Luck {
+pub(crate) struct AttemptDraws {
     /// The time for which it holds its slot before it works.
     pub(crate) launch: f64,
     /// The factor on its time.
@@ -83,8 +83,14 @@ impl JobSource {
         let weighted = workload.jobs.iter().enumerate().map(|(index, class)| (class.weight, number(index)));
         let choice = (workload.jobs.len() > 1)
             .then(|| Distribution::new(Family::Mix(weighted.collect())).expect("the weights were checked"));
-        let task_draws = plan.recipes.iter().map(TaskDraws::of).collect();
-        Self { model: model.clone(), plan, task_draws, choice, scale: Dial::Scale.cursor(&workload.scale, replication) }
+        let task_draws = plan.stage_plans.iter().map(TaskDraws::of).collect();
+        Self {
+            model: model.clone(),
+            plan,
+            task_draws,
+            choice,
+            scale: LevelStream::Scale.cursor(&workload.scale, replication),
+        }
     }
 
     /// When the workload's scale next changes, or infinity.
@@ -99,7 +105,7 @@ impl JobSource {
     }
 
     pub(crate) fn fork(&mut self, now: f64, fork: Seed) {
-        self.scale.redraw(now, Dial::Scale.seed(fork));
+        self.scale.redraw(now, LevelStream::Scale.seed(fork));
     }
 
     /// The listed job with this number.
@@ -118,8 +124,8 @@ impl JobSource {
     }
 
     #[inline(always)]
-    fn recipe(&self, place: u32) -> &Recipe {
-        &self.plan.recipes[place as usize]
+    fn stage_plan(&self, place: u32) -> &StagePlan {
+        &self.plan.stage_plans[place as usize]
     }
 
     #[inline(always)]
@@ -191,21 +197,21 @@ impl JobSource {
     }
 
     #[inline(never)]
-    pub(crate) fn tasks(&self, job: &Origin, recipe: u32) -> u32 {
-        let recipe = self.recipe(recipe);
-        match &recipe.draws {
+    pub(crate) fn tasks(&self, job: &Origin, stage_plan: u32) -> u32 {
+        let stage_plan = self.stage_plan(stage_plan);
+        match &stage_plan.draws {
             Some(draws) => {
-                whole_count(draws.tasks.sample_once(|| StageDraw::Tasks.streams(recipe.number).of(job.seed, 0)))
+                whole_count(draws.tasks.sample_once(|| StageDraw::Tasks.streams(stage_plan.number).of(job.seed, 0)))
             }
-            None => self.listed_stage(job, recipe.number).work.count() as u32,
+            None => self.listed_stage(job, stage_plan.number).work.count() as u32,
         }
     }
 
-    pub(crate) fn delay(&self, job: &Origin, recipe: u32) -> f64 {
-        let recipe = self.recipe(recipe);
-        match &recipe.draws {
-            Some(draws) => draws.delay.sample_once(|| StageDraw::Delay.streams(recipe.number).of(job.seed, 0)),
-            None => self.listed_stage(job, recipe.number).delay,
+    pub(crate) fn delay(&self, job: &Origin, stage_plan: u32) -> f64 {
+        let stage_plan = self.stage_plan(stage_plan);
+        match &stage_plan.draws {
+            Some(draws) => draws.delay.sample_once(|| StageDraw::Delay.streams(stage_plan.number).of(job.seed, 0)),
+            None => self.listed_stage(job, stage_plan.number).delay,
         }
     }
 
@@ -215,8 +221,8 @@ impl JobSource {
     }
 
     #[inline(always)]
-    pub(crate) fn work(&self, p: impl Profile, job: &Origin, recipe: u32, task: u32) -> Work {
-        self.draw(p, job, &self.task_draws[recipe as usize], task)
+    pub(crate) fn work(&self, p: impl Profile, job: &Origin, stage_plan: u32, task: u32) -> Work {
+        self.draw(p, job, &self.task_draws[stage_plan as usize], task)
     }
 
     /// The work of the first task of each stage of a graph.
@@ -224,8 +230,8 @@ impl JobSource {
     pub(crate) fn first_works<'a, P: Profile>(&'a self, p: P, job: &'a Origin, graph: u32) -> FirstWorks<'a, P> {
         let stages = match p.has(F::CLASSES | F::CHAINS | F::LISTED) {
             true => {
-                let recipes = &self.plan.graphs[graph as usize].recipes;
-                &self.task_draws[recipes.start as usize..recipes.end as usize]
+                let stage_plans = &self.plan.graphs[graph as usize].stage_plans;
+                &self.task_draws[stage_plans.start as usize..stage_plans.end as usize]
             }
             false => &self.task_draws,
         };
@@ -258,26 +264,33 @@ impl JobSource {
     }
 
     /// The work of a task that was drawn afresh so many times.
-    pub(crate) fn redrawn_work(&self, p: impl Profile, job: &Origin, recipe: u32, task: u32, redraws: u32) -> Work {
-        self.work(p, &Origin { seed: Draw::Redraw.seed(job.seed, redraws), ..*job }, recipe, task)
+    pub(crate) fn redrawn_work(&self, p: impl Profile, job: &Origin, stage_plan: u32, task: u32, redraws: u32) -> Work {
+        self.work(p, &Origin { seed: Draw::Redraw.seed(job.seed, redraws), ..*job }, stage_plan, task)
     }
 
     /// The draws of the attempt at a task that comes after so many `repeats`.
     #[inline(always)]
-    pub(crate) fn luck(&self, p: impl Profile, job: &Origin, stage: (u32, Phase), task: u32, repeats: u32) -> Luck {
+    pub(crate) fn attempt_draws(
+        &self,
+        p: impl Profile,
+        job: &Origin,
+        stage: (u32, Phase),
+        task: u32,
+        repeats: u32,
+    ) -> AttemptDraws {
         let (hadoop, (stage, slot)) = (&self.model.hadoop, stage);
         let seed = || Draw::Attempts.seed(job.seed, task).child(u64::from(stage) << 32 | u64::from(repeats));
-        let mut luck = Luck { launch: 0.0, slowdown: 1.0, failure: None };
+        let mut draws = AttemptDraws { launch: 0.0, slowdown: 1.0, failure: None };
         if p.has(F::PAUSES) {
-            luck.launch = hadoop.launch_of(slot).sample_once(|| Draw::TaskLaunch.stream(seed()));
+            draws.launch = hadoop.launch_of(slot).sample_once(|| Draw::TaskLaunch.stream(seed()));
         }
         if p.has(F::MISHAPS) {
             let [mut straggling, mut failing] = [Draw::Straggler, Draw::Failure].map(|draw| draw.stream(seed()));
             if let Some(stragglers) = hadoop.stragglers.as_ref().filter(|it| straggling.random::<f64>() < it.share) {
-                luck.slowdown = stragglers.slowdown.sample(&mut straggling);
+                draws.slowdown = stragglers.slowdown.sample(&mut straggling);
             }
-            luck.failure = (failing.random::<f64>() < hadoop.attempt_failure).then(|| failing.random());
+            draws.failure = (failing.random::<f64>() < hadoop.attempt_failure).then(|| failing.random());
         }
-        luck
+        draws
     }
 }

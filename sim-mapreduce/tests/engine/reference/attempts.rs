@@ -14,7 +14,7 @@ pub(super) struct Attempt {
     pub(super) stage: StageId,
     pub(super) task: usize,
     pub(super) node: usize,
-    pub(super) doing: Doing,
+    pub(super) state: AttemptState,
     pub(super) is_early: bool,
     pub(super) work: f64,
     pub(super) done: f64,
@@ -31,7 +31,7 @@ pub(super) struct Attempt {
 
 /// What an attempt does, and until what time or up to what work.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Doing {
+pub(super) enum AttemptState {
     Launching(f64),
     Blocked(f64),
     Shuffling(f64),
@@ -43,15 +43,19 @@ pub(super) enum Doing {
 
 impl Attempt {
     fn goal(&self) -> Option<f64> {
-        match self.doing {
-            Doing::Shuffling(goal) => Some(goal.min(self.fails_at)),
-            Doing::Working => Some(self.work.min(self.fails_at)),
+        match self.state {
+            AttemptState::Shuffling(goal) => Some(goal.min(self.fails_at)),
+            AttemptState::Working => Some(self.work.min(self.fails_at)),
             _ => None,
         }
     }
 
     fn pause_end(&self) -> f64 {
-        if let Doing::Launching(end) | Doing::Blocked(end) | Doing::Reporting(end) = self.doing { end } else { NEVER }
+        if let AttemptState::Launching(end) | AttemptState::Blocked(end) | AttemptState::Reporting(end) = self.state {
+            end
+        } else {
+            NEVER
+        }
     }
 }
 
@@ -59,7 +63,10 @@ impl Reference<'_> {
     /// The attempts on each node, among those that count.
     pub(super) fn loads_of(&self, counts: impl Fn(&Attempt) -> bool) -> Vec<u32> {
         let mut loads = vec![0; self.nodes.len()];
-        self.attempts.iter().filter(|it| it.doing != Doing::Lost && counts(it)).for_each(|it| loads[it.node] += 1);
+        self.attempts
+            .iter()
+            .filter(|it| it.state != AttemptState::Lost && counts(it))
+            .for_each(|it| loads[it.node] += 1);
         loads
     }
 
@@ -124,7 +131,7 @@ impl Reference<'_> {
         let (now, number, running) = (self.now, self.starts.len(), self.attempts_of(id).count());
         self.starts.push((now, [id.0, id.1, task, node]));
         self.nodes[node].idle_since = None;
-        let (hadoop, luck) = (&self.model.hadoop, self.chance.luck(number));
+        let (hadoop, draws) = (&self.model.hadoop, self.chance.attempt_draws(number));
         let of_reduces = hadoop.reduce_launch.as_ref().filter(|_| self.stage(id).slot == Phase::Reduce);
         let launch = constant(of_reduces.unwrap_or(&hadoop.task_launch));
         self.jobs[id.0].fate.start.get_or_insert(now);
@@ -142,12 +149,12 @@ impl Reference<'_> {
             stage: id,
             task,
             node,
-            doing: Doing::Launching(self.next_heartbeat(node) + launch),
+            state: AttemptState::Launching(self.next_heartbeat(node) + launch),
             is_early,
             work,
             done,
-            slowdown: luck.slowdown,
-            fails_at: luck.failure.map_or(NEVER, |share| done + share * (work - done)),
+            slowdown: draws.slowdown,
+            fails_at: draws.failure.map_or(NEVER, |share| done + share * (work - done)),
             began: now,
             timed_from: (now, 0.0),
             next_estimate: NEVER,
@@ -165,7 +172,7 @@ impl Reference<'_> {
             let attempt = &mut self.attempts[index];
             attempt.done = attempt.goal().unwrap();
             let (number, has_worked) =
-                (attempt.number, attempt.doing == Doing::Working || attempt.done >= attempt.fails_at);
+                (attempt.number, attempt.state == AttemptState::Working || attempt.done >= attempt.fails_at);
             if has_worked { self.report(number) } else { self.proceed(number) }
         }
         for number in Vec::from_iter(self.attempts.iter().map(|attempt| attempt.number)) {
@@ -176,18 +183,19 @@ impl Reference<'_> {
     fn end_pause_if_due(&mut self, number: usize) {
         let attempt = self.attempts.iter().find(|it| it.number == number && self.is_due(it.pause_end()));
         let Some(&attempt) = attempt else { return };
-        match attempt.doing {
-            Doing::Launching(_) => match self.read_factor(attempt.stage, attempt.task, attempt.node) {
+        match attempt.state {
+            AttemptState::Launching(_) => match self.read_factor(attempt.stage, attempt.task, attempt.node) {
                 Some(factor) => {
                     self.attempt(number).slowdown *= factor;
                     self.proceed(number);
                 }
                 None => {
                     let end = self.now + self.model.storage.as_ref().unwrap().read_timeout;
-                    (self.attempt(number).doing, self.attempt(number).fails_at) = (Doing::Blocked(end), attempt.done);
+                    (self.attempt(number).state, self.attempt(number).fails_at) =
+                        (AttemptState::Blocked(end), attempt.done);
                 }
             },
-            Doing::Blocked(_) => self.report(number),
+            AttemptState::Blocked(_) => self.report(number),
             _ => self.conclude(attempt),
         }
     }
@@ -195,19 +203,20 @@ impl Reference<'_> {
     fn proceed(&mut self, number: usize) {
         let Attempt { stage, task, done, .. } = *self.attempt(number);
         if !self.is_early(stage) {
-            self.attempt(number).doing = Doing::Working;
+            self.attempt(number).state = AttemptState::Working;
             return self.start_timing(number);
         }
         let maps = self.stage(self.maps_of(stage).unwrap()).tasks.len() as f64;
         let goal = self.stage(stage).tasks[task].shuffle * (maps - 1.0) / maps;
         self.attempt(number).is_early = true;
-        self.attempt(number).doing = if done >= goal - INSTANT { Doing::Waiting } else { Doing::Shuffling(goal) };
+        self.attempt(number).state =
+            if done >= goal - INSTANT { AttemptState::Waiting } else { AttemptState::Shuffling(goal) };
     }
 
     pub(super) fn release_early_reduces(&mut self, stage: StageId) {
-        for Attempt { number, doing, .. } in Vec::from_iter(self.attempts_of(stage).filter(|it| it.is_early).copied()) {
+        for Attempt { number, state, .. } in Vec::from_iter(self.attempts_of(stage).filter(|it| it.is_early).copied()) {
             (self.attempt(number).is_early, self.attempt(number).began) = (false, self.now);
-            if doing == Doing::Waiting {
+            if state == AttemptState::Waiting {
                 self.proceed(number);
             }
         }
@@ -215,7 +224,7 @@ impl Reference<'_> {
 
     fn report(&mut self, number: usize) {
         let node = self.attempt(number).node;
-        self.attempt(number).doing = Doing::Reporting(self.next_heartbeat(node));
+        self.attempt(number).state = AttemptState::Reporting(self.next_heartbeat(node));
         self.end_pause_if_due(number);
     }
 
@@ -263,10 +272,10 @@ impl Reference<'_> {
     }
 
     pub(super) fn stop_attempts(&mut self, node: usize) {
-        let here = self.attempts.iter().filter(|it| it.node == node && it.doing != Doing::Lost);
-        for Attempt { number, doing, .. } in Vec::from_iter(here.copied()) {
-            (self.attempt(number).doing, self.attempt(number).is_early) = (Doing::Lost, false);
-            if doing != Doing::Working {
+        let here = self.attempts.iter().filter(|it| it.node == node && it.state != AttemptState::Lost);
+        for Attempt { number, state, .. } in Vec::from_iter(here.copied()) {
+            (self.attempt(number).state, self.attempt(number).is_early) = (AttemptState::Lost, false);
+            if state != AttemptState::Working {
                 self.start_timing(number);
             }
         }
@@ -282,7 +291,7 @@ impl Reference<'_> {
     }
 
     pub(super) fn give_up_node(&mut self, node: usize) {
-        while let Some(&lost) = self.attempts.iter().find(|it| it.node == node && it.doing == Doing::Lost) {
+        while let Some(&lost) = self.attempts.iter().find(|it| it.node == node && it.state == AttemptState::Lost) {
             if self.model.failures.recovery == Recovery::Resume {
                 self.suspend(&lost)
             } else {

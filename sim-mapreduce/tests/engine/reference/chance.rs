@@ -16,7 +16,7 @@ pub(crate) struct Chance {
     first_blocks: BTreeMap<(StageId, usize), usize>,
     /// The class of each job, and the link that it has come to.
     jobs: Vec<(usize, usize)>,
-    attempts: Vec<Luck>,
+    attempts: Vec<AttemptDraws>,
     /// The nodes that shocks failed, and whether each failure of an active master was covered.
     pub(super) victims: VecDeque<usize>,
     pub(super) failovers: VecDeque<bool>,
@@ -25,14 +25,14 @@ pub(crate) struct Chance {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Luck {
+pub(super) struct AttemptDraws {
     /// It counts only where tasks are placed at random, and only if that node has a free slot.
     pub(super) node: Option<usize>,
     pub(super) slowdown: f64,
     pub(super) failure: Option<f64>,
 }
 
-const NO_LUCK: Luck = Luck { node: None, slowdown: 1.0, failure: None };
+const NO_LUCK: AttemptDraws = AttemptDraws { node: None, slowdown: 1.0, failure: None };
 
 impl Chance {
     pub(crate) fn new(holders: Vec<Vec<u32>>) -> Self {
@@ -50,7 +50,9 @@ impl Chance {
             }
             EventKind::Chained { job, .. } => self.jobs[job as usize].1 += 1,
             EventKind::Completed { job, .. } => self.completions.push(job as usize),
-            EventKind::TaskStarted { run, .. } => self.attempts.push(Luck { node: Some(run.node as usize), ..NO_LUCK }),
+            EventKind::TaskStarted { run, .. } => {
+                self.attempts.push(AttemptDraws { node: Some(run.node as usize), ..NO_LUCK })
+            }
             EventKind::Cause(Cause::Straggler { factor, .. }) => self.attempts.last_mut().unwrap().slowdown = factor,
             EventKind::Cause(Cause::Doomed { share, .. }) => self.attempts.last_mut().unwrap().failure = Some(share),
             EventKind::Cause(Cause::Input { job, stage, first_block }) => {
@@ -68,7 +70,7 @@ impl Chance {
         self.jobs.get(job).map_or(0, |job| job.0)
     }
 
-    pub(super) fn luck(&self, attempt: usize) -> Luck {
+    pub(super) fn attempt_draws(&self, attempt: usize) -> AttemptDraws {
         self.attempts.get(attempt).copied().unwrap_or(NO_LUCK)
     }
 

@@ -46,8 +46,8 @@ impl Reference<'_> {
                     Master { uptime_ends: NEVER, repair_ends: self.now + constant(&settings.repair) };
                 if self.active_master == Some(number) {
                     self.active_master = None;
-                    let luck = self.chance.failovers.pop_front().unwrap_or(true);
-                    if settings.coverage == 1.0 || (settings.coverage > 0.0 && luck) {
+                    let draws = self.chance.failovers.pop_front().unwrap_or(true);
+                    if settings.coverage == 1.0 || (settings.coverage > 0.0 && draws) {
                         self.failover_ends = self.now + constant(&settings.failover);
                     }
                 }

@@ -3,7 +3,7 @@
 use sim_mapreduce::model::Scheduler;
 
 use super::Reference;
-use super::attempts::Doing;
+use super::attempts::AttemptState;
 
 impl Reference<'_> {
     pub(super) fn work_left(&self, job: usize) -> f64 {
@@ -25,7 +25,7 @@ impl Reference<'_> {
             let (_, (first, _)) = self.first_wish(pool, false)?;
             let holders = self.attempts.iter().filter(|it| {
                 pool[self.stage(it.stage).slot as usize]
-                    && !matches!(it.doing, Doing::Lost | Doing::Reporting(_))
+                    && !matches!(it.state, AttemptState::Lost | AttemptState::Reporting(_))
                     && self.nodes[it.node].takes_tasks()
             });
             let ranked = holders.map(|it| ((self.rank(it.stage.0), self.jobs[it.stage.0].ticket, it.number), *it));

@@ -156,7 +156,7 @@ impl Reference<'_> {
     /// Where a task goes that has no data to be near.
     pub(super) fn node_for(&self, slot: Phase) -> Option<usize> {
         let is_random = self.model.departure().placement == Placement::Random;
-        let drawn = self.chance.luck(self.starts.len()).node.filter(|_| is_random);
+        let drawn = self.chance.attempt_draws(self.starts.len()).node.filter(|_| is_random);
         self.best_node(slot, |node| Some(node) == drawn).or(self.best_node(slot, |_| true))
     }
 
