@@ -55,7 +55,7 @@ const WITH_CONTROLS: f64 = 0.7;
 const HOPE: f64 = 20.0;
 
 /// Outages are sampled if storms take less than this share of the time, or if nothing else can be afforded.
-const RARE_STORMS: f64 = 0.25;
+const RARE_STORMS: f64 = 0.125;
 
 /// They are not sampled for a doubt that a plain round of so many times the least would lift.
 const CHEAP: f64 = 2.0;
@@ -311,7 +311,7 @@ impl<'a> Search<'a> {
             strata.tried(self.model, left / runs / event_cost(self.model), most_stormy, self.experiment.listener())
         };
         let strata = trial(strata, RARE_STORMS)
-            .or_else(|| trial(is_needed.then(|| strata.tolerant())?, RARE_STORMS))
+            .or_else(|| trial(is_needed.then(|| strata.tolerant())?, 2.0 * RARE_STORMS))
             .or_else(|| trial(is_needed.then_some(strata)?, 0.9))?;
         Some(Design { strata: Some(strata), replications, ..results.design })
     }
