@@ -67,6 +67,7 @@ pub(crate) fn answer_table(
     }
     if let Some(first) = answers.first().filter(|_| answers.iter().all(|answer| answer.get("nodes").is_none())) {
         let why = first["warning"].as_str().unwrap_or_default().trim_start_matches(UNUSED);
+        let why = why.replace("period.busy_core_seconds, period.up_core_seconds", CPU);
         return Err(Error::input(format_args!("the law can use no row of the table: {why}")).help(
             "give a column for each quantity that the law reads, in rows that are later than those of any checkpoint",
         ));

@@ -140,4 +140,6 @@ fn live_refuses_a_table_in_which_the_law_can_use_no_row() {
     let desk = steady("Time,replicas\n2026-03-02 08:00:00,10\n2026-03-02 08:00:15,16\n");
     desk.run("live day.ron --set cluster.nodes=10 --set control=(law:Dataproc,max_nodes:50) --measured real.csv")
         .assert_fails(2, &["no row", "Dataproc needs waiting_tasks"]);
+    desk.run("live day.ron --set cluster.nodes=10 --set control=(law:Hpa,max_nodes:50) --measured real.csv")
+        .assert_fails(2, &["Hpa needs cpu_utilization"]);
 }

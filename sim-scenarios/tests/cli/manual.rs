@@ -105,8 +105,8 @@ fn desk() -> Desk {
     }
     desk.write("taxi.ron", include_str!("../../../docs/guides/taxi.ron"));
     desk.write("nyc_taxi.csv", include_str!("../../src/reproduce/weeks/taxi.csv"));
-    let rows = (1..16).map(|minute| format!("2014-09-08 00:{minute:02}:00,20,{} s\n", 200 + minute));
-    desk.write("cluster.csv", "Time,replicas,latency\n".to_owned() + &rows.collect::<String>());
+    let rows = (1..16).map(|minute| format!("2014-09-08 00:{minute:02}:00,20,55%,{} s\n", 200 + minute));
+    desk.write("cluster.csv", "Time,replicas,cpu,latency\n".to_owned() + &rows.collect::<String>());
     std::fs::create_dir(desk.path("spark-events")).unwrap();
     for (name, start) in [("spark-events/app-1", 0.0), ("spark-events/app-2", 600.0)] {
         desk.write(name, crate::spark_logs::report(name, start).text());
