@@ -87,6 +87,16 @@ impl Value {
         divergence.map_or(self, |&divergence| Self { amount: Err(Absence::Divergent(divergence)), ..self })
     }
 
+    /// An availability whose interval was rounded away is no more exact than its distance from 1, the `loss`.
+    pub(crate) fn as_sure_as(self, loss: Option<&Marked>) -> Self {
+        match (self.amount, self.source, loss.map(Marked::claim)) {
+            (Ok(amount), Source::Exact, Some(claim)) if claim != Claim::Exact => {
+                Self::plain(amount.mean, self.unit, Source::Simulated)
+            }
+            _ => self,
+        }
+    }
+
     /// What a simulation found, in the unit of `metric`.
     pub(crate) fn of(metric: Metric, estimate: Option<Marked>) -> Self {
         Self::estimate(estimate, metric.unit())

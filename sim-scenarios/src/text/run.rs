@@ -42,7 +42,8 @@ impl Documented for Run {
 
 impl Run {
     pub(crate) fn value(&self, metric: Metric) -> Value {
-        Value::of(metric, self.metrics[&metric]).unless(self.divergent.get(&metric))
+        let value = Value::of(metric, self.metrics[&metric]).as_sure_as(self.unavailability.get(&metric));
+        value.unless(self.divergent.get(&metric))
     }
 
     /// Likewise, with an availability as its distance from 1.

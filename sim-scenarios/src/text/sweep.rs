@@ -43,7 +43,8 @@ fn setting(paths: &[Path<'_>], point: &Point) -> String {
 
 impl Point {
     pub(crate) fn simulated(&self, metric: Metric) -> Option<Value> {
-        self.metrics.get(&metric).map(|&estimate| Value::of(metric, estimate).unless(self.divergent.get(&metric)))
+        let value = Value::of(metric, *self.metrics.get(&metric)?).as_sure_as(self.unavailability.get(&metric));
+        Some(value.unless(self.divergent.get(&metric)))
     }
 
     /// The models that predict `metric`, the user's own or the best first, and their values.

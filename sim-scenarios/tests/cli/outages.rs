@@ -123,3 +123,12 @@ fn jobs_are_held_up_by_rare_outages_of_every_cause() {
         assert_found(&result["metrics"]["response_time"], exact(&desk, "metrics", "response_time"));
     }
 }
+
+#[test]
+fn an_availability_that_rounds_to_one_is_not_called_exact() {
+    let desk = Desk::new();
+    desk.write("a.ron", r#"(cluster: (nodes: 6), failures: (uptime: Exp(mean: "30d"), repair: Exp(mean: "1h")))"#);
+    let text = desk.run("run a.ron").stdout;
+    let row = text.lines().find(|line| line.starts_with("cluster_availability")).unwrap();
+    assert_eq!(Vec::from_iter(row.split_whitespace()), ["cluster_availability", "1"], "{text}");
+}

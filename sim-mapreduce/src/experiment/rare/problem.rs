@@ -93,7 +93,7 @@ pub(in crate::experiment) fn obstacle(model: &Model, metric: Metric) -> Option<&
     if has_dates || !doubts::is_stationary(&simulated) || (has_jobs && model.workload.arrivals.are_finite()) {
         Some("the scenario changes with time, by listed jobs, listed outages, steps or a cycle")
     } else if sources.iter().any(Source::remembers_its_start) {
-        Some("nodes that all start new take too long to forget it, as their uptimes vary so little or so much")
+        Some("uptimes or gaps between shocks vary so little or so much that they take too long to forget their start")
     } else if sources.iter().any(|it| is_spread(&it.breakdowns.repair)) && forced_moves(model, metric).is_none() {
         Some("the repairs have so heavy a tail that no warm-up would hold the longest")
     } else if has_jobs && OfferedLoad::of(model).overloads {
