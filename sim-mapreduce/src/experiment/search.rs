@@ -55,10 +55,7 @@ const WITH_CONTROLS: f64 = 0.7;
 const HOPE: f64 = 20.0;
 
 /// Outages are sampled if storms take less than this share of the time, or if nothing else can be afforded.
-const RARE_STORMS: f64 = 0.125;
-
-/// They are not sampled for a doubt that a plain round of so many times the least would lift.
-const CHEAP: f64 = 2.0;
+const RARE_STORMS: f64 = 0.25;
 
 /// The metric that is not yet known well enough, and how many times too wide its interval is. None if all is known.
 pub type Aim<'a> = &'a (dyn Fn(&Results) -> Option<(Metric, f64)> + Sync);
@@ -191,9 +188,7 @@ impl<'a> Search<'a> {
         if is_plain && floor.length <= LEAST_GROWTH * results.length() {
             let aimed_at = aim.map(|aim| aim.0).filter(|&metric| results.divergence(metric).is_none());
             let is_beyond_plain = needed.flatten().is_none_or(|effort| cost(effort) > left);
-            let is_cheap = |doubt: &Doubt| doubt.remedy.effort().is_some_and(|it| cost(it) < CHEAP * self.budget.least);
-            let lacks = Vec::from_iter(doubts.iter().filter(|doubt| is_beyond_plain || !is_cheap(doubt)).cloned());
-            if let Some(design) = self.stratified(results, &lacks, aimed_at, is_beyond_plain) {
+            if let Some(design) = self.stratified(results, doubts, aimed_at, is_beyond_plain) {
                 return Ok(design);
             }
         }
@@ -307,13 +302,13 @@ impl<'a> Search<'a> {
         let (is_needed, left) = (is_lacked && is_beyond_plain, self.budget.most - self.spent);
         let (runs, replications) = (self.runs(results), results.design.replications.min(self.model.run.replications));
         let strata = Strata::of(results, self.budget.least / runs / event_cost(self.model))?;
-        let trial = |strata: Strata, most_stormy: f64| {
-            strata.tried(self.model, left / runs / event_cost(self.model), most_stormy, self.experiment.listener())
-        };
-        let strata = trial(strata, RARE_STORMS)
-            .or_else(|| trial(is_needed.then(|| strata.tolerant())?, 2.0 * RARE_STORMS))
-            .or_else(|| trial(is_needed.then_some(strata)?, 0.9))?;
-        Some(Design { strata: Some(strata), replications, ..results.design })
+        let (events, stormy) = strata.trial(self.model);
+        let is_affordable = events * runs * event_cost(self.model) < left;
+        (is_affordable && stormy < if is_needed { 0.9 } else { RARE_STORMS }).then_some(Design {
+            strata: Some(strata),
+            replications,
+            ..results.design
+        })
     }
 
     /// The seconds of measurement and of warm-up that an effort comes to. The latter counts from the last step.

@@ -95,36 +95,6 @@ fn a_rare_shock_is_found_in_the_availability_of_data() {
 }
 
 #[test]
-fn jobs_are_held_up_by_rare_outages_of_every_cause() {
-    const JOBS: &str = "workload: (arrivals: Poisson(rate: 0.3), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), \
-                        admission: (max_jobs: 100)";
-    let (rare, often) =
-        ("uptime: Exp(mean: 1e5), repair: Exp(mean: 200)", "uptime: Exp(mean: 1e4), repair: Exp(mean: 200)");
-    let rarer = "uptime: Exp(mean: 3e6), repair: Exp(mean: 3000)";
-    let failing =
-        |cluster: &str, failures: &str| format!("cluster: ({cluster}), failures: ({failures}, recovery: Resume)");
-    for fields in [
-        failing("nodes: 1", &format!("master: ({rare})")),
-        failing("nodes: 1", "master: (uptime: Exp(mean: 1000), repair: Exp(mean: 200), standbys: 4, coverage: 0.999)"),
-        failing(&format!("nodes: 1, groups: [(nodes: 1, {rare})]"), "uptime: Exp(mean: 100), repair: Exp(mean: 1)"),
-        failing("nodes: 1, boot: Exp(mean: 100)", &format!("{rare}, spares: 1")),
-        failing("nodes: 1", &format!("{often}, spares: 1")),
-        failing(
-            "nodes: 2",
-            "uptime: Exp(mean: 1e5), repair: Exp(mean: 400), shocks: [(every: Exp(mean: 2e5), nodes: 2)]",
-        ),
-        failing("nodes: 2, groups: [(nodes: 1, uptime: Exp(mean: 2e4))]", often),
-        // Short outages are everywhere, and a rare one weighs as much.
-        failing("nodes: 1", &format!("uptime: Exp(mean: 30), repair: Exp(mean: 1), master: ({rarer})")),
-    ] {
-        let desk = scenario(&format!("{JOBS}, {fields}"));
-        let result = desk.json("run a.ron --precision 4% --max-replications 100");
-        assert_eq!(result["estimators"]["response_time"], "stratified", "{fields}");
-        assert_found(&result["metrics"]["response_time"], exact(&desk, "metrics", "response_time"));
-    }
-}
-
-#[test]
 fn an_availability_that_rounds_to_one_is_not_called_exact() {
     let desk = Desk::new();
     desk.write("a.ron", r#"(cluster: (nodes: 6), failures: (uptime: Exp(mean: "30d"), repair: Exp(mean: "1h")))"#);

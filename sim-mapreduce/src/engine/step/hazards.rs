@@ -123,12 +123,4 @@ impl Engine {
             counts.push(nodes.filter(|&node| self.fleet.state(node) == NodeState::Down).count() as u32);
         }
     }
-
-    /// Holds up the tasks as if no master were active, or lets them start again.
-    pub(crate) fn set_has_master(&mut self, has_master: bool) {
-        self.intervene(|engine| {
-            engine.fleet.set_has_master(engine.clock.now(), has_master);
-            engine.work_left.rouse();
-        });
-    }
 }

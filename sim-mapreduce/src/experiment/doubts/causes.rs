@@ -4,14 +4,11 @@ use super::unseen::ENOUGH_EVENTS;
 use super::{Doubt, Kind, Remedy, Results, TOLERATED_BIAS, is_long_run, tail};
 use crate::Metric;
 use crate::experiment::outages::Source;
-use crate::model::is_continuous;
 
 impl Results {
-    /// A sampled history forces whatever has a hazard.
     pub(super) fn hidden_causes(&self) -> Vec<Doubt> {
         let (model, seen, mut sources) = (&self.model, &self.sample.measured, Source::of(&self.model));
         sources.retain(|it| it.breakdowns.is_random());
-        sources.retain(|it| self.design.strata.is_none() || !is_continuous(&it.breakdowns.uptime));
         let longest = if is_long_run(model) { f64::INFINITY } else { self.length() };
         // The seconds of a source's outages that the run may lack. Beside others, it may also lack one that came together
         // with theirs, or that only some states turn into a loss.

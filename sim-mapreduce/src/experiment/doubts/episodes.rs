@@ -18,7 +18,7 @@ use crate::experiment::Divergence;
 use crate::experiment::load::mean_count;
 use crate::experiment::outages::{RepairChain, Spells};
 use crate::model::draws::{Draw, Role};
-use crate::model::{JobClass, Recovery, Scheduler, is_continuous};
+use crate::model::{JobClass, Recovery, Scheduler};
 
 /// No episode is taken to last longer, so that sums stay finite.
 const ENDLESS: f64 = 1e100;
@@ -202,11 +202,8 @@ impl Evidence<'_> {
         vec![alone, blocking]
     }
 
-    /// A sampled history forces whatever has a hazard, and so lacks none of that.
     pub(super) fn repair_chains(&self) -> Vec<RepairChain> {
-        let mut chains = RepairChain::all(&self.results.model, &self.draws, self.queue.nodes);
-        chains.retain(|it| self.results.design.strata.is_none() || !is_continuous(&it.breakdowns.uptime));
-        chains
+        RepairChain::all(&self.results.model, &self.draws, self.queue.nodes)
     }
 
     /// What it adds to have so many units `down` rather than one fewer, where each is the share `weight` of the cluster.

@@ -31,7 +31,7 @@ pub(in crate::experiment) struct Gains {
     pub(in crate::experiment) cluster: f64,
     pub(in crate::experiment) data: f64,
     pub(in crate::experiment) nodes: f64,
-    /// What a [follower](super::Follower) counts.
+    /// What a [follower](super::path::Follower) counts.
     pub(in crate::experiment) harm: f64,
 }
 

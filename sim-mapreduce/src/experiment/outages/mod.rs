@@ -13,6 +13,5 @@ mod tree;
 pub(super) use chain::{RepairChain, Spells};
 pub(super) use guide::Gains;
 pub(super) use moves::Moves;
-pub(super) use path::Follower;
 pub(super) use sources::Source;
 pub(super) use tree::{Limits, Tree};

@@ -18,7 +18,7 @@ use crate::experiment::rare::{Cut, advance};
 use crate::model::{Model, Run, Until};
 
 /// A *step* takes a path to its next event. It costs as much as so many plain events, and more for the blocks on a node.
-pub(super) const STEP: f64 = 8.0;
+const STEP: f64 = 8.0;
 
 /// A step or a draw forces one move no more than so many times.
 const MOST_FORKS: f64 = 4.0;

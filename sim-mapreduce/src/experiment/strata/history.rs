@@ -1,47 +1,168 @@
-//! A long history of outages, cut into stretches that can be simulated apart.
+//! A long history of outages, simulated without the jobs, and cut into stretches that can be simulated apart.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use sim_core::{Calendar, Distribution, Stream};
 
 use super::Strata;
-use super::script::{Place, Script};
-use crate::cluster::{Detail, EventKind};
-use crate::engine::Engine;
-use crate::experiment::outages::Follower;
-use crate::model::Model;
+use crate::model::draws::Unit;
+use crate::model::{Breakdowns, Model, Outage};
+
+/// Nodes or racks that fail and come back alike.
+pub(super) struct Source {
+    pub(super) unit: Unit,
+    pub(super) breakdowns: Breakdowns,
+    /// What follows the repair before the unit is up.
+    pub(super) boot: Distribution,
+    /// The nodes of each unit.
+    pub(super) units: Vec<Vec<u32>>,
+}
+
+impl Source {
+    pub(super) fn all(model: &Model) -> Vec<Self> {
+        let (cluster, nodes) = (&model.cluster, model.cluster.nodes.max());
+        let each_from = |first: u32| (first..nodes).map(|node| vec![node]).collect();
+        let rack = |rack: u32| (rack..nodes).step_by(cluster.racks as usize).collect();
+        let of =
+            |unit, it: &Breakdowns, units| Self { unit, breakdowns: it.clone(), boot: Distribution::zero(), units };
+        let breakdowns = model.failures.breakdowns.iter().map(|it| of(Unit::Node, it, each_from(0)));
+        let racks =
+            model.failures.racks.iter().map(|it| of(Unit::Rack, it, (0..cluster.racks.min(nodes)).map(rack).collect()));
+        let spot = cluster.spot.iter().map(|spot| Self {
+            boot: cluster.boot.clone(),
+            ..of(
+                Unit::Spot,
+                &Breakdowns::new(spot.lifetime.clone(), spot.gone.clone(), None),
+                each_from(spot.on_demand),
+            )
+        });
+        breakdowns.chain(racks).chain(spot).filter(|source| !source.units.is_empty()).collect()
+    }
+
+    pub(super) fn mean_downtime(&self) -> f64 {
+        self.breakdowns.repair.mean() + self.boot.mean()
+    }
+
+    /// The outages of single nodes that it begins in a second, if no repair waits.
+    pub(super) fn rate(&self) -> f64 {
+        self.units.iter().map(Vec::len).sum::<usize>() as f64 / (self.breakdowns.uptime.mean() + self.mean_downtime())
+    }
+}
 
 /// A stretch that starts and ends with an ordinary queue.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stretch {
     pub(super) start: f64,
     pub(super) seconds: f64,
-    /// That of its path.
-    pub(super) weight: f64,
     /// The job-seconds that a fluid would spend in the cluster.
     pub(super) area: f64,
-    /// The last change of its path in the script.
-    pub(super) last: u32,
     /// The most nodes that are down in it.
     depth: u32,
 }
 
-pub(super) struct History<'a> {
-    strata: &'a Strata,
-    model: &'a Model,
-    /// Of each node and spare, as a share of the mean.
-    speeds: Vec<f64>,
-    pub(super) script: Script,
+/// The time integrals of a history, and its counts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub(super) seconds: f64,
+    pub(super) down_node_seconds: f64,
+    /// Of the spot nodes, while they are not paid for.
+    pub(super) gone_node_seconds: f64,
+    pub(super) blackout_seconds: f64,
+    pub(super) blackouts: u64,
+    pub(super) breakdowns: u64,
+    pub(super) rack_breakdowns: u64,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// In order of time, each with the latest end so far.
+    outages: Vec<(Outage, f64)>,
     /// The stretches with too few nodes for an ordinary queue, and its return to that.
     pub(super) storms: Vec<Stretch>,
     /// The others, by about how many nodes are down.
     pub(super) calms: [Vec<Stretch>; 32],
+    pub(super) tally: Tally,
 }
 
-/// Where one path of the history stands.
-#[derive(Clone, Default)]
-pub(super) struct Cutter {
+impl History {
+    /// Of the stretches that begin within so many `seconds` after `start`, when the nodes have forgotten being new.
+    pub(super) fn new(
+        model: &Model,
+        sources: &[Source],
+        strata: &Strata,
+        [start, seconds]: [f64; 2],
+        stream: &mut Stream,
+    ) -> Self {
+        let nodes = model.cluster.nodes.max() as usize;
+        let speeds: Vec<f64> = model.cluster.speeds().take(nodes).collect();
+        let mean_speed = speeds.iter().sum::<f64>() / nodes as f64;
+        let speeds = Vec::from_iter(speeds.iter().map(|speed| speed / mean_speed));
+        let mut cutter = Cutter::new(strata, nodes as u32, start..start + seconds);
+        cutter.history.outages.reserve((1.1 * strata.outages()) as usize);
+        // Each unit with its source, its nodes and whether it is up.
+        let mut units =
+            Vec::from_iter(sources.iter().flat_map(|it| it.units.iter().map(move |nodes| (it, nodes, true))));
+        let mut due = Calendar::new(units.len());
+        for (number, (source, ..)) in units.iter().enumerate() {
+            due.set(number, source.breakdowns.uptime.sample(stream));
+        }
+        let crews = sources.iter().find_map(|source| source.breakdowns.crews.filter(|_| source.unit == Unit::Node));
+        // Times are never negative, so their bits sort as they do.
+        let mut free_from = BinaryHeap::from(vec![Reverse(0_u64); crews.map_or(0, |it| nodes.min(it as usize))]);
+        let mut causes = vec![0_u8; nodes];
+        while !cutter.is_done() {
+            // Times that all but agree may come in either order.
+            let (now, number) = (due.next_time().max(cutter.now), due.next_source());
+            let (source, unit, fails) = units[number];
+            cutter.advance_to(now);
+            let mut end = now + if fails { 0.0 } else { source.breakdowns.uptime.sample(stream) };
+            if fails {
+                let repair = source.breakdowns.repair.sample(stream);
+                end += repair + source.boot.sample(stream);
+                if let Some(mut crew) = free_from.peek_mut().filter(|_| source.unit == Unit::Node) {
+                    end = f64::from_bits(crew.0).max(now) + repair;
+                    crew.0 = end.to_bits();
+                }
+                cutter.note_failure(source.unit, repair, now + model.hadoop.node_expiry);
+            }
+            due.set(number, end);
+            units[number].2 = !fails;
+            for &node in unit {
+                let count = &mut causes[node as usize];
+                *count = if fails { *count + 1 } else { *count - 1 };
+                if *count == u8::from(fails) {
+                    cutter.switch(fails, speeds[node as usize]);
+                }
+                if fails {
+                    let outages = &mut cutter.history.outages;
+                    let latest = outages.last().map_or(end, |last| last.1.max(end));
+                    outages.push((Outage::new(node, now, end - now), latest));
+                }
+            }
+        }
+        cutter.history
+    }
+
+    /// The outages that touch a stretch of time, counted from its start.
+    pub(super) fn outages_within(&self, from: f64, to: f64) -> Vec<Outage> {
+        let (first, last) =
+            (self.outages.partition_point(|it| it.1 <= from), self.outages.partition_point(|it| it.0.at < to));
+        let touching = self.outages[first..last].iter().map(|it| it.0).filter(|it| it.at + it.down > from);
+        touching.map(|it| Outage::new(it.node, (it.at - from).max(0.0), it.down - (from - it.at).max(0.0))).collect()
+    }
+}
+
+/// Follows the nodes that are up, and cuts the time into storms and calms.
+struct Cutter<'a> {
+    strata: &'a Strata,
+    history: History,
+    counted: std::ops::Range<f64>,
     now: f64,
-    place: Place,
-    /// The nodes that are up, and their capacity in nodes of the mean speed.
-    nodes_up: u32,
-    capacity: f64,
+    nodes: u32,
+    down: u32,
+    /// The capacity that is up, in nodes of the mean speed.
+    up: f64,
     open: Stretch,
     is_storm: bool,
     /// The jobs that a fluid queue would hold.
@@ -52,147 +173,113 @@ pub(super) struct Cutter {
     unsettled_until: f64,
 }
 
-impl Cutter {
-    /// The capacity that tasks can start on.
-    fn up(&self) -> f64 {
-        if self.place.has_master() { self.capacity.max(0.0) } else { 0.0 }
-    }
-}
-
-impl<'a> History<'a> {
-    pub(super) fn new(model: &'a Model, strata: &'a Strata) -> Self {
-        let nodes = model.cluster.nodes.max() as usize;
-        let mean = model.cluster.speeds().take(nodes).sum::<f64>() / nodes as f64;
-        let speeds = model.cluster.speeds().take(nodes + model.failures.spares as usize).map(|it| it / mean).collect();
-        Self { strata, model, speeds, script: Script::default(), storms: Vec::new(), calms: Default::default() }
-    }
-
-    /// Drops the stretches so far.
-    pub(super) fn clear(&mut self) {
-        (self.storms, self.calms) = Default::default();
-    }
-
-    fn cut(&mut self, path: &mut Cutter, weight: f64) {
-        let done = std::mem::replace(&mut path.open, Stretch { start: path.now, ..Stretch::default() });
-        if done.seconds > 0.0 && weight > 0.0 {
-            let stratum = if done.depth < 4 { done.depth } else { 2 + done.depth.ilog2() };
-            let stretches = if path.is_storm { &mut self.storms } else { &mut self.calms[stratum as usize] };
-            stretches.push(Stretch { weight, last: path.place.last(), ..done });
-        }
-    }
-
-    fn begin_storm(&mut self, path: &mut Cutter, weight: f64) {
-        if !path.is_storm {
-            self.cut(path, weight);
-            (path.is_storm, path.unsettled_until) = (true, path.now);
-        }
-    }
-
-    /// Follows both fluid queues to `time`, with the capacity as it is.
-    fn flow(&self, path: &mut Cutter, time: f64) {
-        let Strata { calm_nodes, busy_nodes, arrival_rate, most_jobs, slack, .. } = *self.strata;
-        let (up, seconds) = (path.up(), time - path.now);
-        if up <= calm_nodes {
-            let most = slack + 2.0 * most_jobs * busy_nodes / arrival_rate;
-            path.arrears = (path.arrears + (calm_nodes - up) * seconds).min(most);
-            path.unsettled_until =
-                if path.arrears >= slack { path.unsettled_until.max(time) } else { path.unsettled_until };
-        } else {
-            path.unsettled_until = self.drained(path).min(time).max(path.unsettled_until);
-            path.arrears = (path.arrears - (up - calm_nodes) * seconds).max(0.0);
-        }
-        let down = self.model.cluster.nodes.max().saturating_sub(path.nodes_up);
-        (path.now, path.open.seconds, path.open.depth) = (time, path.open.seconds + seconds, path.open.depth.max(down));
-        if path.is_storm {
-            let (before, slope) = (path.backlog, arrival_rate * (1.0 - up / busy_nodes));
-            path.backlog = (before + slope * seconds).clamp(0.0, most_jobs);
-            let moving = if slope == 0.0 { 0.0 } else { (path.backlog - before) / slope };
-            // Chance adds a queue of its own, which near a load of 1 has no time to reach its mean.
-            let queue = (busy_nodes / (up - busy_nodes).max(0.0)).min((arrival_rate * seconds).sqrt());
-            path.open.area += (before - path.backlog) * moving / 2.0 + (path.backlog + queue + busy_nodes) * seconds;
-        }
-    }
-
-    /// When a path with nodes enough has worked its arrears off, or 0 if it has.
-    fn drained(&self, path: &Cutter) -> f64 {
-        let excess = path.arrears - self.strata.slack;
-        if excess > 0.0 { path.now + excess / (path.up() - self.strata.calm_nodes) } else { 0.0 }
-    }
-
-    fn switch(&mut self, path: &mut Cutter, node: u32, is_up: bool, weight: f64) {
-        if self.script.set_node(&mut path.place, path.now, node, is_up) {
-            let speed = self.speeds[node as usize];
-            path.capacity += if is_up { speed } else { -speed };
-            path.nodes_up = if is_up { path.nodes_up + 1 } else { path.nodes_up - 1 };
-            // Tasks on a failed node may be stuck there until the master notices.
-            if !is_up && self.model.hadoop.node_expiry > 0.0 {
-                self.begin_storm(path, weight);
-                path.unsettled_until = path.unsettled_until.max(path.now + self.model.hadoop.node_expiry);
-            }
-        }
-    }
-}
-
-impl Follower for History<'_> {
-    type State = Cutter;
-
-    fn begin(&mut self, engine: &mut Engine) -> Cutter {
-        engine.record(Detail::Jobs);
-        let (now, running) = (engine.time(), engine.running_nodes());
-        Cutter {
+impl<'a> Cutter<'a> {
+    fn new(strata: &'a Strata, nodes: u32, counted: std::ops::Range<f64>) -> Self {
+        let (history, open, up) = (History::default(), Stretch::default(), f64::from(nodes));
+        let (now, backlog, arrears, unsettled_until) = (0.0, 0.0, 0.0, 0.0);
+        Self {
+            strata,
+            history,
+            counted,
             now,
-            place: self.script.begin(self.speeds.len(), &running, engine.has_master()),
-            nodes_up: running.len() as u32,
-            capacity: running.iter().map(|&node| self.speeds[node]).sum(),
-            open: Stretch { start: now, ..Stretch::default() },
-            ..Cutter::default()
+            nodes,
+            down: 0,
+            up,
+            open,
+            is_storm: false,
+            backlog,
+            arrears,
+            unsettled_until,
         }
     }
 
-    /// When a storm begins or ends.
-    fn due(&self, path: &Cutter) -> f64 {
-        let Strata { calm_nodes, slack, lead, .. } = *self.strata;
-        match (path.is_storm, path.up() <= calm_nodes) {
-            (true, false) => path.unsettled_until.max(self.drained(path)) + lead,
-            (false, true) if path.arrears >= slack => path.now,
-            (false, true) => path.now + (slack - path.arrears) / (calm_nodes - path.up()),
-            _ => f64::INFINITY,
-        }
+    /// A storm that never ends is left out, and the history is then of no use.
+    fn is_done(&self) -> bool {
+        self.open.start >= self.counted.end || self.now >= 3.0 * self.counted.end
     }
 
-    fn pass(&mut self, path: &mut Cutter, engine: &mut Engine, weight: f64, is_due: bool) -> f64 {
-        let (piece, mut area) = (self.strata.piece, 0.0);
-        // A long spell with one set of nodes stands alone, so that it falls in its own stratum.
-        if engine.time() - path.now > piece {
-            self.part(path, weight);
+    fn switch(&mut self, fails: bool, speed: f64) {
+        (self.down, self.up) = if fails { (self.down + 1, self.up - speed) } else { (self.down - 1, self.up + speed) };
+        self.history.tally.blackouts += u64::from(self.down == self.nodes && self.counted.contains(&self.now));
+    }
+
+    /// Tasks on a failed node may be stuck there until `noticed`.
+    fn note_failure(&mut self, unit: Unit, repair: f64, noticed: f64) {
+        if noticed > self.now {
+            self.begin_storm();
+            self.unsettled_until = self.unsettled_until.max(noticed);
         }
-        self.flow(path, engine.time());
-        if is_due && path.is_storm {
-            area = path.open.area;
-            self.cut(path, weight);
-            (path.is_storm, path.backlog) = (false, 0.0);
-        } else if is_due {
-            self.begin_storm(path, weight);
-        } else if path.open.seconds > piece {
-            self.part(path, weight);
-        }
-        self.script.set_master(&mut path.place, path.now, engine.has_master());
-        for event in engine.take_events() {
-            if let EventKind::Node { node, state } = event.kind {
-                self.switch(path, node, state.is_running(), weight);
+        let tally = &mut self.history.tally;
+        match unit {
+            _ if !self.counted.contains(&self.now) => {}
+            Unit::Node => tally.breakdowns += 1,
+            Unit::Rack => tally.rack_breakdowns += 1,
+            Unit::Spot => tally.gone_node_seconds += repair,
+            Unit::Master | Unit::Shock | Unit::Group(_) => {
+                unreachable!("a history is drawn only where nodes and racks fail alone")
             }
         }
-        area
     }
 
-    /// A storm is counted whole, by the paths that see its end.
-    fn part(&mut self, path: &mut Cutter, weight: f64) {
-        if !path.is_storm {
-            self.cut(path, weight);
+    fn begin_storm(&mut self) {
+        if !self.is_storm {
+            self.cut();
+            self.is_storm = true;
         }
     }
 
-    fn is_settled(&self, path: &Cutter) -> bool {
-        !path.is_storm && path.up() > self.strata.calm_nodes
+    fn cut(&mut self) {
+        let done = std::mem::replace(&mut self.open, Stretch { start: self.now, ..Stretch::default() });
+        if done.seconds > 0.0 && self.counted.contains(&done.start) {
+            let stratum = if done.depth < 4 { done.depth } else { 2 + done.depth.ilog2() };
+            if self.is_storm { &mut self.history.storms } else { &mut self.history.calms[stratum as usize] }.push(done);
+        }
+    }
+
+    fn advance_to(&mut self, time: f64) {
+        let Strata { calm_nodes, busy_nodes, arrival_rate, most_jobs, lead, piece, .. } = *self.strata;
+        let (tally, seconds) = (&mut self.history.tally, time - self.now);
+        let counted = (time.min(self.counted.end) - self.now.max(self.counted.start)).max(0.0);
+        tally.seconds += counted;
+        tally.down_node_seconds += counted * f64::from(self.down);
+        tally.blackout_seconds += if self.down == self.nodes { counted } else { 0.0 };
+        if self.up <= calm_nodes {
+            self.begin_storm();
+            let most = 2.0 * most_jobs * busy_nodes / arrival_rate;
+            self.arrears = (self.arrears + (calm_nodes - self.up) * seconds).min(most);
+            self.unsettled_until = self.unsettled_until.max(time);
+        } else if self.is_storm {
+            let draining = (self.arrears / (self.up - calm_nodes)).min(seconds);
+            self.arrears =
+                if draining < seconds { 0.0 } else { (self.arrears - (self.up - calm_nodes) * seconds).max(0.0) };
+            self.unsettled_until = self.unsettled_until.max(if draining > 0.0 { self.now + draining } else { 0.0 });
+            if self.unsettled_until + lead < time {
+                self.extend_to((self.unsettled_until + lead).max(self.now));
+                self.cut();
+                (self.is_storm, self.backlog) = (false, 0.0);
+            }
+        }
+        // A long spell with one set of nodes stands alone, so that it falls in its own stratum.
+        if !self.is_storm && time - self.now > piece {
+            self.cut();
+        }
+        self.extend_to(time);
+        if !self.is_storm && self.open.seconds > piece {
+            self.cut();
+        }
+    }
+
+    fn extend_to(&mut self, time: f64) {
+        let Strata { busy_nodes, arrival_rate, most_jobs, .. } = *self.strata;
+        let seconds = time - std::mem::replace(&mut self.now, time);
+        (self.open.seconds, self.open.depth) = (self.open.seconds + seconds, self.open.depth.max(self.down));
+        if self.is_storm {
+            let (before, slope) = (self.backlog, arrival_rate * (1.0 - self.up / busy_nodes));
+            self.backlog = (before + slope * seconds).clamp(0.0, most_jobs);
+            let moving = if slope == 0.0 { 0.0 } else { (self.backlog - before) / slope };
+            // Chance adds a queue of its own, which near a load of 1 has no time to reach its mean.
+            let queue = (busy_nodes / (self.up - busy_nodes).max(0.0)).min((arrival_rate * seconds).sqrt());
+            self.open.area += (before - self.backlog) * moving / 2.0 + (self.backlog + queue + busy_nodes) * seconds;
+        }
     }
 }
