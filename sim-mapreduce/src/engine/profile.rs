@@ -124,7 +124,10 @@ impl<const MUST: u64, const MAY: u64> Compiled<MUST, MAY> {
     /// None if the scenario does not fit.
     #[inline(always)]
     pub(crate) fn of(features: Features) -> Option<Self> {
-        (features.bits() & MUST == MUST && features.bits() & !(MUST | MAY) == 0).then_some(Self(features))
+        // Every student downloads the lab's engine, so it has only the profiles that lessons need most.
+        let is_left_out = cfg!(target_family = "wasm") && MUST & (Features::RECORDS.bits() | PARALLEL) != 0;
+        (!is_left_out && features.bits() & MUST == MUST && features.bits() & !(MUST | MAY) == 0)
+            .then_some(Self(features))
     }
 }
 
