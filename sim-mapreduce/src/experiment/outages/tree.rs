@@ -20,6 +20,9 @@ use crate::model::{Model, Run, Until};
 /// A *step* takes a path to its next event. It costs as much as so many plain events, and more for the blocks on a node.
 const STEP: f64 = 8.0;
 
+/// A step also looks over the fleet, at so many nodes for the cost of an event.
+const NODES_PER_EVENT: u32 = 32;
+
 /// A step or a draw forces one move no more than so many times.
 const MOST_FORKS: f64 = 4.0;
 
@@ -78,7 +81,7 @@ impl<'a, F: Follower> Tree<'a, F> {
         follower: F,
     ) -> Self {
         let pieces = model.storage.as_ref().map_or(0.0, |it| f64::from(it.blocks) * f64::from(it.pieces()));
-        let seeds = Purpose::Forks.seed(model.run.seed, number);
+        let (seeds, nodes) = (Purpose::Forks.seed(model.run.seed, number), model.cluster.nodes.max().max(1));
         Self {
             model,
             moves,
@@ -91,7 +94,7 @@ impl<'a, F: Follower> Tree<'a, F> {
             stream: seeds.stream(),
             totals: Totals::default(),
             shocks: vec![0.0; model.failures.shocks.len()],
-            step_cost: STEP + pieces / f64::from(model.cluster.nodes.max().max(1)),
+            step_cost: STEP + f64::from(nodes / NODES_PER_EVENT) + pieces / f64::from(nodes),
             work: 0.0,
             goal: 0.0,
         }
