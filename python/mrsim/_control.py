@@ -120,7 +120,7 @@ class Controller(Protocol):
 
 
 Fields: TypeAlias = dict[str, Any]
-Order: TypeAlias = tuple[int | None, int | None, bool]
+Decision: TypeAlias = tuple[int | None, int | None, bool]
 """The size, the limit, and whether to lift the limit."""
 
 
@@ -140,7 +140,7 @@ class Law:
         self.name = f"controller `{name or type(controller).__name__}`"
         self.sets_limit = bool(getattr(controller, "sets_limit", False))
 
-    def start(self, setup: Fields) -> Callable[[Fields, Fields, Fields], Order]:
+    def start(self, setup: Fields) -> Callable[[Fields, Fields, Fields], Decision]:
         """The decisions of one replication."""
         try:
             own = copy.deepcopy(self.controller)
@@ -156,7 +156,7 @@ class Law:
         if hasattr(own, "start"):
             own.start(Setup(**setup))
 
-        def decide(fields: Fields, period: Fields, window: Fields) -> Order:
+        def decide(fields: Fields, period: Fields, window: Fields) -> Decision:
             try:
                 answer = own.decide(observation(fields, period, window))
             except Exception as error:
@@ -167,7 +167,7 @@ class Law:
 
         return decide
 
-    def _order(self, answer: object, time: float) -> Order:
+    def _order(self, answer: object, time: float) -> Decision:
         def refusal(reason: str) -> RunError:
             return RunError(f"at {time:g} s, {self.name} returned {answer!r}, but {reason}")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from . import _native, _requests, _tables
 from ._control import Controller, Law
-from ._requests import BUDGET, METRIC, Effort, Grid, Variation
+from ._requests import BUDGET, METRIC, RunArguments, Grid, Variation
 from ._results import Estimate, Point, Result, _estimates, _point, warned
 from ._scenario import FilePath, Settings, Source, word
 from ._tables import Json
@@ -82,13 +82,13 @@ def compare(
         laws = [Law(one, name) for name, one in controller.items()]
     else:
         laws = [] if controller is None else [Law(controller)]
-    effort = Effort.of(threads, precision, precision_of, max_replications, plots, None)
+    simulation = RunArguments.of(threads, precision, precision_of, max_replications, plots, None)
     grid = Grid([], []) if vary is None else _requests.grid(vary)
-    return warned(Comparison(_native.compare(sources, grid, laws, effort)))
+    return warned(Comparison(_native.compare(sources, grid, laws, simulation)))
 
 
 @dataclass(frozen=True)
-class Need:
+class SizeArguments:
     threads: int
     targets: list[str]
     find: str
@@ -141,18 +141,18 @@ def size(
 
     The other arguments are those of `run`.
     """
-    need = Need(
+    arguments = SizeArguments(
         threads=_requests.thread_count(threads),
         targets=_requests.names(_requests.some("targets", targets)),
         find=find,
         max=_requests.count_if_given("max", max, _native.MAX_NODES),
         max_replications=_requests.count_if_given("max_replications", max_replications),
     )
-    return warned(Sizing(_native.size(Source.of(scenario, set, seed, replications=replications), need, bool(plots))))
+    return warned(Sizing(_native.size(Source.of(scenario, set, seed, replications=replications), arguments, bool(plots))))
 
 
 @dataclass(frozen=True)
-class Fitting:
+class IdentifyArguments:
     threads: int
     order: int
     phase_margin: int
@@ -204,7 +204,7 @@ def identify(
 
     The other arguments are those of `run`.
     """
-    fitting = Fitting(
+    arguments = IdentifyArguments(
         threads=_requests.thread_count(threads),
         order=_requests.count("order", order, 1, 4),
         phase_margin=_requests.count("phase_margin", phase_margin, 1, 89),
@@ -213,7 +213,7 @@ def identify(
         out=out,
     )
     given = [Source.of(one, set, seed, replications=replications) for one in _requests.some("sources", sources)]
-    return warned(Identified(_native.identify(given, fitting, bool(plots))))
+    return warned(Identified(_native.identify(given, arguments, bool(plots))))
 
 
 class Exported(Result):

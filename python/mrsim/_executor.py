@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import _native
 from ._errors import InputError
-from ._requests import Design, Effort
+from ._requests import SweepArguments, RunArguments
 from ._scenario import Source
 
 # Every task carries the whole design and checks it, so their number is bounded.
@@ -20,8 +20,8 @@ _MOST_TASKS = 1000
 @dataclass(frozen=True)
 class _Task:
     source: Source
-    effort: Effort
-    design: Design
+    simulation: RunArguments
+    arguments: SweepArguments
     count: int
     stop: str
     """A file whose appearance ends the task. Workers on other machines never see it."""
@@ -29,18 +29,18 @@ class _Task:
 
 def mrsim_shard(task: _Task, number: int) -> str:
     """Runs on a worker. Dask shows its name."""
-    return _native.sweep_shard(task.source, task.effort, task.design, number, task.count, task.stop)
+    return _native.sweep_shard(task.source, task.simulation, task.arguments, number, task.count, task.stop)
 
 
-def spread(executor: Executor, source: Source, effort: Effort, design: Design) -> _native.Outcome:
+def spread(executor: Executor, source: Source, simulation: RunArguments, arguments: SweepArguments) -> _native.Outcome:
     if isinstance(executor, type) or not hasattr(executor, "submit"):
         raise TypeError(f"`executor` takes an object such as ProcessPoolExecutor(), not {executor!r}")
-    if design.checkpoint is not None:
+    if arguments.checkpoint is not None:
         raise InputError("workers cannot share a checkpoint; leave out `checkpoint` or `executor`")
-    count = min(_native.count_points(effort, design), _MOST_TASKS)
+    count = min(_native.count_points(simulation, arguments), _MOST_TASKS)
     stop = Path(tempfile.gettempdir(), f"mrsim-{uuid.uuid4()}.stop")
     # The executor already keeps the cores busy.
-    task = _Task(source.portable(), replace(effort, threads=effort.threads or 1), design, count, str(stop))
+    task = _Task(source.portable(), replace(simulation, threads=simulation.threads or 1), arguments, count, str(stop))
     futures: list[Future[str]] = []
     try:
         futures.extend(executor.submit(mrsim_shard, task, number) for number in range(1, count + 1))
@@ -48,7 +48,7 @@ def spread(executor: Executor, source: Source, effort: Effort, design: Design) -
     except BaseException:
         _abandon(futures, stop)
         raise
-    return _native.merge(parts, effort.plots)
+    return _native.merge(parts, simulation.plots)
 
 
 def _abandon(futures: list[Future[str]], stop: Path) -> None:

@@ -32,7 +32,7 @@ class Logs:
         return Logs(_requests.some("files", files), kind, written({} if settings is None else settings))
 
 
-class Figures(NamedTuple):
+class RunSummary(NamedTuple):
     """What a run of Spark cost, and the seconds that its jobs took."""
 
     executor_seconds: float
@@ -46,18 +46,18 @@ class Application:
 
     id: str
     kind: Kind
-    recorded: Figures
-    simulated: Figures
-    predicted: Figures
-    predicted_low: Figures
-    predicted_high: Figures
+    recorded: RunSummary
+    simulated: RunSummary
+    predicted: RunSummary
+    predicted_low: RunSummary
+    predicted_high: RunSummary
     knee: int | None
     """The number of executors beyond which more do not pay, or the largest that was tried."""
 
 
 def _application(data: Json) -> Application:
     keys = ["recorded", "simulated", "predicted", "predicted_low", "predicted_high"]
-    figures = {key: Figures(*(data[key][name] for name in Figures._fields)) for key in keys}
+    figures = {key: RunSummary(*(data[key][name] for name in RunSummary._fields)) for key in keys}
     return Application(id=data["id"], kind=data["kind"], knee=data["knee"], **figures)
 
 
@@ -101,7 +101,7 @@ def replay(
 
 
 @dataclass(frozen=True)
-class Importing:
+class ImportArguments:
     out: FilePath | None
     fit: bool
     outages: bool
@@ -166,7 +166,7 @@ def import_(
         set: Changes to the scenario.
         plots: False saves the time that they take.
     """
-    how = Importing(
+    arguments = ImportArguments(
         out=out,
         fit=bool(fit),
         outages=bool(outages),
@@ -178,4 +178,4 @@ def import_(
         zone=zone,
         only=[(column, word(one)) for column, kept in (where or {}).items() for one in _requests.some(column, kept)],
     )
-    return warned(Imported(_native.import_(Logs.of(files, as_, set), how, bool(plots))))
+    return warned(Imported(_native.import_(Logs.of(files, as_, set), arguments, bool(plots))))

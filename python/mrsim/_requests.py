@@ -30,7 +30,7 @@ Ranges: TypeAlias = Mapping[str, str | tuple[object, object] | None] | Iterable[
 
 
 @dataclass(frozen=True)
-class Effort:
+class RunArguments:
     threads: int
     """0 for all cores."""
     precision: str | None
@@ -47,10 +47,10 @@ class Effort:
         budget: int,
         plots: bool,
         rare: str | None,
-    ) -> Effort:
+    ) -> RunArguments:
         share = None if precision is None else word(precision)
         budget = count("max_replications", budget, 2, MAX_REPLICATIONS)
-        return Effort(thread_count(threads), share, precision_of, budget, bool(plots), rare)
+        return RunArguments(thread_count(threads), share, precision_of, budget, bool(plots), rare)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class SolveArguments:
     """What `solve` is to do with the generated chain."""
 
     sensitivities: bool
@@ -82,7 +82,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Design:
+class SweepArguments:
     """A sweep."""
 
     grid: Grid
@@ -93,7 +93,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Search:
+class TuneArguments:
     threads: int
     fields: list[str]
     cost: str | None
@@ -167,14 +167,14 @@ def _bounded(items: Iterable[T], if_empty: str) -> list[T]:
     return found
 
 
-def design(
+def sweep_arguments(
     vary: Variation | pandas.DataFrame,
     mode: str,
     metrics: str | Iterable[str],
     tolerance: float | str,
     checkpoint: FilePath | None,
-) -> Design:
-    return Design(grid(vary), mode, _bounded(names(metrics), "`metrics` is empty"), word(tolerance), checkpoint)
+) -> SweepArguments:
+    return SweepArguments(grid(vary), mode, _bounded(names(metrics), "`metrics` is empty"), word(tolerance), checkpoint)
 
 
 def grid(vary: Variation | pandas.DataFrame) -> Grid:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal, overload
 from . import _executor, _native, _requests
 from ._control import Controller
 from ._errors import InputError
-from ._requests import BUDGET, METRIC, Effort, Ranges, Recording, Search, Variation, Wanted, several
+from ._requests import BUDGET, METRIC, RunArguments, Ranges, Recording, TuneArguments, Variation, SolveArguments, several
 from ._results import Run, Solved, Sweep, Tuning, Validation, warned
 from ._scenario import FilePath, Settings, Source, word
 
@@ -68,9 +68,9 @@ def run(
         threads: All cores by default. The results do not depend on it.
         plots: False saves the time and the memory that they take.
     """
-    effort = Effort.of(threads, precision, precision_of, max_replications, plots, rare)
+    simulation = RunArguments.of(threads, precision, precision_of, max_replications, plots, rare)
     recording = Recording(jobs_csv, series_csv, None if series_step is None else word(series_step), states_csv)
-    return warned(Run(_native.run(Source.of(scenario, set, seed, controller, replications), effort, recording)))
+    return warned(Run(_native.run(Source.of(scenario, set, seed, controller, replications), simulation, recording)))
 
 
 def solve(
@@ -101,14 +101,14 @@ def solve(
     The other arguments are those of `run`.
     """
     given = {"steps": steps, "start_jobs": start_jobs, "start_down": start_down, "min_nodes": min_nodes}
-    wanted = Wanted(
+    arguments = SolveArguments(
         sensitivities=bool(sensitivities),
         over=None if over is None else word(over),
         counts=[_requests.count(name, count, 0, 2**32 - 1) for name, count in given.items()],
         exports=[Path(path) for path in several(export)],
         states_csv=None if states_csv is None else Path(states_csv),
     )
-    return warned(Solved(_native.solve(Source.of(scenario, set, None), wanted, bool(plots))))
+    return warned(Solved(_native.solve(Source.of(scenario, set, None), arguments, bool(plots))))
 
 
 @overload
@@ -170,18 +170,18 @@ def validate(
     The other arguments are those of `run`.
     """
     source, share = Source.of(scenario, set, seed), word(tolerance)
-    effort = Effort.of(threads, precision, precision_of, max_replications, plots, rare)
+    simulation = RunArguments.of(threads, precision, precision_of, max_replications, plots, rare)
     if predictions is None:
-        return warned(Validation(_native.validate(source, effort, share, None, False)))
+        return warned(Validation(_native.validate(source, simulation, share, None, False)))
     if isinstance(predictions, str | os.PathLike):
-        return warned(Sweep(_native.validate(source, effort, share, Path(predictions), True)))
+        return warned(Sweep(_native.validate(source, simulation, share, Path(predictions), True)))
     if isinstance(predictions, Mapping):
-        return warned(Validation(_validate_rows(source, effort, share, [predictions], False)))
-    return warned(Sweep(_validate_rows(source, effort, share, _requests.rows(predictions), True)))
+        return warned(Validation(_validate_rows(source, simulation, share, [predictions], False)))
+    return warned(Sweep(_validate_rows(source, simulation, share, _requests.rows(predictions), True)))
 
 
 def _validate_rows(
-    source: Source, effort: Effort, tolerance: str, rows: list[Settings], is_table: bool
+    source: Source, simulation: RunArguments, tolerance: str, rows: list[Settings], is_table: bool
 ) -> _native.Outcome:
     """Through a file, so that one reader checks all predictions."""
 
@@ -195,7 +195,7 @@ def _validate_rows(
             writer.writeheader()
             writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
         try:
-            return _native.validate(source, effort, tolerance, path, is_table)
+            return _native.validate(source, simulation, tolerance, path, is_table)
         except InputError as error:
             raise InputError(str(error).replace(str(path), "predictions")) from None
 
@@ -234,11 +234,11 @@ def sweep(
     The other arguments are those of `run`. A point that fails has its reason in `error`, and gives a warning.
     """
     source = Source.of(scenario, set, seed, controller)
-    effort = Effort.of(threads, precision, precision_of, max_replications, plots, rare)
-    design = _requests.design(vary, mode, metrics, tolerance, checkpoint)
+    simulation = RunArguments.of(threads, precision, precision_of, max_replications, plots, rare)
+    arguments = _requests.sweep_arguments(vary, mode, metrics, tolerance, checkpoint)
     if executor is None:
-        return warned(Sweep(_native.sweep(source, effort, design)))
-    return warned(Sweep(_executor.spread(executor, source, effort, design)))
+        return warned(Sweep(_native.sweep(source, simulation, arguments)))
+    return warned(Sweep(_executor.spread(executor, source, simulation, arguments)))
 
 
 def tune(
@@ -279,7 +279,7 @@ def tune(
 
     The other arguments are those of `run`.
     """
-    search = Search(
+    arguments = TuneArguments(
         threads=_requests.thread_count(threads),
         fields=_requests.fields(vary),
         cost=cost,
@@ -292,4 +292,4 @@ def tune(
         checkpoint=checkpoint,
     )
     seen, unseen = ([Source.of(one, set, seed, controller) for one in several(group)] for group in (scenario, hold_out))
-    return warned(Tuning(_native.tune(seen, unseen, search)))
+    return warned(Tuning(_native.tune(seen, unseen, arguments)))

@@ -10,7 +10,7 @@ use sim_mapreduce::control::{
 };
 use sim_mapreduce::experiment::Progress;
 
-use crate::watch::Brake;
+use crate::cancellation::Cancellation;
 
 /// A dict of the named fields. Going through serde would cost more than the simulation between two samples.
 macro_rules! dict {
@@ -53,14 +53,14 @@ pub(crate) struct PythonLaw {
 }
 
 impl PythonLaw {
-    /// An exception in any of its controllers pulls the `brake`.
-    pub(crate) fn into_law(self, brake: &Arc<Brake>) -> Law {
-        let (start, brake) = (Arc::new(self.start), Arc::clone(brake));
+    /// An exception in any of its controllers cancels the study.
+    pub(crate) fn into_law(self, cancellation: &Arc<Cancellation>) -> Law {
+        let (start, cancellation) = (Arc::new(self.start), Arc::clone(cancellation));
         let law = Custom::new(self.name, move |setup| PythonController {
             start: Arc::clone(&start),
             setup: setup.clone(),
             decide: None,
-            brake: Arc::clone(&brake),
+            cancellation: Arc::clone(&cancellation),
         });
         Law::Custom(if self.sets_limit { law.setting_limit() } else { law })
     }
@@ -71,7 +71,7 @@ struct PythonController {
     setup: Setup,
     /// Made at the first sample, where a failure can be reported.
     decide: Option<Py<PyAny>>,
-    brake: Arc<Brake>,
+    cancellation: Arc<Cancellation>,
 }
 
 impl PythonController {
@@ -90,14 +90,14 @@ impl PythonController {
 
 impl Controller for PythonController {
     fn decide(&mut self, observation: &Observation, _: &mut Journal) -> Result<Action, ControlError> {
-        // Nobody reads this: the caller gets the exception that pulled the brake.
+        // Nobody reads this: the caller gets the exception that cancelled the study.
         let stopped = || ControlError::new("it was stopped");
-        if self.brake.is_interrupted() {
+        if self.cancellation.is_interrupted() {
             return Err(stopped());
         }
         let answer = Python::try_attach(|py| self.consult(py, observation)).ok_or_else(stopped)?;
         answer.map_err(|exception| {
-            self.brake.pull(exception);
+            self.cancellation.cancel(exception);
             stopped()
         })
     }

@@ -6,11 +6,11 @@ use pyo3::prelude::*;
 use sim_scenarios::study::{self, CompareOptions, IdentifyOptions, Resource, SizeOptions};
 use sim_scenarios::{Result, parse_share};
 
+use crate::cancellation::cancellable;
 use crate::control::PythonLaw;
 use crate::outcome::Outcome;
 use crate::source::Source;
-use crate::studies::{Effort, Grid, choice};
-use crate::watch::watch;
+use crate::studies::{Grid, RunArguments, choice};
 
 #[pyfunction]
 pub(crate) fn compare(
@@ -18,22 +18,22 @@ pub(crate) fn compare(
     sources: Vec<Source>,
     grid: Grid,
     laws: Vec<PythonLaw>,
-    effort: Effort,
+    simulation: RunArguments,
 ) -> PyResult<Outcome> {
-    watch(py, effort.threads, move |brake| {
-        let laws: Vec<_> = laws.into_iter().map(|law| law.into_law(brake)).collect();
+    cancellable(py, simulation.threads, move |cancellation| {
+        let laws: Vec<_> = laws.into_iter().map(|law| law.into_law(cancellation)).collect();
         // The first scenario is also the controllers', so it needs no law of its own.
         let load = |(place, source): (usize, &Source)| source.load_as_written(place == 0 && !laws.is_empty());
         let scenarios = sources.iter().enumerate().map(load).collect::<Result<Vec<_>>>()?;
         let variants = study::variants(&Source::names(&sources), &scenarios, &grid.points()?, &laws)?;
         let mut options = CompareOptions::default();
-        (options.precision, options.pictures) = (effort.precision()?, effort.plots);
-        Ok(Outcome::of(&study::compare(&variants, &options, &**brake)?, effort.plots))
+        (options.precision, options.pictures) = (simulation.precision()?, simulation.plots);
+        Ok(Outcome::of(&study::compare(&variants, &options, &**cancellation)?, simulation.plots))
     })
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Need {
+pub(crate) struct SizeArguments {
     threads: usize,
     targets: Vec<String>,
     find: String,
@@ -42,19 +42,19 @@ pub(crate) struct Need {
 }
 
 #[pyfunction]
-pub(crate) fn size(py: Python<'_>, source: Source, need: Need, plots: bool) -> PyResult<Outcome> {
-    watch(py, need.threads, move |brake| {
+pub(crate) fn size(py: Python<'_>, source: Source, arguments: SizeArguments, plots: bool) -> PyResult<Outcome> {
+    cancellable(py, arguments.threads, move |cancellation| {
         let mut options = SizeOptions::default();
-        options.targets = need.targets.iter().map(|target| target.parse()).collect::<Result<_>>()?;
-        options.resource = choice("resource", &need.find, Resource::NAMED)?;
-        options.max = need.max.unwrap_or(options.max);
-        options.max_replications = need.max_replications.unwrap_or(options.max_replications);
-        Ok(Outcome::of(&study::size(&source.load(brake)?, &options, &**brake)?, plots))
+        options.targets = arguments.targets.iter().map(|target| target.parse()).collect::<Result<_>>()?;
+        options.resource = choice("resource", &arguments.find, Resource::NAMED)?;
+        options.max = arguments.max.unwrap_or(options.max);
+        options.max_replications = arguments.max_replications.unwrap_or(options.max_replications);
+        Ok(Outcome::of(&study::size(&source.load(cancellation)?, &options, &**cancellation)?, plots))
     })
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Fitting {
+pub(crate) struct IdentifyArguments {
     threads: usize,
     order: usize,
     phase_margin: f64,
@@ -64,13 +64,18 @@ pub(crate) struct Fitting {
 }
 
 #[pyfunction]
-pub(crate) fn identify(py: Python<'_>, sources: Vec<Source>, fitting: Fitting, plots: bool) -> PyResult<Outcome> {
-    watch(py, fitting.threads, move |brake| {
+pub(crate) fn identify(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    arguments: IdentifyArguments,
+    plots: bool,
+) -> PyResult<Outcome> {
+    cancellable(py, arguments.threads, move |cancellation| {
         let (mut options, names) = (IdentifyOptions::default(), Source::names(&sources));
-        (options.order, options.phase_margin) = (fitting.order, fitting.phase_margin);
-        (options.noise, options.adopt, options.out) = (parse_share(&fitting.noise)?, fitting.adopt, fitting.out);
+        (options.order, options.phase_margin) = (arguments.order, arguments.phase_margin);
+        (options.noise, options.adopt, options.out) = (parse_share(&arguments.noise)?, arguments.adopt, arguments.out);
         let identified = match options.scenario_among(&names, sources.iter().any(Source::is_changed))? {
-            Some(_) => study::identify(&sources[0].load_as_written(false)?, &options, &**brake)?,
+            Some(_) => study::identify(&sources[0].load_as_written(false)?, &options, &**cancellation)?,
             None => study::identify_from_csv(&names, &options)?,
         };
         Ok(Outcome::of(&identified, plots))
@@ -79,5 +84,7 @@ pub(crate) fn identify(py: Python<'_>, sources: Vec<Source>, fitting: Fitting, p
 
 #[pyfunction]
 pub(crate) fn export(py: Python<'_>, source: Source, out: Option<PathBuf>) -> PyResult<Outcome> {
-    watch(py, 1, move |brake| Ok(Outcome::plain(&study::export(&source.load(brake)?, out.as_deref())?)))
+    cancellable(py, 1, move |cancellation| {
+        Ok(Outcome::plain(&study::export(&source.load(cancellation)?, out.as_deref())?))
+    })
 }

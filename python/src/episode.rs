@@ -8,9 +8,9 @@ use sim_mapreduce::cluster::{Simulation, Totals};
 use sim_mapreduce::control::{Action, ControlError, Controller, Custom, Journal, Law, Observation};
 use sim_mapreduce::model::{Model, Until};
 
+use crate::cancellation::{InputError, RunError, cancellable, exception};
 use crate::control::{Reading, reading, setup_fields};
 use crate::source::Source;
-use crate::watch::{InputError, RunError, exception, watch};
 
 /// Takes the place of the scenario's law, since the orders come from outside.
 struct Hold;
@@ -70,7 +70,7 @@ impl Episodes {
     #[new]
     fn new(py: Python<'_>, source: Source) -> PyResult<Self> {
         let law = Law::Custom(Custom::new("the environment", |_| Hold));
-        let scenario = watch(py, 1, move |_| source.load_under(law))?;
+        let scenario = cancellable(py, 1, move |_| source.load_under(law))?;
         Ok(Self { model: scenario.model().clone(), warnings: scenario.warnings().to_vec(), current: Mutex::default() })
     }
 

@@ -6,10 +6,10 @@ use pyo3::prelude::*;
 use sim_scenarios::study::{self, ImportOptions, ReplayOptions};
 use sim_scenarios::{ApplicationKind, Result};
 
+use crate::cancellation::cancellable;
 use crate::outcome::Outcome;
 use crate::source::settings;
 use crate::studies::choice;
-use crate::watch::watch;
 
 #[derive(FromPyObject)]
 pub(crate) struct Logs {
@@ -26,16 +26,16 @@ impl Logs {
 
 #[pyfunction]
 pub(crate) fn replay(py: Python<'_>, logs: Logs, train: Vec<PathBuf>, plots: bool) -> PyResult<Outcome> {
-    watch(py, 0, move |brake| {
+    cancellable(py, 0, move |cancellation| {
         let mut options = ReplayOptions::default();
         (options.kind, options.settings, options.files) = (logs.kind()?, settings(&logs.settings), logs.files);
         (options.train, options.pictures) = (train, plots);
-        Ok(Outcome::of(&study::replay(&options, &**brake)?, plots))
+        Ok(Outcome::of(&study::replay(&options, &**cancellation)?, plots))
     })
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Importing {
+pub(crate) struct ImportArguments {
     out: Option<PathBuf>,
     fit: bool,
     outages: bool,
@@ -49,14 +49,16 @@ pub(crate) struct Importing {
 }
 
 #[pyfunction]
-pub(crate) fn import_(py: Python<'_>, logs: Logs, how: Importing, plots: bool) -> PyResult<Outcome> {
-    watch(py, 0, move |brake| {
+pub(crate) fn import_(py: Python<'_>, logs: Logs, arguments: ImportArguments, plots: bool) -> PyResult<Outcome> {
+    cancellable(py, 0, move |cancellation| {
         let mut options = ImportOptions::default();
         (options.kind, options.settings, options.files) = (logs.kind()?, settings(&logs.settings), logs.files);
-        (options.out, options.fit, options.outages, options.nodes) = (how.out, how.fit, how.outages, how.nodes);
+        (options.out, options.fit, options.outages, options.nodes) =
+            (arguments.out, arguments.fit, arguments.outages, arguments.nodes);
         let columns = &mut options.columns;
-        (columns.node, columns.start, columns.end) = (how.node_column, how.start_column, how.end_column);
-        (columns.time_format, columns.zone, columns.only) = (how.time_format, how.zone, how.only);
-        Ok(Outcome::of(&study::import(&options, &**brake)?, plots))
+        (columns.node, columns.start, columns.end) =
+            (arguments.node_column, arguments.start_column, arguments.end_column);
+        (columns.time_format, columns.zone, columns.only) = (arguments.time_format, arguments.zone, arguments.only);
+        Ok(Outcome::of(&study::import(&options, &**cancellation)?, plots))
     })
 }

@@ -1,5 +1,6 @@
 //! `mrsim._native`: the library calls behind the Python package. `mrsim/_native.pyi` has their types.
 
+mod cancellation;
 mod control;
 mod decisions;
 mod episode;
@@ -8,7 +9,6 @@ mod live;
 mod outcome;
 mod source;
 mod studies;
-mod watch;
 
 use pyo3::prelude::*;
 
@@ -19,6 +19,7 @@ mod _native {
     use pyo3::prelude::*;
     use sim_scenarios::{Example, Setting};
 
+    use super::cancellation::exception;
     #[pymodule_export]
     use super::decisions::{compare, export, identify, size};
     #[pymodule_export]
@@ -31,7 +32,6 @@ mod _native {
     use super::source::text;
     #[pymodule_export]
     use super::studies::{count_points, merge, run, solve, sweep, sweep_shard, tune, validate};
-    use super::watch::exception;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

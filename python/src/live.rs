@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use pyo3::prelude::*;
 use sim_scenarios::study::Live;
 
+use crate::cancellation::{cancellable, exception};
 use crate::source::Source;
-use crate::watch::{exception, watch};
 
 #[pyclass(module = "mrsim._native", frozen)]
 pub(crate) struct LiveLaw(Mutex<Live>);
@@ -16,7 +16,8 @@ pub(crate) struct LiveLaw(Mutex<Live>);
 impl LiveLaw {
     #[new]
     fn new(py: Python<'_>, source: Source, checkpoint: Option<PathBuf>) -> PyResult<Self> {
-        let live = watch(py, 1, move |brake| Live::new(&source.load(brake)?, checkpoint.as_deref()))?;
+        let live =
+            cancellable(py, 1, move |cancellation| Live::new(&source.load(cancellation)?, checkpoint.as_deref()))?;
         Ok(Self(Mutex::new(live)))
     }
 

@@ -9,11 +9,11 @@ use sim_scenarios::study;
 pub(crate) struct Outcome {
     json: String,
     table: String,
-    page: Option<Drawn>,
+    page: Option<RenderedPage>,
 }
 
 #[derive(IntoPyObject)]
-struct Drawn {
+struct RenderedPage {
     title: String,
     answer: Vec<String>,
     /// Each figure's name, caption and SVG.
@@ -23,7 +23,7 @@ struct Drawn {
 
 impl Outcome {
     pub(crate) fn of(outcome: &impl Report, plots: bool) -> Self {
-        Self { page: plots.then(|| Drawn::of(&outcome.page())), ..Self::plain(outcome) }
+        Self { page: plots.then(|| RenderedPage::of(&outcome.page())), ..Self::plain(outcome) }
     }
 
     pub(crate) fn plain(outcome: &impl study::Outcome) -> Self {
@@ -32,7 +32,7 @@ impl Outcome {
     }
 }
 
-impl Drawn {
+impl RenderedPage {
     fn of(page: &Page) -> Self {
         let (title, answer, captions) = page.words();
         let figures = page.figures().zip(captions).map(|((name, svg), caption)| (name.into(), caption.into(), svg));

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use sim_mapreduce::control::Law;
 use sim_scenarios::{Result, Scenario, Setting};
 
+use crate::cancellation::{Cancellation, cancellable};
 use crate::control::PythonLaw;
-use crate::watch::{Brake, watch};
 
 /// `mrsim._scenario.Source`.
 #[derive(FromPyObject)]
@@ -26,9 +26,9 @@ pub(crate) fn settings(pairs: &[(String, String)]) -> Vec<Setting> {
 
 impl Source {
     /// The scenario, under its controller if it has one.
-    pub(crate) fn load(mut self, brake: &Arc<Brake>) -> Result<Scenario> {
+    pub(crate) fn load(mut self, cancellation: &Arc<Cancellation>) -> Result<Scenario> {
         match self.law.take() {
-            Some(law) => self.load_under(law.into_law(brake)),
+            Some(law) => self.load_under(law.into_law(cancellation)),
             None => self.load_as_written(false),
         }
     }
@@ -66,5 +66,5 @@ impl Source {
 /// The scenario's text, with its settings written in.
 #[pyfunction]
 pub(crate) fn text(py: Python<'_>, source: Source) -> PyResult<String> {
-    watch(py, 1, |brake| Ok(source.load(brake)?.text().to_owned()))
+    cancellable(py, 1, |cancellation| Ok(source.load(cancellation)?.text().to_owned()))
 }

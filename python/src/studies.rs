@@ -9,9 +9,9 @@ use sim_mapreduce::theory::{Horizon, Start};
 use sim_scenarios::study::{self, Axis, Mode, Plan, RunOptions, Shard, SweepOptions, Target, TuneOptions};
 use sim_scenarios::{Error, Result, Scenario, Setting, parse_share, parse_time};
 
+use crate::cancellation::{TaskCancellation, cancellable, exception};
 use crate::outcome::Outcome;
 use crate::source::{Source, settings};
-use crate::watch::{TaskBrake, exception, watch};
 
 /// A target's parser suggests the nearest name.
 fn metric(name: &str) -> Result<Metric> {
@@ -29,7 +29,7 @@ pub(crate) fn choice<T: Copy, const N: usize>(what: &str, name: &str, choices: [
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Effort {
+pub(crate) struct RunArguments {
     pub(crate) threads: usize,
     precision: Option<String>,
     precision_of: String,
@@ -38,7 +38,7 @@ pub(crate) struct Effort {
     rare: Option<String>,
 }
 
-impl Effort {
+impl RunArguments {
     pub(crate) fn precision(&self) -> Result<Option<Precision>> {
         let share = self.precision.as_deref().map(parse_share).transpose()?;
         let rare = self.rare.as_deref().map(metric).transpose()?;
@@ -67,18 +67,18 @@ pub(crate) struct Recording {
 }
 
 #[pyfunction]
-pub(crate) fn run(py: Python<'_>, source: Source, effort: Effort, recording: Recording) -> PyResult<Outcome> {
-    watch(py, effort.threads, move |brake| {
-        let mut options = effort.run_options()?;
+pub(crate) fn run(py: Python<'_>, source: Source, simulation: RunArguments, recording: Recording) -> PyResult<Outcome> {
+    cancellable(py, simulation.threads, move |cancellation| {
+        let mut options = simulation.run_options()?;
         (options.jobs_csv, options.series_csv) = (recording.jobs_csv, recording.series_csv);
         options.series_step = recording.series_step.as_deref().map(parse_time).transpose()?;
         options.states_csv = recording.states_csv;
-        Ok(Outcome::of(&study::run(&source.load(brake)?, &options, &**brake)?, effort.plots))
+        Ok(Outcome::of(&study::run(&source.load(cancellation)?, &options, &**cancellation)?, simulation.plots))
     })
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Wanted {
+pub(crate) struct SolveArguments {
     sensitivities: bool,
     over: Option<String>,
     counts: [u32; 4],
@@ -87,14 +87,14 @@ pub(crate) struct Wanted {
 }
 
 #[pyfunction]
-pub(crate) fn solve(py: Python<'_>, source: Source, wanted: Wanted, plots: bool) -> PyResult<Outcome> {
-    watch(py, 1, move |brake| {
-        let (mut options, [steps, jobs, down, min_nodes]) = (study::SolveOptions::default(), wanted.counts);
-        let until = wanted.over.as_deref().map(parse_time).transpose()?;
+pub(crate) fn solve(py: Python<'_>, source: Source, arguments: SolveArguments, plots: bool) -> PyResult<Outcome> {
+    cancellable(py, 1, move |cancellation| {
+        let (mut options, [steps, jobs, down, min_nodes]) = (study::SolveOptions::default(), arguments.counts);
+        let until = arguments.over.as_deref().map(parse_time).transpose()?;
         options.horizon = until.map(|until| Horizon { until, steps, start: Start { jobs, down }, min_nodes });
-        (options.exports, options.states_csv) = (wanted.exports, wanted.states_csv);
-        options.sensitivities = wanted.sensitivities;
-        Ok(Outcome::of(&study::solve_with(&source.load(brake)?, &options, &**brake)?, plots))
+        (options.exports, options.states_csv) = (arguments.exports, arguments.states_csv);
+        options.sensitivities = arguments.sensitivities;
+        Ok(Outcome::of(&study::solve_with(&source.load(cancellation)?, &options, &**cancellation)?, plots))
     })
 }
 
@@ -103,22 +103,23 @@ pub(crate) fn solve(py: Python<'_>, source: Source, wanted: Wanted, plots: bool)
 pub(crate) fn validate(
     py: Python<'_>,
     source: Source,
-    effort: Effort,
+    simulation: RunArguments,
     tolerance: String,
     predictions: Option<PathBuf>,
     is_table: bool,
 ) -> PyResult<Outcome> {
-    watch(py, effort.threads, move |brake| {
-        let (mut scenario, mut options) = (source.load(brake)?, effort.sweep_options(Mode::Both, &tolerance)?);
+    cancellable(py, simulation.threads, move |cancellation| {
+        let (mut scenario, mut options) =
+            (source.load(cancellation)?, simulation.sweep_options(Mode::Both, &tolerance)?);
         let read = |path: PathBuf| study::read_predictions(&path, &mut scenario);
         let plans = predictions.map_or(Ok(vec![Plan::default()]), read)?;
         if let ([plan], false) = (&plans[..], is_table) {
-            let (scenario, single) = (scenario.with(&plan.settings)?, effort.run_options()?);
-            let validation = study::validate(&scenario, &plan.own, options.tolerance, &single, &**brake)?;
-            return Ok(Outcome::of(&validation, effort.plots));
+            let (scenario, single) = (scenario.with(&plan.settings)?, simulation.run_options()?);
+            let validation = study::validate(&scenario, &plan.own, options.tolerance, &single, &**cancellation)?;
+            return Ok(Outcome::of(&validation, simulation.plots));
         }
         options.validate(&plans);
-        Ok(Outcome::of(&study::sweep(&scenario, &plans, &options, &**brake)?, effort.plots))
+        Ok(Outcome::of(&study::sweep(&scenario, &plans, &options, &**cancellation)?, simulation.plots))
     })
 }
 
@@ -150,7 +151,7 @@ impl Grid {
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Design {
+pub(crate) struct SweepArguments {
     grid: Grid,
     mode: String,
     metrics: Vec<String>,
@@ -158,15 +159,15 @@ pub(crate) struct Design {
     checkpoint: Option<PathBuf>,
 }
 
-impl Design {
+impl SweepArguments {
     fn plans(&self) -> Result<Vec<Plan>> {
         Ok(self.grid.points()?.into_iter().map(Plan::from).collect())
     }
 
-    fn options(&self, effort: &Effort) -> Result<SweepOptions> {
+    fn options(&self, simulation: &RunArguments) -> Result<SweepOptions> {
         let modes = [("simulate", Mode::Simulate), ("solve", Mode::Solve), ("both", Mode::Both)];
         let mode = choice("mode", &self.mode, modes)?;
-        let mut options = effort.sweep_options(mode, &self.tolerance)?;
+        let mut options = simulation.sweep_options(mode, &self.tolerance)?;
         options.shown = self.metrics.iter().map(|name| metric(name)).collect::<Result<_>>()?;
         options.checkpoint.clone_from(&self.checkpoint);
         Ok(options)
@@ -175,15 +176,25 @@ impl Design {
 
 /// Also checks the options, so that no worker has to.
 #[pyfunction]
-pub(crate) fn count_points(effort: Effort, design: Design) -> PyResult<usize> {
-    design.options(&effort).and_then(|_| design.plans()).map(|plans| plans.len()).map_err(exception)
+pub(crate) fn count_points(simulation: RunArguments, arguments: SweepArguments) -> PyResult<usize> {
+    arguments.options(&simulation).and_then(|_| arguments.plans()).map(|plans| plans.len()).map_err(exception)
 }
 
 #[pyfunction]
-pub(crate) fn sweep(py: Python<'_>, source: Source, effort: Effort, design: Design) -> PyResult<Outcome> {
-    watch(py, effort.threads, move |brake| {
-        let sweep = study::sweep(&source.load(brake)?, &design.plans()?, &design.options(&effort)?, &**brake)?;
-        Ok(Outcome::of(&sweep, effort.plots))
+pub(crate) fn sweep(
+    py: Python<'_>,
+    source: Source,
+    simulation: RunArguments,
+    arguments: SweepArguments,
+) -> PyResult<Outcome> {
+    cancellable(py, simulation.threads, move |cancellation| {
+        let sweep = study::sweep(
+            &source.load(cancellation)?,
+            &arguments.plans()?,
+            &arguments.options(&simulation)?,
+            &**cancellation,
+        )?;
+        Ok(Outcome::of(&sweep, simulation.plots))
     })
 }
 
@@ -191,27 +202,28 @@ pub(crate) fn sweep(py: Python<'_>, source: Source, effort: Effort, design: Desi
 pub(crate) fn sweep_shard(
     py: Python<'_>,
     source: Source,
-    effort: Effort,
-    design: Design,
+    simulation: RunArguments,
+    arguments: SweepArguments,
     number: u32,
     count: u32,
     stop: PathBuf,
 ) -> PyResult<String> {
-    watch(py, effort.threads, move |brake| {
-        let (scenario, shard) = (source.load(brake)?, Shard::new(number, count)?);
-        let brake = TaskBrake { own: brake, stop: &stop };
-        Ok(study::sweep_shard(&scenario, &design.plans()?, &design.options(&effort)?, shard, &brake)?.json())
+    cancellable(py, simulation.threads, move |cancellation| {
+        let (scenario, shard) = (source.load(cancellation)?, Shard::new(number, count)?);
+        let cancellation = TaskCancellation { own: cancellation, stop: &stop };
+        Ok(study::sweep_shard(&scenario, &arguments.plans()?, &arguments.options(&simulation)?, shard, &cancellation)?
+            .json())
     })
 }
 
 /// Each part has a name for messages, and its text.
 #[pyfunction]
 pub(crate) fn merge(py: Python<'_>, parts: Vec<(String, String)>, plots: bool) -> PyResult<Outcome> {
-    watch(py, 1, move |_| Ok(Outcome::of(&study::merge(parts)?, plots)))
+    cancellable(py, 1, move |_| Ok(Outcome::of(&study::merge(parts)?, plots)))
 }
 
 #[derive(FromPyObject)]
-pub(crate) struct Search {
+pub(crate) struct TuneArguments {
     threads: usize,
     fields: Vec<String>,
     cost: Option<String>,
@@ -225,18 +237,24 @@ pub(crate) struct Search {
 }
 
 #[pyfunction]
-pub(crate) fn tune(py: Python<'_>, sources: Vec<Source>, held_out: Vec<Source>, search: Search) -> PyResult<Outcome> {
-    watch(py, search.threads, move |brake| {
-        let load =
-            |all: Vec<Source>| all.into_iter().map(|source| source.load(brake)).collect::<Result<Vec<Scenario>>>();
+pub(crate) fn tune(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    held_out: Vec<Source>,
+    arguments: TuneArguments,
+) -> PyResult<Outcome> {
+    cancellable(py, arguments.threads, move |cancellation| {
+        let load = |all: Vec<Source>| {
+            all.into_iter().map(|source| source.load(cancellation)).collect::<Result<Vec<Scenario>>>()
+        };
         let (scenarios, mut options) = (load(sources)?, TuneOptions::default());
-        (options.held_out, options.cost) = (load(held_out)?, search.cost.as_deref().map(metric).transpose()?);
-        options.fields = search.fields.iter().map(|field| field.parse()).collect::<Result<_>>()?;
-        options.targets = search.targets.iter().map(|target| target.parse()).collect::<Result<_>>()?;
-        options.budget = search.budget.unwrap_or(options.budget);
-        options.replications = search.replications.unwrap_or(options.replications);
-        options.final_replications = search.final_replications.unwrap_or(options.final_replications);
-        (options.out, options.export, options.checkpoint) = (search.out, search.export, search.checkpoint);
-        Ok(Outcome::of(&study::tune(&scenarios, &options, &**brake)?, true))
+        (options.held_out, options.cost) = (load(held_out)?, arguments.cost.as_deref().map(metric).transpose()?);
+        options.fields = arguments.fields.iter().map(|field| field.parse()).collect::<Result<_>>()?;
+        options.targets = arguments.targets.iter().map(|target| target.parse()).collect::<Result<_>>()?;
+        options.budget = arguments.budget.unwrap_or(options.budget);
+        options.replications = arguments.replications.unwrap_or(options.replications);
+        options.final_replications = arguments.final_replications.unwrap_or(options.final_replications);
+        (options.out, options.export, options.checkpoint) = (arguments.out, arguments.export, arguments.checkpoint);
+        Ok(Outcome::of(&study::tune(&scenarios, &options, &**cancellation)?, true))
     })
 }

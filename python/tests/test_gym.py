@@ -31,7 +31,7 @@ def test_it_passes_gymnasium_s_checks(scenario):
 
 def test_an_episode_worked_by_hand():
     environment = ClusterEnv(ONE_JOB, slo_penalty=10)
-    (first, info), *steps = episode(environment, lambda _: 2)
+    (first, info), *steps = episode(environment, lambda _: 2, seed=1)
     seen = dict(zip(FEATURES, first.tolist(), strict=True))
     assert info == {"time": 30} and seen.pop("arrival_rate") == pytest.approx(1 / 30)
     assert seen == dict.fromkeys(["availability", "jobs", "cpu_utilization", "nodes", "nodes_up"], 1) | {
@@ -104,11 +104,11 @@ def test_misuse_is_named():
     with pytest.raises(mrsim.InputError, match="no `slo`"):
         ClusterEnv("mm1", set={"control.max_nodes": 2})
     with pytest.raises(mrsim.InputError, match="over by its first sample"):
-        ClusterEnv(ONE_JOB, set={"sensors.period": 200}).reset()
+        ClusterEnv(ONE_JOB, set={"sensors.period": 200}).reset(seed=1)
     environment = ClusterEnv(ONE_JOB)
     with pytest.raises(mrsim.RunError, match="reset"):
         environment.step(1)
-    environment.reset()
+    environment.reset(seed=1)
     with pytest.raises(mrsim.InputError, match="from 0 to 4"):
         environment.step(5)
     assert environment.step(0)[0][FEATURES.index("nodes")] == 1

@@ -23,7 +23,7 @@ const TICK: Duration = Duration::from_millis(2);
 const LONGEST_TICK: Duration = Duration::from_millis(20);
 
 /// Why no line came.
-pub(super) enum Silence {
+pub(super) enum ReadFailure {
     Exited(Option<ExitStatus>),
     ClosedOutput,
     TimedOut,
@@ -52,7 +52,7 @@ impl Process {
     }
 
     /// Sends one line, and waits for one that is not blank.
-    pub(super) fn ask(&self, question: String, timeout: Duration) -> Result<String, Silence> {
+    pub(super) fn ask(&self, question: String, timeout: Duration) -> Result<String, ReadFailure> {
         // If the thread is gone, so is its end of `answers`.
         _ = self.questions.as_ref().map(|questions| questions.send(question + "\n"));
         let mut left = timeout;
@@ -61,7 +61,7 @@ impl Process {
             match self.answers.recv_timeout(TICK) {
                 Ok(line) => {
                     let text = String::from_utf8_lossy(&line).trim().to_owned();
-                    return if line.len() > MAX_LINE { Err(Silence::Flooded(text)) } else { Ok(text) };
+                    return if line.len() > MAX_LINE { Err(ReadFailure::Flooded(text)) } else { Ok(text) };
                 }
                 Err(RecvTimeoutError::Disconnected) => break true,
                 Err(RecvTimeoutError::Timeout) if left.is_zero() => break false,
@@ -72,9 +72,9 @@ impl Process {
             left = left.saturating_sub(tick.elapsed().min(LONGEST_TICK));
         };
         Err(match is_closed {
-            true if !soon(|| self.group.has_ended()) => Silence::ClosedOutput,
-            false if !self.group.has_ended() => Silence::TimedOut,
-            _ => Silence::Exited(self.group.kill()),
+            true if !soon(|| self.group.has_ended()) => ReadFailure::ClosedOutput,
+            false if !self.group.has_ended() => ReadFailure::TimedOut,
+            _ => ReadFailure::Exited(self.group.kill()),
         })
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Answer {
 
 /// What an agent did wrong, as words that follow its name, and what to try.
 #[derive(Debug)]
-pub(super) struct Fault {
+pub(super) struct Violation {
     pub(super) what: String,
     pub(super) help: &'static str,
 }
@@ -45,11 +45,11 @@ fn line(question: &Question<'_>) -> String {
     serde_json::to_string(question).expect("the keys are text")
 }
 
-pub(super) fn read_greeting(line: &str) -> Result<(), Fault> {
+pub(super) fn read_greeting(line: &str) -> Result<(), Violation> {
     let help = r#"answer the `start` message with {"protocol": 1}"#;
     match Reply::parse(line, &["protocol"], help)?.get("protocol").and_then(whole) {
         Some(version) if version == u64::from(VERSION) => Ok(()),
-        Some(version) => Err(Fault {
+        Some(version) => Err(Violation {
             what: format!("speaks protocol {version}, but this mrsim speaks only {VERSION}"),
             help: "change the agent, or install the mrsim that it was written for",
         }),
@@ -57,7 +57,7 @@ pub(super) fn read_greeting(line: &str) -> Result<(), Fault> {
     }
 }
 
-pub(super) fn read_answer(line: &str, sample: u64, may_set_limit: bool) -> Result<Answer, Fault> {
+pub(super) fn read_answer(line: &str, sample: u64, may_set_limit: bool) -> Result<Answer, Violation> {
     let help = r#"answer each sample once, with its number, as in {"sample": 1, "nodes": 20}"#;
     let reply = Reply::parse(line, &["sample", "nodes", "max_jobs", "marks", "warning"], help)?;
     // Without the number, one line too many would delay every later action unnoticed.
@@ -85,7 +85,7 @@ struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    fn parse(line: &'a str, keys: &[&str], help: &'static str) -> Result<Self, Fault> {
+    fn parse(line: &'a str, keys: &[&str], help: &'static str) -> Result<Self, Violation> {
         let fields: Map<_, _> = serde_json::from_str(line).map_err(|_| {
             let help = "write one JSON object a line, with no NaN, on stdout, and all else on stderr";
             nonsense(line, "that is not a JSON object", help)
@@ -113,7 +113,7 @@ impl<'a> Reply<'a> {
         wanted: &str,
         help: &'static str,
         read: impl Fn(&Value) -> Option<T>,
-    ) -> Result<Option<T>, Fault> {
+    ) -> Result<Option<T>, Violation> {
         let refusal = || nonsense(self.line, &format!("`{key}` should be {wanted}"), help);
         self.get(key).map(|value| read(value).ok_or_else(refusal)).transpose()
     }
@@ -138,8 +138,8 @@ fn marks(value: &Value) -> Option<Vec<String>> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(name).collect()
 }
 
-fn nonsense(line: &str, reason: &str, help: &'static str) -> Fault {
-    Fault { what: format!("said {}, but {reason}", quoted(line)), help }
+fn nonsense(line: &str, reason: &str, help: &'static str) -> Violation {
+    Violation { what: format!("said {}, but {reason}", quoted(line)), help }
 }
 
 /// The start of an agent's text, fit for a terminal.
@@ -158,7 +158,7 @@ mod tests {
 
     use super::*;
 
-    fn answer(fields: &str) -> Result<Answer, Fault> {
+    fn answer(fields: &str) -> Result<Answer, Violation> {
         read_answer(&format!(r#"{{"sample": 7.0, {fields}}}"#), 7, true)
     }
 

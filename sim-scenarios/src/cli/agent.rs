@@ -6,13 +6,13 @@ use std::time::Duration;
 use clap::Args;
 use sim_mapreduce::control::Law;
 
-use super::arguments::{Changes, GivenScenario, by};
+use super::arguments::{GivenScenario, SettingFlags, by};
 use crate::{Agent, Error, Result, Scenario, parse_time};
 
 const LAW: &str = "control.law";
 
 #[derive(Args)]
-pub(super) struct Steering {
+pub(super) struct AgentFlags {
     /// A program that controls the cluster over JSON lines, in place of the scenario's law; `compare` runs both,
     /// and takes several
     #[arg(long, value_name = "COMMAND", value_parser = by(str::parse::<Agent>))]
@@ -32,7 +32,7 @@ fn parse_timeout(text: &str) -> Result<Duration> {
     }
 }
 
-impl Steering {
+impl AgentFlags {
     pub(super) fn laws(&self) -> impl Iterator<Item = Law> {
         self.agent.iter().cloned().map(|mut agent| {
             agent.timeout = self.agent_timeout.unwrap_or(agent.timeout);
@@ -46,7 +46,7 @@ impl Steering {
         self.load_with(&source.scenario, &source.changes)
     }
 
-    pub(super) fn load_with(&self, scenario: &Path, changes: &Changes) -> Result<Scenario> {
+    pub(super) fn load_with(&self, scenario: &Path, changes: &SettingFlags) -> Result<Scenario> {
         if self.agent.len() > 1 {
             return Err(Error::input("a cluster can have only one agent").help("use `mrsim compare` to run several"));
         }
@@ -62,7 +62,7 @@ impl Steering {
     }
 
     /// The scenarios of a comparison, under their own laws. The agent's, which is the first, needs none.
-    pub(super) fn load_rivals(&self, sources: &[PathBuf], changes: &Changes) -> Result<Vec<Scenario>> {
+    pub(super) fn load_rivals(&self, sources: &[PathBuf], changes: &SettingFlags) -> Result<Vec<Scenario>> {
         let load = |(index, source): (usize, &PathBuf)| match (index, self.agent.first()) {
             (0, Some(_)) => Scenario::load_for_law(source, &changes.settings()),
             _ => changes.load(source),

@@ -29,7 +29,7 @@ pub(super) struct GivenScenario {
     /// A scenario file, or the name of a built-in one
     pub(super) scenario: PathBuf,
     #[command(flatten)]
-    pub(super) changes: Changes,
+    pub(super) changes: SettingFlags,
 }
 
 impl GivenScenario {
@@ -39,7 +39,7 @@ impl GivenScenario {
 }
 
 #[derive(Args)]
-pub(super) struct Changes {
+pub(super) struct SettingFlags {
     /// Change a field of the scenario, as in cluster.nodes=8; may be repeated
     #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
     settings: Vec<Setting>,
@@ -51,7 +51,7 @@ pub(super) struct Changes {
     pub(super) replications: Option<u32>,
 }
 
-impl Changes {
+impl SettingFlags {
     pub(super) fn settings(&self) -> Vec<Setting> {
         let seed = self.seed.map(|seed| Setting::new("run.seed", seed));
         let replications = self.replications.map(|count| Setting::new("run.replications", count));
@@ -85,7 +85,7 @@ impl Threads {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("effort").args(["precision", "rare"]).multiple(true))]
-pub(super) struct Simulating {
+pub(super) struct SimulationFlags {
     #[command(flatten)]
     threads: Threads,
     /// Simulate until the interval's half-width is this share of the estimate, as in 1%
@@ -105,7 +105,7 @@ pub(super) struct Simulating {
     max_replications: u32,
 }
 
-impl Simulating {
+impl SimulationFlags {
     pub(super) fn precision(&self) -> Option<Precision> {
         Precision::asked(self.precision_of, self.precision, self.rare, self.max_replications)
     }
@@ -116,7 +116,7 @@ impl Simulating {
 }
 
 #[derive(Args)]
-pub(super) struct Recording {
+pub(super) struct RecordingFlags {
     /// Write a row for each job
     #[arg(long, value_name = "FILE")]
     jobs_csv: Option<PathBuf>,
@@ -131,8 +131,8 @@ pub(super) struct Recording {
     states_csv: Option<PathBuf>,
 }
 
-impl Recording {
-    pub(super) fn options(self, simulating: &Simulating) -> RunOptions {
+impl RecordingFlags {
+    pub(super) fn options(self, simulating: &SimulationFlags) -> RunOptions {
         let mut options = RunOptions::default();
         (options.precision, options.states_csv) = (simulating.precision(), self.states_csv);
         (options.jobs_csv, options.series_csv, options.series_step) =
@@ -142,7 +142,7 @@ impl Recording {
 }
 
 #[derive(Args)]
-pub(super) struct Reporting {
+pub(super) struct ReportFlags {
     /// Write the answer and its figures as one offline page
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -151,7 +151,7 @@ pub(super) struct Reporting {
     figures: Option<PathBuf>,
 }
 
-impl Reporting {
+impl ReportFlags {
     pub(super) fn is_wanted(&self) -> bool {
         self.report.is_some() || self.figures.is_some()
     }

@@ -35,7 +35,7 @@ pub(super) struct Live {
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     #[command(flatten)]
-    measuring: super::measured::Measuring,
+    measuring: super::measured::MeasuredFlags,
 }
 
 impl Live {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
-use super::arguments::{Changes, GivenScenario, Reporting, Threads, by};
+use super::arguments::{GivenScenario, ReportFlags, SettingFlags, Threads, by};
 use super::terminal::Exit;
 use crate::study::{self, IdentifyOptions};
 use crate::{Result, parse_share};
@@ -30,11 +30,11 @@ pub(super) struct Identify {
     #[arg(long)]
     adopt: bool,
     #[command(flatten)]
-    changes: Changes,
+    changes: SettingFlags,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Identify {
@@ -62,7 +62,7 @@ pub(super) struct Linear {
     #[arg(long, value_name = "FILE.ron")]
     plant: Option<PathBuf>,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Linear {

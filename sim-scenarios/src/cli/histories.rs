@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use sim_mapreduce::model::limits;
 
-use super::arguments::{Reporting, by};
+use super::arguments::{ReportFlags, by};
 use super::progress::Bar;
 use super::studies::one_of;
 use super::terminal::Exit;
@@ -67,7 +67,7 @@ pub(super) struct Import {
     #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
     settings: Vec<Setting>,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Import {
@@ -100,7 +100,7 @@ pub(super) struct Replay {
     #[arg(long = "set", value_name = "PATH=VALUE", value_parser = by(str::parse::<Setting>))]
     settings: Vec<Setting>,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Replay {

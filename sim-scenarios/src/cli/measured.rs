@@ -8,7 +8,7 @@ use super::arguments::by;
 use crate::study::{BacktestOptions, FieldRange, MeasuredTable, NamedColumn};
 
 #[derive(Args)]
-pub(super) struct Measuring {
+pub(super) struct MeasuredFlags {
     /// A table of what a real cluster did: a time, and columns such as nodes and response_time
     #[arg(long, value_name = "FILE")]
     measured: Option<PathBuf>,
@@ -18,7 +18,7 @@ pub(super) struct Measuring {
     columns: Vec<NamedColumn>,
 }
 
-impl Measuring {
+impl MeasuredFlags {
     pub(super) fn table(self) -> Option<MeasuredTable> {
         Some(MeasuredTable { path: self.measured?, columns: self.columns })
     }
@@ -41,9 +41,9 @@ const OF_MODELS: [&str; 11] = [
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("backtest").arg("measured").conflicts_with_all(OF_MODELS))]
-pub(super) struct Backtesting {
+pub(super) struct BacktestFlags {
     #[command(flatten)]
-    measuring: Measuring,
+    measuring: MeasuredFlags,
     /// The date or time in --measured at which the scenario starts [default: that of its recorded load]
     #[arg(long, value_name = "DATE", requires = "measured")]
     start: Option<String>,
@@ -56,7 +56,7 @@ pub(super) struct Backtesting {
     fit_until: Option<String>,
 }
 
-impl Backtesting {
+impl BacktestFlags {
     pub(super) fn options(self) -> Option<BacktestOptions> {
         let mut options = BacktestOptions::default();
         (options.measured, options.start) = (self.measuring.table()?, self.start);

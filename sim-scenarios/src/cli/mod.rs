@@ -20,8 +20,8 @@ mod tune;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use agent::Steering;
-use arguments::{Changes, GivenScenario, Threads};
+use agent::AgentFlags;
+use arguments::{GivenScenario, SettingFlags, Threads};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use terminal::{Exit, fail, show};
 
@@ -93,7 +93,7 @@ enum Command {
         #[command(flatten)]
         source: GivenScenario,
         #[command(flatten)]
-        steering: Steering,
+        steering: AgentFlags,
     },
     /// List the built-in scenarios, or print one
     Examples {
@@ -123,7 +123,7 @@ enum Command {
     #[command(mut_arg("tolerance", |tolerance| tolerance.default_value("5%")))]
     Demo {
         #[command(flatten)]
-        changes: Changes,
+        changes: SettingFlags,
         #[command(flatten)]
         validate: studies::Validate,
     },

@@ -2,9 +2,9 @@
 
 use clap::{Args, ValueEnum, value_parser};
 
-use super::agent::Steering;
-use super::arguments::{GivenScenario, Recording, Reporting, Simulating, by};
-use super::shards::Sharding;
+use super::agent::AgentFlags;
+use super::arguments::{GivenScenario, RecordingFlags, ReportFlags, SimulationFlags, by};
+use super::shards::ShardFlags;
 use super::terminal::{Exit, show};
 use crate::study::explain::{ExplainOptions, explain};
 use crate::study::{self, RunOptions};
@@ -16,21 +16,21 @@ pub(super) struct Run {
     #[command(flatten)]
     source: GivenScenario,
     #[command(flatten)]
-    steering: Steering,
+    steering: AgentFlags,
     #[command(flatten)]
-    simulating: Simulating,
+    simulating: SimulationFlags,
     #[command(flatten)]
-    recording: Recording,
+    recording: RecordingFlags,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
     #[command(flatten)]
-    sharding: Sharding,
+    sharding: ShardFlags,
     #[command(flatten)]
-    explaining: Explaining,
+    explaining: ExplainFlags,
 }
 
 #[derive(Args)]
-struct Explaining {
+struct ExplainFlags {
     /// First tell the first replication event by event: all of a small one, the start of a long one
     #[arg(long, value_name = "DETAIL", num_args = 0..=1, require_equals = true, default_missing_value = "tasks")]
     #[arg(ignore_case = true, conflicts_with = "shard")]
@@ -49,7 +49,7 @@ enum Detail {
     Jobs,
 }
 
-impl Explaining {
+impl ExplainFlags {
     fn options(&self) -> Option<ExplainOptions> {
         Some(ExplainOptions {
             tasks: self.explain? == Detail::Tasks,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{Reporting, by};
+use super::arguments::{ReportFlags, by};
 use super::terminal::{Exit, show};
 use crate::error::keeping;
 use crate::output::file::{OutputFile, check_distinct};
@@ -13,7 +13,7 @@ use crate::study::{self, Merged, Outcome, Part, Shard};
 use crate::{Error, Result, Scenario};
 
 #[derive(Args)]
-pub(super) struct Sharding {
+pub(super) struct ShardFlags {
     /// Do only share I of N, counting from 1, and write it as JSON for `mrsim merge`
     #[arg(long, value_name = "I/N", value_parser = by(str::parse::<Shard>))]
     pub(super) shard: Option<Shard>,
@@ -22,13 +22,13 @@ pub(super) struct Sharding {
     out: Option<PathBuf>,
 }
 
-impl Sharding {
+impl ShardFlags {
     /// Does a shard's `work`, which may write `other_outputs`, and writes its part.
     pub(super) fn present(
         &self,
         scenario: &Scenario,
         other_outputs: &[PathBuf],
-        reporting: &Reporting,
+        reporting: &ReportFlags,
         json: bool,
         work: impl FnOnce() -> Result<Part>,
     ) -> Result<Exit> {
@@ -59,7 +59,7 @@ pub(super) struct Merge {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Merge {

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use sim_mapreduce::theory::{Horizon, Start};
 
-use super::arguments::{GivenScenario, Reporting, by};
+use super::arguments::{GivenScenario, ReportFlags, by};
 use super::progress::Bar;
 use super::terminal::Exit;
 use crate::study::{self, SolveOptions};
 use crate::{Result, parse_time};
 
 #[derive(Args)]
-pub(super) struct Following {
+pub(super) struct TransientFlags {
     /// Follow availability and jobs for this long from the start, as in 2h, and find the first outage
     #[arg(long, value_name = "TIME", value_parser = by(parse_time))]
     over: Option<f64>,
@@ -30,7 +30,7 @@ pub(super) struct Following {
     min_nodes: u32,
 }
 
-impl Following {
+impl TransientFlags {
     pub(super) fn horizon(&self) -> Option<Horizon> {
         let start = Start { jobs: self.start_jobs, down: self.start_down };
         self.over.map(|until| Horizon { until, steps: self.steps, start, min_nodes: self.min_nodes })
@@ -51,9 +51,9 @@ pub(super) struct Solve {
     #[arg(long)]
     sensitivities: bool,
     #[command(flatten)]
-    following: Following,
+    following: TransientFlags,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Solve {

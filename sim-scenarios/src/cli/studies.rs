@@ -7,17 +7,19 @@ use clap::{Args, value_parser};
 use sim_mapreduce::Metric;
 use sim_mapreduce::model::limits;
 
-use super::agent::Steering;
-use super::arguments::{Changes, GivenScenario, Recording, Reporting, Simulating, Threads, by, metric};
-use super::measured::Backtesting;
-use super::shards::Sharding;
-use super::solve::Following;
+use super::agent::AgentFlags;
+use super::arguments::{
+    GivenScenario, RecordingFlags, ReportFlags, SettingFlags, SimulationFlags, Threads, by, metric,
+};
+use super::measured::BacktestFlags;
+use super::shards::ShardFlags;
+use super::solve::TransientFlags;
 use super::terminal::Exit;
 use crate::study::{self, Axis, CompareOptions, Mode, Plan, Resource, SizeOptions, SweepOptions, Target};
 use crate::{Error, Result, Scenario, parse_share};
 
 #[derive(Args)]
-pub(super) struct Judging {
+pub(super) struct VerdictFlags {
     /// The relative error within which a prediction agrees
     #[arg(long, value_name = "SHARE", value_parser = by(parse_share), default_value = "2%")]
     tolerance: f64,
@@ -27,30 +29,30 @@ pub(super) struct Judging {
 #[group(skip)]
 pub(super) struct Validate {
     #[command(flatten)]
-    judging: Judging,
+    judging: VerdictFlags,
     /// Judge your own model too: a CSV with a column for each metric and for each path that varies
     #[arg(long, value_name = "FILE")]
     predictions: Option<PathBuf>,
     #[command(flatten)]
-    backtesting: Backtesting,
+    backtesting: BacktestFlags,
     #[command(flatten)]
-    following: Following,
+    following: TransientFlags,
     /// The paths that are simulated to judge --over
     #[arg(long, value_name = "COUNT", default_value_t = 10_000, requires = "over")]
     #[arg(value_parser = value_parser!(u32).range(2..=i64::from(limits::REPLICATIONS)))]
     paths: u32,
     #[command(flatten)]
-    tables: Tables,
+    tables: TableFlags,
     #[command(flatten)]
-    simulating: Simulating,
+    simulating: SimulationFlags,
     #[command(flatten)]
-    recording: Recording,
+    recording: RecordingFlags,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 #[derive(Args)]
-struct Tables {
+struct TableFlags {
     /// Write a tidy table, with a row for each point, source and metric
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
@@ -59,8 +61,8 @@ struct Tables {
     checkpoint: Option<PathBuf>,
 }
 
-impl Tables {
-    fn options(self, judging: &Judging, simulating: &Simulating) -> SweepOptions {
+impl TableFlags {
+    fn options(self, judging: &VerdictFlags, simulating: &SimulationFlags) -> SweepOptions {
         let mut options = SweepOptions::default();
         (options.csv, options.checkpoint) = (self.csv, self.checkpoint);
         (options.tolerance, options.precision) = (judging.tolerance, simulating.precision());
@@ -114,8 +116,8 @@ fn sweep(
     scenario: &Scenario,
     plans: &[Plan],
     options: &SweepOptions,
-    simulating: &Simulating,
-    reporting: &Reporting,
+    simulating: &SimulationFlags,
+    reporting: &ReportFlags,
     json: bool,
 ) -> Result<Exit> {
     let outputs: Vec<_> = options.csv.iter().chain(&options.checkpoint).cloned().collect();
@@ -134,7 +136,7 @@ pub(super) struct Sweep {
     #[arg(long = "vary", value_name = "PATH=VALUES", value_parser = by(str::parse::<Axis>), required = true, help = VARY)]
     axes: Vec<Axis>,
     #[command(flatten)]
-    steering: Steering,
+    steering: AgentFlags,
     /// What to do at each point
     #[arg(long, default_value = "simulate", ignore_case = true)]
     #[arg(value_parser = one_of([("simulate", Mode::Simulate), ("solve", Mode::Solve), ("both", Mode::Both)]))]
@@ -144,15 +146,15 @@ pub(super) struct Sweep {
     #[arg(value_delimiter = ',', hide_possible_values = true, ignore_case = true)]
     metrics: Vec<Metric>,
     #[command(flatten)]
-    tables: Tables,
+    tables: TableFlags,
     #[command(flatten)]
-    judging: Judging,
+    judging: VerdictFlags,
     #[command(flatten)]
-    simulating: Simulating,
+    simulating: SimulationFlags,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
     #[command(flatten)]
-    sharding: Sharding,
+    sharding: ShardFlags,
 }
 
 pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -188,13 +190,13 @@ pub(super) struct Compare {
     #[arg(long = "vary", value_name = "PATH=VALUES", value_parser = by(str::parse::<Axis>), help = VARY)]
     axes: Vec<Axis>,
     #[command(flatten)]
-    changes: Changes,
+    changes: SettingFlags,
     #[command(flatten)]
-    steering: Steering,
+    steering: AgentFlags,
     #[command(flatten)]
-    simulating: Simulating,
+    simulating: SimulationFlags,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Compare {
@@ -230,7 +232,7 @@ pub(super) struct Size {
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 impl Size {

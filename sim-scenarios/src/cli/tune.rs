@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use sim_mapreduce::Metric;
 
-use super::agent::Steering;
-use super::arguments::{Changes, Reporting, Threads, by, metric};
+use super::agent::AgentFlags;
+use super::arguments::{ReportFlags, SettingFlags, Threads, by, metric};
 use super::terminal::Exit;
 use crate::study::{self, FieldRange, Target, TuneOptions};
 use crate::{Error, Result};
@@ -57,13 +57,13 @@ pub(super) struct Tune {
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     #[command(flatten)]
-    changes: Changes,
+    changes: SettingFlags,
     #[command(flatten)]
-    steering: Steering,
+    steering: AgentFlags,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ReportFlags,
 }
 
 fn parse_dates(text: &str) -> Result<(String, String)> {

@@ -6,7 +6,7 @@ mod value;
 use std::fmt::{self, Display};
 
 pub(crate) use table::{Cell, Content, Table};
-pub(crate) use value::{Absence, Source, Value};
+pub(crate) use value::{Absence, Provenance, Value};
 
 use crate::output::printable;
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use comfy_table::{CellAlignment, presets};
 
-use super::Source;
+use super::Provenance;
 use crate::output::printable;
 
 #[derive(Clone, Debug)]
@@ -33,13 +33,13 @@ pub(crate) enum Content {
     /// The name of a part of the row above.
     Part,
     /// A result, written without its unit.
-    Number { unit: &'static str, source: Source },
+    Number { unit: &'static str, source: Provenance },
     /// The unit of the numbers in its row.
     Unit,
 }
 
 impl Cell {
-    pub(crate) fn number(text: String, unit: &'static str, source: Source) -> Self {
+    pub(crate) fn number(text: String, unit: &'static str, source: Provenance) -> Self {
         Self { text, content: Content::Number { unit, source } }
     }
 

@@ -11,7 +11,7 @@ use crate::output::format;
 
 /// What kind of number it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Source {
+pub(crate) enum Provenance {
     Simulated,
     /// From a model whose assumptions all hold, or from a simulation in which no draw can move it.
     Exact,
@@ -23,7 +23,7 @@ pub(crate) enum Source {
     Bound,
 }
 
-impl Source {
+impl Provenance {
     pub(crate) fn of_model(is_exact: bool) -> Self {
         if is_exact { Self::Exact } else { Self::Approximate }
     }
@@ -64,20 +64,20 @@ impl Display for Absence {
 pub(crate) struct Value {
     pub(crate) amount: Result<Marked, Absence>,
     pub(crate) unit: &'static str,
-    pub(crate) source: Source,
+    pub(crate) source: Provenance,
 }
 
 impl Value {
     /// What a simulation found.
     pub(crate) fn estimate(estimate: Option<Marked>, unit: &'static str) -> Self {
         let (amount, source) = match estimate.map(|estimate| (estimate, estimate.claim())) {
-            Some((estimate, Claim::Estimate)) => (Ok(estimate), Source::Simulated),
-            Some((estimate, Claim::Exact)) => (Ok(estimate), Source::Exact),
+            Some((estimate, Claim::Estimate)) => (Ok(estimate), Provenance::Simulated),
+            Some((estimate, Claim::Exact)) => (Ok(estimate), Provenance::Exact),
             Some((estimate, Claim::AtLeast(mean) | Claim::AtMost(mean))) => {
-                (Ok(Marked::new(Estimate { mean, ..*estimate }, true)), Source::Bound)
+                (Ok(Marked::new(Estimate { mean, ..*estimate }, true)), Provenance::Bound)
             }
-            Some(_) => (Err(Absence::Unknown), Source::Simulated),
-            None => (Err(Absence::Undefined), Source::Simulated),
+            Some(_) => (Err(Absence::Unknown), Provenance::Simulated),
+            None => (Err(Absence::Undefined), Provenance::Simulated),
         };
         Self { amount, unit, source }
     }
@@ -90,8 +90,8 @@ impl Value {
     /// An availability whose interval was rounded away is no more exact than its distance from 1, the `loss`.
     pub(crate) fn as_sure_as(self, loss: Option<&Marked>) -> Self {
         match (self.amount, self.source, loss.map(Marked::claim)) {
-            (Ok(amount), Source::Exact, Some(claim)) if claim != Claim::Exact => {
-                Self::plain(amount.mean, self.unit, Source::Simulated)
+            (Ok(amount), Provenance::Exact, Some(claim)) if claim != Claim::Exact => {
+                Self::plain(amount.mean, self.unit, Provenance::Simulated)
             }
             _ => self,
         }
@@ -103,12 +103,12 @@ impl Value {
     }
 
     /// A number without an interval.
-    pub(crate) fn plain(mean: f64, unit: &'static str, source: Source) -> Self {
+    pub(crate) fn plain(mean: f64, unit: &'static str, source: Provenance) -> Self {
         Self { amount: Ok(Estimate { mean, low: None, high: None }.into()), unit, source }
     }
 
     pub(crate) fn theory(value: f64, unit: &'static str, is_exact: bool) -> Self {
-        Self::plain(value, unit, Source::of_model(is_exact))
+        Self::plain(value, unit, Provenance::of_model(is_exact))
     }
 
     /// In a `unit` that is `size` times the present one.
@@ -128,7 +128,7 @@ impl Value {
 
     /// Whether there is a number, and more than a bound.
     pub(crate) fn is_point(&self) -> bool {
-        self.amount.is_ok() && self.source != Source::Bound
+        self.amount.is_ok() && self.source != Provenance::Bound
     }
 
     /// What a figure may draw of it. A bound has its one end in place of the estimate.
@@ -154,7 +154,7 @@ impl Value {
         let [number, interval] = format::estimate(self.amount.ok());
         let interval = match (self.amount, self.source) {
             (Err(Absence::Unknown), _) => "doubtful".to_owned(),
-            (Ok(_), Source::Bound) => "a bound".to_owned(),
+            (Ok(_), Provenance::Bound) => "a bound".to_owned(),
             _ => interval,
         };
         [self.cell(|_| number), interval.into()]
@@ -172,7 +172,7 @@ impl Value {
 
     fn in_words(&self, number: impl FnOnce(Marked) -> String) -> String {
         match (self.amount, self.source) {
-            (Ok(amount), Source::Approximate) => {
+            (Ok(amount), Provenance::Approximate) => {
                 format!("about {}", format::with_unit(&format::rough(amount.mean, f64::round), self.unit))
             }
             (Ok(amount), _) => number(amount),
@@ -197,10 +197,10 @@ mod tests {
             let value = Value::estimate(Some(Marked::new(Estimate { mean, low, high }, doubtful)), "s");
             (value.source, value.to_string())
         };
-        assert_eq!(found(2.0, Some(1.5), Some(2.5), false), (Source::Simulated, "2.00 s (1.50 to 2.50)".into()));
-        assert_eq!(found(2.0, Some(2.0), Some(2.0), false), (Source::Exact, "2 s".into()));
-        assert_eq!(found(193.0, Some(130.9), None, true), (Source::Bound, "at least 130 s".into()));
-        assert_eq!(found(0.0, None, Some(0.012_31), true), (Source::Bound, "at most 0.0124 s".into()));
+        assert_eq!(found(2.0, Some(1.5), Some(2.5), false), (Provenance::Simulated, "2.00 s (1.50 to 2.50)".into()));
+        assert_eq!(found(2.0, Some(2.0), Some(2.0), false), (Provenance::Exact, "2 s".into()));
+        assert_eq!(found(193.0, Some(130.9), None, true), (Provenance::Bound, "at least 130 s".into()));
+        assert_eq!(found(0.0, None, Some(0.012_31), true), (Provenance::Bound, "at most 0.0124 s".into()));
         assert_eq!(found(193.0, Some(130.0), Some(257.0), true).1, "unknown");
         assert_eq!(Value::theory(41.2345, "s", false).to_string(), "about 41.2 s");
     }

@@ -43,7 +43,7 @@ pub(crate) struct Hole {
 }
 
 impl Reading {
-    /// Of the stretch of `moments` from `start` to `end`.
+    /// Of the stretch of `timestamps` from `start` to `end`.
     pub(crate) fn new(path: &str, time_columns: Vec<String>, timestamps: &Timestamps, [start, end]: [f64; 2]) -> Self {
         let (path, time_format, span) = (path.to_owned(), timestamps.spelling.clone(), end - start);
         Self {

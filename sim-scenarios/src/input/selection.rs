@@ -32,7 +32,7 @@ pub(crate) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Strin
 }
 
 impl Selection {
-    /// From the first of `moments` that is in the range, to the range's end, which may be infinite.
+    /// From the first of `timestamps` that is in the range, to the range's end, which may be infinite.
     pub(crate) fn range(&self, timestamps: &Timestamps, file: &str) -> Result<std::ops::Range<f64>> {
         let bound = |text: &Option<String>, name, default| {
             text.as_ref()

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 const MAX_LINE: usize = 1 << 20;
 
 /// Reads as UTF-8 in which every line ends with `\n`, whether it is gzipped or UTF-16.
-pub(crate) struct Source<'a> {
+pub(crate) struct TextStream<'a> {
     /// Its first lines, which tell its format.
     pub(crate) head: TextFile,
     /// JSON's lines may have any length.
@@ -25,7 +25,7 @@ pub(crate) struct Source<'a> {
     is_after_return: bool,
 }
 
-impl<'a> Source<'a> {
+impl<'a> TextStream<'a> {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let source = Self::new(path.display().to_string(), BufReader::new(text::open(path, MAX_SIZE)?))?;
         match source.head.text.trim().is_empty() {
@@ -54,7 +54,7 @@ pub(super) fn broken(name: &str, error: impl std::fmt::Display) -> Error {
     Error::input(format_args!("cannot read {name}: {error}")).help("export it again, or a part of it")
 }
 
-impl Read for Source<'_> {
+impl Read for TextStream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
         let mut kept = count;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sim_mapreduce::experiment::Progress;
 
-use super::{Lab, complaint, limits, trial};
+use super::{Lab, checks, complaint, limits};
 use crate::Error;
 use crate::scenario::lesson::Lesson;
 
@@ -29,8 +29,8 @@ impl EmbeddedLab {
     /// Adds a lesson. An error quotes the line at fault.
     pub fn add_lesson(&mut self, folder: &[u8]) -> Value {
         let lesson = serde_json::from_slice(folder).map_err(Error::input).and_then(|folder: Folder| {
-            let trial = Some(&trial::TRIAL).filter(|_| !folder.is_tried);
-            Lesson::of_files(&folder.id, folder.files.each_ref().map(Vec::as_slice), trial)
+            let checks = Some(&checks::CHECKS).filter(|_| !folder.is_tried);
+            Lesson::of_files(&folder.id, folder.files.each_ref().map(Vec::as_slice), checks)
         });
         match lesson {
             Ok(lesson) => {

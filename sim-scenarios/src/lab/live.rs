@@ -12,10 +12,10 @@ use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::model::{self, Model, Until, Warmup};
 
 use super::chain::Chain;
+use super::cluster_view::ClusterView;
 use super::limits;
 use super::measure::within_backlog;
 use super::path::SamplePath;
-use super::picture::Picture;
 use crate::{Error, Result, Scenario};
 
 /// The most that one action moves the clock, or holds a node down: about 30 years.
@@ -40,7 +40,7 @@ pub(super) enum Action {
 
 /// How a run is watched.
 #[derive(Clone, Copy)]
-pub(super) struct Watching {
+pub(super) struct ViewOptions {
     /// Whether the student takes the place of the control law.
     pub(super) steer: bool,
     /// Whether the nodes that are up matter more than the jobs.
@@ -64,8 +64,8 @@ impl Default for Sessions {
 const SOUND: &str = "nothing panics while it holds the list";
 
 impl Sessions {
-    pub(super) fn start(&self, scenario: &Scenario, watching: Watching, replaces: Option<u64>) -> Result<Value> {
-        let (model, mut session) = (scenario.model(), Session::new(scenario.model(), watching)?);
+    pub(super) fn start(&self, scenario: &Scenario, options: ViewOptions, replaces: Option<u64>) -> Result<Value> {
+        let (model, mut session) = (scenario.model(), Session::new(scenario.model(), options)?);
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         let answer = json!({
             "session": number,
@@ -109,13 +109,13 @@ fn has_patience(model: &Model) -> bool {
 }
 
 /// A simulation, and the readings of its sensors that the page has not had yet.
-struct Track {
+struct SensedRun {
     simulation: Simulation,
     read_at: f64,
     readings: Vec<Value>,
 }
 
-impl Track {
+impl SensedRun {
     fn new(model: &Model) -> Self {
         Self { simulation: Simulation::new(model, 0), read_at: 0.0, readings: Vec::new() }
     }
@@ -146,11 +146,11 @@ impl Track {
 }
 
 struct Session {
-    shown: Track,
+    shown: SensedRun,
     /// While the student steers: the law, on the same random numbers.
-    rival: Option<Track>,
+    rival: Option<SensedRun>,
     sizes: (u32, u32),
-    picture: Picture,
+    view: ClusterView,
     chain: Option<Chain>,
     path: SamplePath,
     outages: Outages,
@@ -171,33 +171,33 @@ impl Outages {
 }
 
 impl Session {
-    fn new(model: &Model, Watching { steer, is_about_nodes }: Watching) -> Result<Self> {
+    fn new(model: &Model, ViewOptions { steer, is_about_nodes }: ViewOptions) -> Result<Self> {
         let mut spec = model.to_spec();
         spec.run.warmup = Warmup::Off;
         if matches!(model.run.until, Until::Jobs(_)) && !spec.workload.arrivals.are_finite() {
             spec.run.until = Until::Jobs(model::limits::JOBS);
         }
         let automatic = Model::new(spec.clone()).map_err(Error::input)?;
-        let rival = (steer && model.control.is_some()).then(|| Track::new(&automatic));
+        let rival = (steer && model.control.is_some()).then(|| SensedRun::new(&automatic));
         if rival.is_some() {
             spec.cluster.platform = Some(model.platform());
             (spec.sensors, spec.control) = (model.active_sensors(), None);
         }
-        let mut shown = Track::new(&Model::new(spec).map_err(Error::input)?);
+        let mut shown = SensedRun::new(&Model::new(spec).map_err(Error::input)?);
         // Only its cause tells a timeout from another failure, and a retry from a first attempt.
         shown.simulation.record(if has_patience(model) { Detail::Causes } else { Detail::Tasks });
-        let picture = Picture::new(model, &shown.simulation);
+        let view = ClusterView::new(model, &shown.simulation);
         let chain = Chain::of(model);
         let counts_nodes = is_about_nodes || chain.as_ref().is_some_and(Chain::counts_nodes);
         let path = SamplePath::new(&shown.simulation.snapshot(), counts_nodes);
         let outages = Outages { min_up: model.cluster.min_up, is_out: false, begun: 0 };
-        let mut session = Self { shown, rival, sizes: model.size_range(), picture, chain, path, outages };
+        let mut session = Self { shown, rival, sizes: model.size_range(), view, chain, path, outages };
         session.follow();
         Ok(session)
     }
 
     fn act(&mut self, action: Action, progress: &dyn Progress) -> Result<()> {
-        let (now, told) = (self.shown.simulation.time(), self.picture.told);
+        let (now, told) = (self.shown.simulation.time(), self.view.told);
         match action {
             Action::Advance(seconds) => self.run(now + seconds.clamp(0.0, LONGEST), u64::MAX, progress)?,
             Action::Step => self.run(now + LONGEST, told + 1, progress)?,
@@ -220,12 +220,12 @@ impl Session {
         let mut events = 0;
         while events < limits::FRAME_EVENTS
             && self.shown.readings.len() < FRAME_READINGS
-            && self.picture.told < told
+            && self.view.told < told
             && !self.shown.simulation.is_over()
             && !self.shown.simulation.has_reached(time)
             && !progress.is_interrupted()
         {
-            let next = self.rival.iter().map(Track::next_event_time).fold(self.shown.next_event_time(), f64::min);
+            let next = self.rival.iter().map(SensedRun::next_event_time).fold(self.shown.next_event_time(), f64::min);
             for track in std::iter::once(&mut self.shown).chain(&mut self.rival) {
                 track.advance_to(next.min(time))?;
             }
@@ -237,7 +237,7 @@ impl Session {
     /// Brings the picture up to date, and counts the events that took.
     fn follow(&mut self) -> u64 {
         let simulation = &mut self.shown.simulation;
-        let events = simulation.take_events().map(|event| self.picture.note(event)).count();
+        let events = simulation.take_events().map(|event| self.view.note(event)).count();
         let (now, snapshot) = (simulation.time(), simulation.snapshot());
         self.chain.iter_mut().for_each(|chain| chain.follow(now, &snapshot));
         self.path.follow(now, &snapshot);
@@ -253,7 +253,7 @@ impl Session {
         json!({
             "time": simulation.time(),
             "over": simulation.is_over(),
-            "picture": self.picture.frame(simulation),
+            "picture": self.view.frame(simulation),
             "chain": self.chain,
             "path": self.path.frame(),
             "jobs": snapshot.jobs,
@@ -269,7 +269,7 @@ impl Session {
             "response_seconds": jobs.response_seconds,
             "job_seconds": jobs.job_seconds,
             "score": score,
-            "rival": self.rival.as_mut().map(Track::score),
+            "rival": self.rival.as_mut().map(SensedRun::score),
         })
     }
 }

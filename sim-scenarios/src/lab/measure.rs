@@ -26,7 +26,7 @@ const READINGS_PER_LOOK: f64 = 64.0;
 
 /// Holds a replication to the lab's limits, and can sum up its response times.
 #[derive(Default)]
-struct Watch {
+struct LimitProbe {
     stride: Option<f64>,
     now: f64,
     is_warm: bool,
@@ -35,7 +35,7 @@ struct Watch {
     squares: f64,
 }
 
-impl Probe<Error> for Watch {
+impl Probe<Error> for LimitProbe {
     fn next_look(&self) -> f64 {
         self.stride.map_or(f64::INFINITY, |stride| (self.now + stride).next_up())
     }
@@ -58,7 +58,7 @@ impl Probe<Error> for Watch {
     }
 }
 
-impl Watch {
+impl LimitProbe {
     /// The interval of a first course in statistics, which is wrong here: it takes the jobs as independent.
     fn naive_estimate(&self) -> Estimate {
         let mean = self.sum / self.jobs;
@@ -83,7 +83,7 @@ fn simulate(model: &Model, most: u32, detail: Detail, progress: &dyn Progress) -
     let stride = model.control.as_ref().and(model.active_sensors()).map(|sensors| sensors.period * READINGS_PER_LOOK);
     let attach = |_, simulation: &mut Simulation| {
         simulation.record(detail);
-        Ok(Watch { stride, is_warm: simulation.is_warm(), ..Watch::default() })
+        Ok(LimitProbe { stride, is_warm: simulation.is_warm(), ..LimitProbe::default() })
     };
     let mut runs = Vec::new();
     let results = Experiment::new(&model).progress(progress).run_probed(attach, |watch| {

@@ -3,17 +3,17 @@
 //! [`Lab::answer`] needs no socket. `server` puts it behind HTTP for `mrsim lab`, and `embedded` behind a browser's worker.
 
 mod chain;
+mod checks;
+mod cluster_view;
 mod embedded;
 mod limits;
 mod live;
 mod measure;
 mod path;
-mod picture;
 #[cfg(feature = "server")]
 mod server;
 #[cfg(test)]
 mod tests;
-mod trial;
 
 use std::path::Path;
 
@@ -42,11 +42,11 @@ enum Request {
     Catalogue {},
     /// Reads a scenario without running it.
     Check {
-        source: Source,
+        source: ScenarioSource,
     },
     /// Simulates one scenario.
     Measure {
-        source: Source,
+        source: ScenarioSource,
         replications: u32,
     },
     /// Simulates each case of a lesson at each value of its first knob.
@@ -61,12 +61,12 @@ enum Request {
     },
     /// Gives each replication by itself.
     Runs {
-        source: Source,
+        source: ScenarioSource,
         replications: u32,
     },
     /// Begins a live picture, in place of an earlier one.
     Start {
-        source: Source,
+        source: ScenarioSource,
         steer: bool,
         replaces: Option<u64>,
     },
@@ -78,7 +78,7 @@ enum Request {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Source {
+enum ScenarioSource {
     Text(String),
     Lesson(Position),
 }
@@ -97,7 +97,7 @@ struct Position {
 
 impl Lab {
     fn new(folder: Option<&Path>) -> Result<Self> {
-        let lessons = folder.map_or_else(Lesson::built_in, |folder| Lesson::in_folder(folder, &trial::TRIAL))?;
+        let lessons = folder.map_or_else(Lesson::built_in, |folder| Lesson::in_folder(folder, &checks::CHECKS))?;
         let mut lab = Self::default();
         lessons.into_iter().for_each(|lesson| lab.add(lesson));
         Ok(lab)
@@ -127,8 +127,8 @@ impl Lab {
             }
             Request::Runs { source, replications } => measure::runs(&self.scenario(&source)?, replications, progress),
             Request::Start { source, steer, replaces } => {
-                let is_about_nodes = matches!(&source, Source::Lesson(at) if self.lesson(at)?.is_about_nodes());
-                self.sessions.start(&self.scenario(&source)?, live::Watching { steer, is_about_nodes }, replaces)
+                let is_about_nodes = matches!(&source, ScenarioSource::Lesson(at) if self.lesson(at)?.is_about_nodes());
+                self.sessions.start(&self.scenario(&source)?, live::ViewOptions { steer, is_about_nodes }, replaces)
             }
             Request::Act { session, action } => self.sessions.act(session, action, progress),
         }
@@ -146,17 +146,17 @@ impl Lab {
         }
     }
 
-    fn scenario(&self, source: &Source) -> Result<Scenario> {
+    fn scenario(&self, source: &ScenarioSource) -> Result<Scenario> {
         let scenario = match source {
             // Text has no folder, so it can name no file.
-            Source::Text(text) => Scenario::parse(text)?,
-            Source::Lesson(at) => self.lesson(at)?.scenario(at.case, &at.knobs, at.seed)?,
+            ScenarioSource::Text(text) => Scenario::parse(text)?,
+            ScenarioSource::Lesson(at) => self.lesson(at)?.scenario(at.case, &at.knobs, at.seed)?,
         };
         limits::vet(&scenario).map(|()| scenario)
     }
 
     fn catalogue(&self) -> Value {
-        let fits = |example: &&Example| self.scenario(&Source::Text(example.text.to_owned())).is_ok();
+        let fits = |example: &&Example| self.scenario(&ScenarioSource::Text(example.text.to_owned())).is_ok();
         let plotted = self
             .lessons
             .iter()

@@ -17,18 +17,18 @@ const DRAFT: &str = ".part";
 /// A file being written beside its destination. Dropping it leaves the destination as it was.
 pub(crate) struct OutputFile {
     path: PathBuf,
-    file: Patient<File>,
+    file: LateFailing<File>,
     /// None for a device or a pipe, which is written directly and must not be replaced.
     draft: Option<TempPath>,
 }
 
 /// Keeps its first failure for the end, and drops what follows, so that a full disk does not stop the work.
-struct Patient<W> {
+struct LateFailing<W> {
     inner: W,
     failure: Option<io::Error>,
 }
 
-impl<W: Write> Patient<W> {
+impl<W: Write> LateFailing<W> {
     fn new(inner: W) -> Self {
         Self { inner, failure: None }
     }
@@ -42,7 +42,7 @@ impl<W: Write> Patient<W> {
     }
 }
 
-impl<W: Write> Write for Patient<W> {
+impl<W: Write> Write for LateFailing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.attempt(|inner| inner.write_all(bytes));
         Ok(bytes.len())
@@ -108,7 +108,7 @@ impl OutputFile {
 
     fn open(path: &Path) -> io::Result<Self> {
         if path.exists() && !path.is_file() {
-            let file = Patient::new(OpenOptions::new().write(true).open(path)?);
+            let file = LateFailing::new(OpenOptions::new().write(true).open(path)?);
             return Ok(Self { path: path.to_owned(), file, draft: None });
         }
         let path = resolve(path);
@@ -122,7 +122,7 @@ impl OutputFile {
         let (file, draft) = draft.into_parts();
         // Where files cannot be locked, no draft is taken for abandoned either.
         _ = file.try_lock();
-        Ok(Self { path, file: Patient::new(file), draft: Some(draft) })
+        Ok(Self { path, file: LateFailing::new(file), draft: Some(draft) })
     }
 
     /// Any failure is reported by [`Self::commit`].
@@ -183,7 +183,7 @@ pub(crate) struct Spooler {
 
 impl Spooler {
     pub(crate) fn spool(&self) -> Spool {
-        let store = Patient::new(tempfile::spooled_tempfile_in(1 << 20, &self.folder));
+        let store = LateFailing::new(tempfile::spooled_tempfile_in(1 << 20, &self.folder));
         let rows = csv::WriterBuilder::new().has_headers(false).buffer_capacity(1 << 16).from_writer(store);
         Spool { rows, destination: self.destination.clone() }
     }
@@ -191,7 +191,7 @@ impl Spooler {
 
 /// One replication's CSV rows, in memory while they are few and on disk after that.
 pub(crate) struct Spool {
-    rows: csv::Writer<Patient<SpooledTempFile>>,
+    rows: csv::Writer<LateFailing<SpooledTempFile>>,
     destination: PathBuf,
 }
 

@@ -5,7 +5,7 @@ use sim_core::stats::Estimate;
 use super::figure::{Axis, Mark, Panel, Series, plain};
 use super::over_time::timeline_from;
 use super::{Page, Report};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::study::Backtest;
 use crate::study::backtest::Overlay;
 
@@ -31,11 +31,11 @@ impl Backtest {
         let axis = Axis::new(if unit.is_empty() { name } else { format!("{name} ({unit})") });
         let measured = self.line(|row| measured[row].map(|value| [value; 3]), false);
         let series = vec![
-            Series::new("simulated", 0, Mark::Line, self.line(|row| simulated[row], true)).of(Source::Simulated),
-            Series::new("measured", 1, Mark::Line, measured).of(Source::Measured),
+            Series::new("simulated", 0, Mark::Line, self.line(|row| simulated[row], true)).of(Provenance::Simulated),
+            Series::new("measured", 1, Mark::Line, measured).of(Provenance::Measured),
         ];
-        let moments = self.fitted.iter().map(|period| self.times[period.rows - 1]).collect();
-        Panel { moments, moment_label: "end of the fit".to_owned(), ..Panel::new(axis, series) }
+        let vlines = self.fitted.iter().map(|period| self.times[period.rows - 1]).collect();
+        Panel { vlines, vline_label: "end of the fit".to_owned(), ..Panel::new(axis, series) }
     }
 }
 

@@ -8,7 +8,7 @@ use sim_mapreduce::model::{Slo, Warmup};
 
 use super::figure::{Axis, BLACK, Figure, Mark, Panel, STYLES, Series, plain};
 use super::over_time::{column, timeline_from};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::study::linear::Sample;
 use crate::study::{LinearLoop, Run};
 
@@ -24,7 +24,7 @@ type Line = Vec<(f64, Estimate)>;
 /// One loop, on the cluster or on a linear plant.
 pub(crate) struct Trajectory {
     label: String,
-    source: Source,
+    source: Provenance,
     slo: Slo,
     /// Clients, arrival rate, response, availability in percent, nodes and limit.
     lines: [Line; 6],
@@ -56,8 +56,13 @@ impl Trajectory {
             column(run, |row| Some(row.max_jobs.map_or(f64::INFINITY, f64::from)), usual_limit),
         ];
         let slo = run.results.model().slo.unwrap_or_default();
-        let mut trajectory =
-            Self { label: label.to_owned(), source: Source::Simulated, slo, lines, events: run.pictures.marks.clone() };
+        let mut trajectory = Self {
+            label: label.to_owned(),
+            source: Provenance::Simulated,
+            slo,
+            lines,
+            events: run.pictures.marks.clone(),
+        };
         // A law's first moves, on a window that is barely filled, would set the scale of every panel.
         if let Warmup::Time(start) = run.results.warmup() {
             trajectory.lines.iter_mut().for_each(|line| line.retain(|point| point.0 >= start));
@@ -79,7 +84,13 @@ impl Trajectory {
             line(|sample| Some(sample.nodes.into())),
             line(|sample| sample.max_jobs.map(f64::from)),
         ];
-        Self { label: label.to_owned(), source: Source::Approximate, slo: run.slo, lines, events: run.marks.clone() }
+        Self {
+            label: label.to_owned(),
+            source: Provenance::Approximate,
+            slo: run.slo,
+            lines,
+            events: run.marks.clone(),
+        }
     }
 }
 
@@ -103,8 +114,8 @@ pub(crate) fn panels(trajectories: &[Trajectory]) -> Vec<Panel> {
         let series = series
             .map(|(style, one)| Series::new(&one.label, style, Mark::Line, one.lines[line].clone()).of(one.source));
         Panel {
-            levels: level.into_iter().collect(),
-            level_label: "SLO".into(),
+            hlines: level.into_iter().collect(),
+            hline_label: "SLO".into(),
             ..Panel::new(Axis::new(label), series.collect())
         }
     };

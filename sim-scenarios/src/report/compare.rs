@@ -4,14 +4,14 @@ use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, is_bound};
 use super::over_time::over_time;
 use super::run::percentiles;
 use super::{Page, Report};
-use crate::document::{Source, Value};
-use crate::study::{Compared, Difference, Run};
+use crate::document::{Provenance, Value};
+use crate::study::{Comparison, Difference, Run};
 use crate::text::words::{self, promise};
 
-impl Report for Compared {
+impl Report for Comparison {
     fn page(&self) -> Page {
         let runs: Vec<_> = self.runs.iter().collect();
-        let first = if self.ranking.is_empty() { self.changes() } else { trade_off(&runs) }.of(Source::Simulated);
+        let first = if self.ranking.is_empty() { self.changes() } else { trade_off(&runs) }.of(Provenance::Simulated);
         let rest = format!("It shows the first {STYLES} of the {} scenarios; the tables have all.", runs.len());
         let figures =
             [first, over_time(&runs), percentiles(&runs, &[])].map(|figure| figure.noting(runs.len() > STYLES, &rest));
@@ -36,7 +36,8 @@ fn trade_off(runs: &[&Run]) -> Figure {
     let cost = if has_price { Metric::Cost } else { Metric::NodeHours };
     let panel = |label: &str, value: fn(&Run) -> Value| {
         let series = runs.iter().take(STYLES).enumerate().flat_map(|(style, run)| {
-            let point = run.metrics[&cost].map(|cost| (cost.mean, Value { source: Source::Simulated, ..value(run) }));
+            let point =
+                run.metrics[&cost].map(|cost| (cost.mean, Value { source: Provenance::Simulated, ..value(run) }));
             Series::by_source(&run.name, style, Mark::Points, point.into_iter())
         });
         Panel::new(Axis::new(label), series.collect())
@@ -44,13 +45,13 @@ fn trade_off(runs: &[&Run]) -> Figure {
     let budgets = distinct(runs.iter().filter_map(|run| Some(100.0 * run.results.model().slo?.budget)));
     let over = panel("over the SLO (%)", Run::share_over_the_slo);
     let panels = vec![
-        Panel { levels: budgets, level_label: "budget".into(), ..over },
+        Panel { hlines: budgets, hline_label: "budget".into(), ..over },
         panel("reconfigurations", |run| run.value(Metric::Reconfigurations)),
     ];
     Figure::new("ranking", "Lower and further left is better.", Axis::of(cost), panels)
 }
 
-impl Compared {
+impl Comparison {
     /// It names the scenarios and what they promise.
     fn title(&self) -> String {
         let names = distinct(&self.names);
@@ -104,7 +105,7 @@ impl Compared {
             "differences",
             caption,
             Axis::new("change from the baseline (%)"),
-            vec![Panel { moments: vec![0.0], ..Panel::new(y, series.collect()) }],
+            vec![Panel { vlines: vec![0.0], ..Panel::new(y, series.collect()) }],
         )
     }
 }

@@ -3,7 +3,7 @@
 use sim_core::stats::Estimate;
 
 use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
-use crate::document::{Absence, Source};
+use crate::document::{Absence, Provenance};
 
 /// Curves that are closer than this share of the figure's height cannot be told apart.
 const HAIRLINE: f64 = 0.004;
@@ -89,7 +89,10 @@ pub(super) fn along(name: String, x: Axis, y: Axis, curves: &[Curve]) -> Figure 
         // One would hide the other, so both are drawn alike and the caption says so.
         let likeness = |other: &Curve| curve.likeness(other, is_close);
         let twin = curves[..index].iter().position(|other| likeness(other) == [true; 2]);
-        let style = twin.unwrap_or(index);
+        // Dashes can be seen on a solid line of another colour, though.
+        let is_hidden = |other: &Curve| has(&curve.simulated) || has(&curve.exact) == has(&other.exact);
+        let hider = curves[..index].iter().position(|other| likeness(other) == [true; 2] && is_hidden(other));
+        let style = hider.unwrap_or(index);
         let same_theory = curves[..index].iter().find(|other| curve.has_theory() && likeness(other)[1]);
         twins.extend(same_theory.or(twin.map(|twin| &curves[twin])).map(|other| match twin {
             Some(twin) => format!("“{}” coincides with “{}”.", curve.label, curves[twin].label),
@@ -98,16 +101,17 @@ pub(super) fn along(name: String, x: Axis, y: Axis, curves: &[Curve]) -> Figure 
         let mut draw = |values: &Values, source| {
             lines.extend(has(values).then(|| curve.series(values, style, Mark::Line, 0.0).of(source)));
         };
-        // Where a model is exact only in part, its dashes run on under the solid stretch and leave no gap.
+        // Where a model is exact only in part, its dashes run on along the solid stretch and leave no gap.
         let theory = curve.exact.iter().zip(&curve.approximate).map(|(exact, approximate)| exact.or(*approximate));
-        draw(&theory.filter(|_| has(&curve.approximate)).collect(), Source::Approximate);
-        draw(&curve.exact, Source::Exact);
+        draw(&theory.filter(|_| has(&curve.approximate)).collect(), Provenance::Approximate);
+        draw(&curve.exact, Provenance::Exact);
         if curve.places.len() > 1 && !has(&curve.exact) {
             lines.push(Series { label: String::new(), ..curve.series(&curve.simulated, style, Mark::Dotted, 0.0) });
         }
-        markers.push(curve.series(&curve.simulated, style, Mark::Points, 0.0).of(Source::Simulated));
+        markers.push(curve.series(&curve.simulated, style, Mark::Points, 0.0).of(Provenance::Simulated));
         markers.extend(curve.voids(style, false, 0.0));
     }
+    lines.sort_by_key(|line| line.source == Some(Provenance::Approximate));
     // The simulation is joined up only where no exact curve runs through it.
     if curves.iter().any(|curve| has(&curve.exact) && !has(&curve.simulated)) {
         lines.retain(|line| line.mark != Mark::Dotted);
@@ -117,8 +121,8 @@ pub(super) fn along(name: String, x: Axis, y: Axis, curves: &[Curve]) -> Figure 
     let key = [
         (curves.iter().any(|curve| has(&curve.simulated)), "Filled markers are simulated."),
         (is_drawn(None), "Dotted lines only join them."),
-        (is_drawn(Some(Source::Exact)), "Solid lines are exact theory."),
-        (is_drawn(Some(Source::Approximate)), "Dashed lines are approximate theory."),
+        (is_drawn(Some(Provenance::Exact)), "Solid lines are exact theory."),
+        (is_drawn(Some(Provenance::Approximate)), "Dashed lines are approximate theory."),
         (has_lone, "Hollow markers are theory at a single point."),
     ];
     let caption = sentences(key).chain(twins).collect::<Vec<_>>().join(" ");
@@ -132,9 +136,9 @@ pub(super) fn in_rows(name: String, rows: Axis, values: Axis, curves: &[Curve]) 
         let shift = 0.7 * ((style as f64 + 0.5) / curves.len() as f64 - 0.5);
         let draw = |(values, source)| curve.series(values, style, Mark::Across, shift).of(source);
         let parts = [
-            (&curve.simulated, Source::Simulated),
-            (&curve.exact, Source::Exact),
-            (&curve.approximate, Source::Approximate),
+            (&curve.simulated, Provenance::Simulated),
+            (&curve.exact, Provenance::Exact),
+            (&curve.approximate, Provenance::Approximate),
         ];
         parts.map(draw).into_iter().chain(curve.voids(style, true, shift))
     });

@@ -4,7 +4,7 @@ use plotters::style::RGBColor;
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
 
-use crate::document::{Absence, Source, Value};
+use crate::document::{Absence, Provenance, Value};
 use crate::text::words;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, then a grey.
@@ -38,7 +38,7 @@ pub(crate) struct Figure {
     pub(crate) x: Axis,
     pub(crate) panels: Vec<Panel>,
     /// What kind of number its tiles show.
-    pub(super) source: Option<Source>,
+    pub(super) source: Option<Provenance>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,11 +59,11 @@ pub(crate) struct Panel {
     /// What their shades stand for, if the legend is to say it.
     pub(crate) tile_label: String,
     /// Dotted lines at these heights, and at these places along the horizontal axis.
-    pub(crate) levels: Vec<f64>,
-    pub(crate) moments: Vec<f64>,
+    pub(crate) hlines: Vec<f64>,
+    pub(crate) vlines: Vec<f64>,
     /// Their entries in the legend, if not empty.
-    pub(crate) level_label: String,
-    pub(crate) moment_label: String,
+    pub(crate) hline_label: String,
+    pub(crate) vline_label: String,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ pub(crate) struct Series {
     pub(crate) style: usize,
     pub(crate) mark: Mark,
     /// It decides the kind of line or marker. An input or a guide has none.
-    pub(crate) source: Option<Source>,
+    pub(crate) source: Option<Provenance>,
     /// A place and a value. A value that is NaN leaves a gap, and one whose interval is open at one end is a bound: see
     /// [`Value::drawn`].
     pub(crate) points: Vec<(f64, Estimate)>,
@@ -141,7 +141,7 @@ impl Figure {
     }
 
     /// With `source` for its tiles, and for every series of values that has none.
-    pub(crate) fn of(mut self, source: Source) -> Self {
+    pub(crate) fn of(mut self, source: Provenance) -> Self {
         let series = self.panels.iter_mut().flat_map(|panel| &mut panel.series);
         for series in series.filter(|series| matches!(series.mark, Mark::Line | Mark::Points | Mark::Across)) {
             series.source.get_or_insert(source);
@@ -228,7 +228,7 @@ impl Series {
         Self { label: label.into(), style, mark, source: None, points: points.into_iter().collect() }
     }
 
-    pub(crate) fn of(self, source: Source) -> Self {
+    pub(crate) fn of(self, source: Provenance) -> Self {
         Self { source: Some(source), ..self }
     }
 

@@ -2,7 +2,7 @@ use plotters::style::RGBColor;
 use sim_mapreduce::cluster::{NodeState, Phase};
 
 use super::figure::{Axis, Figure, Panel, Tile, colour};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::number;
 use crate::study::gantt::{Ending, Stretch};
 
@@ -67,5 +67,5 @@ pub(super) fn figure(stretch: &Stretch) -> Figure {
     };
     let caption = "A stretch of the first replication, with a lane for each slot of the first nodes. Consecutive jobs alternate in shade.";
     Figure::new("gantt", caption, x, vec![Panel { y, tiles: bars.chain(gaps).collect(), ..Panel::default() }])
-        .of(Source::Simulated)
+        .of(Provenance::Simulated)
 }

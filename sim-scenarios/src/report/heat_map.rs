@@ -3,7 +3,7 @@
 use plotters::style::RGBColor;
 
 use super::figure::{Axis, Figure, Panel, Tile};
-use crate::document::{Source, Value};
+use crate::document::{Provenance, Value};
 use crate::output::format::{brief, tidy};
 
 /// From the lowest values to the highest. They darken steadily, so that they also read in grey.
@@ -71,9 +71,9 @@ pub(super) fn figure(name: String, of: Axis, sides: [Side; 2], mut cells: Vec<([
         };
         let text = value.drawn().filter(|_| has_room).map(|drawn| {
             let sign = match value.source {
-                Source::Bound if drawn.low.is_some() => "≥",
-                Source::Bound => "≤",
-                Source::Approximate => "≈",
+                Provenance::Bound if drawn.low.is_some() => "≥",
+                Provenance::Bound => "≤",
+                Provenance::Approximate => "≈",
                 _ => "",
             };
             format!("{sign}{}", brief(drawn.mean, if drawn.mean < 0.01 && of.log { 2 } else { figures.max(3) }))
@@ -83,7 +83,7 @@ pub(super) fn figure(name: String, of: Axis, sides: [Side; 2], mut cells: Vec<([
     let (tiles, tile_label) = (cells.iter().map(tile).collect(), format!("{}:", of.label));
     let panel = Panel { y: sides[1].axis(ROOM[1]), tiles, tile_label, ..Panel::default() };
     let sources = || cells.iter().filter(|cell| cell.1.is_point()).map(|cell| cell.1.source);
-    let source = sources().find(|&it| it == Source::Approximate).or(sources().next()).unwrap_or(Source::Bound);
+    let source = sources().find(|&it| it == Provenance::Approximate).or(sources().next()).unwrap_or(Provenance::Bound);
     let is_mixed = sources().any(|other| other != source);
     Figure::new(name, format!("A darker cell has a higher {}.", of.label), sides[0].axis(ROOM[0]), vec![panel])
         .of(source)

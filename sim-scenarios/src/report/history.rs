@@ -4,7 +4,7 @@ use sim_core::Distribution;
 
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report, spark};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::history::fit::Fit;
 use crate::study::{Import, Replay, ReplayedJob};
 
@@ -19,13 +19,13 @@ const FEW_JOBS: usize = 4;
 
 /// A row for each job, on an axis that starts at 0 so that a small error looks small.
 fn side_by_side(jobs: &[ReplayedJob]) -> Figure {
-    let series = |style, source: Source, shift: f64, time: fn(&ReplayedJob) -> f64| {
+    let series = |style, source: Provenance, shift: f64, time: fn(&ReplayedJob) -> f64| {
         let points = (0..).zip(jobs).map(|(row, job)| (f64::from(row) + shift, plain(time(job))));
         Series::new(source.name(), style, Mark::Across, points).of(source)
     };
     let series = vec![
-        series(1, Source::Measured, -0.15, |job| job.measured),
-        series(0, Source::Simulated, 0.15, |job| job.simulated),
+        series(1, Provenance::Measured, -0.15, |job| job.measured),
+        series(0, Provenance::Simulated, 0.15, |job| job.simulated),
     ];
     let longest = jobs.iter().flat_map(|job| [job.measured, job.simulated]).fold(f64::MIN_POSITIVE, f64::max);
     let x = Axis { range: Some((0.0, 1.05 * longest)), ..Axis::new("time (s)") };
@@ -45,7 +45,7 @@ fn job_figures(jobs: &[ReplayedJob]) -> Vec<Figure> {
     let series = vec![
         Series::new("equal times", 7, Mark::Dotted, diagonal),
         Series::new("job", 0, Mark::Points, shown.map(|job| (job.measured, plain(job.simulated))))
-            .of(Source::Simulated),
+            .of(Provenance::Simulated),
     ];
     let mut errors: Vec<_> = jobs.iter().map(|job| 100.0 * job.error()).collect();
     errors.sort_by(f64::total_cmp);
@@ -53,7 +53,7 @@ fn job_figures(jobs: &[ReplayedJob]) -> Vec<Figure> {
     let ranked = errors.iter().enumerate().step_by(errors.len().div_ceil(MAX_POINTS).max(1));
     let curve = ranked.flat_map(|(rank, &error)| [(error, share(rank)), (error, share(rank + 1))]);
     let spread =
-        Panel::new(Axis::new("share of jobs"), vec![Series::new("", 0, Mark::Line, curve).of(Source::Simulated)]);
+        Panel::new(Axis::new("share of jobs"), vec![Series::new("", 0, Mark::Line, curve).of(Provenance::Simulated)]);
     vec![
         Figure::new(
             "job-times",
@@ -65,7 +65,7 @@ fn job_figures(jobs: &[ReplayedJob]) -> Vec<Figure> {
             "errors",
             "The share of jobs whose error is at most each value.",
             Axis::new("error of the simulated time (%)"),
-            vec![Panel { moments: vec![0.0], ..spread }],
+            vec![Panel { vlines: vec![0.0], ..spread }],
         ),
     ]
 }
@@ -87,9 +87,9 @@ fn fit_figure((index, fit): (usize, &Fit)) -> Figure {
     let exponential = Distribution::exponential(fit.mean).map(|exponential| curve(&exponential));
     let series = vec![
         Series::new("recorded", 6, Mark::Line, steps().map(|step| (step.value, plain(step.reaching))))
-            .of(Source::Measured),
-        Series::new("fitted", 0, Mark::Line, curve(&fit.fitted)).of(Source::Approximate),
-        Series::new("exponential", 1, Mark::Line, exponential.unwrap_or_default()).of(Source::Approximate),
+            .of(Provenance::Measured),
+        Series::new("fitted", 0, Mark::Line, curve(&fit.fitted)).of(Provenance::Approximate),
+        Series::new("exponential", 1, Mark::Line, exponential.unwrap_or_default()).of(Provenance::Approximate),
     ];
     let caption = format!("{}: {}, at a distance of {:.3}.", fit.quantity, fit.in_short(), fit.distance);
     Figure::new(format!("fit-{}", index + 1), caption, x, vec![Panel::new(Axis::new("share at least this"), series)])

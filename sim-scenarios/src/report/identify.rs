@@ -1,7 +1,7 @@
 use super::figure::{Axis, BLACK, Figure, Mark, Panel, Series, plain};
 use super::over_time::timeline;
 use super::{Page, Report};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::study::Identified;
 use crate::study::identify::Record;
 
@@ -37,12 +37,12 @@ impl Identified {
         };
         let split = record.training_share.fract() * record.response.len() as f64 * self.model.period;
         let output = |label: &str, measured, predicted| {
-            let source = if self.scenario.is_some() { Source::Simulated } else { Source::Measured };
+            let source = if self.scenario.is_some() { Provenance::Simulated } else { Provenance::Measured };
             let lines = vec![
                 series("cluster", 0, Mark::Line, measured).of(source),
-                series("model", 1, Mark::Line, predicted).of(Source::Approximate),
+                series("model", 1, Mark::Line, predicted).of(Provenance::Approximate),
             ];
-            Panel { moments: Vec::from_iter((split > 0.0).then_some(split)), ..Panel::new(Axis::new(label), lines) }
+            Panel { vlines: Vec::from_iter((split > 0.0).then_some(split)), ..Panel::new(Axis::new(label), lines) }
         };
         let panels = [
             input("nodes", &record.nodes),
@@ -58,8 +58,8 @@ impl Identified {
         let survey = self.survey.as_ref()?;
         let points = survey.throughputs.iter().map(|&(nodes, rate)| (nodes.into(), plain(rate)));
         let series = [Mark::Dotted, Mark::Points].map(|mark| Series::new("", 0, mark, points.clone()));
-        let moments = survey.saturation_nodes.into_iter().map(f64::from).collect();
-        let panel = Panel { moments, ..Panel::new(Axis::new("throughput (jobs/s)"), series.into()) };
+        let vlines = survey.saturation_nodes.into_iter().map(f64::from).collect();
+        let panel = Panel { vlines, ..Panel::new(Axis::new("throughput (jobs/s)"), series.into()) };
         Some(
             Figure::new(
                 "saturation",
@@ -67,7 +67,7 @@ impl Identified {
                 Axis::new("nodes"),
                 vec![panel],
             )
-            .of(Source::Simulated),
+            .of(Provenance::Simulated),
         )
     }
 }

@@ -4,9 +4,9 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::figure::{Figure, Mark, Series, colour, is_bound};
-use super::svg::{Area, Drawn, PX, RULE, font, shortened, text_width};
+use super::svg::{Area, DrawResult, PX, RULE, font, shortened, text_width};
 use super::symbol::{self, Pixel};
-use crate::document::{Absence, Source};
+use crate::document::{Absence, Provenance};
 
 const ROW: i32 = 20 * PX;
 const SAMPLE: i32 = 26 * PX;
@@ -15,12 +15,12 @@ const GREY_DOT: usize = 15;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Sample {
-    Line(usize, Option<Source>),
-    Marker(usize, Option<Source>),
+    Line(usize, Option<Provenance>),
+    Marker(usize, Option<Provenance>),
     Bound(usize),
     Void(Absence),
     Guide(RGBColor),
-    Moment,
+    Vline,
     Tile(RGBColor),
     /// The label stands alone.
     Blank,
@@ -36,11 +36,11 @@ impl Sample {
         })
     }
 
-    fn draw(self, area: &Area<'_>, (x, y): Pixel) -> Drawn {
+    fn draw(self, area: &Area<'_>, (x, y): Pixel) -> DrawResult {
         let (middle, across) = ((x + SAMPLE / 2, y), [(x, y), (x + SAMPLE / 2, y), (x + SAMPLE, y)]);
         match self {
             Self::Line(style, source) => {
-                if source == Some(Source::Simulated) {
+                if source == Some(Provenance::Simulated) {
                     symbol::least_band(area, &across, style)?;
                 }
                 symbol::line(area, &across, style, source)
@@ -51,7 +51,7 @@ impl Sample {
                 symbol::void(area, reason, [(middle.0, y + 7 * PX), (middle.0, y - 6 * PX)], (0, -1), GREY_DOT)
             }
             Self::Guide(ink) => symbol::guide(area, &across, ink),
-            Self::Moment => symbol::guide(area, &[(middle.0, y - 8 * PX), (middle.0, y + 8 * PX)], RULE),
+            Self::Vline => symbol::guide(area, &[(middle.0, y - 8 * PX), (middle.0, y + 8 * PX)], RULE),
             Self::Tile(fill) => {
                 area.draw(&Rectangle::new([(x + 6 * PX, y - 5 * PX), (x + SAMPLE, y + 5 * PX)], fill.filled()))
             }
@@ -72,10 +72,10 @@ impl Figure {
             Some((series.label.as_str(), Sample::of(series, series.style).or(bound)?))
         });
         let others = self.panels.iter().flat_map(|panel| {
-            let level = panel.levels.first().map(|_| (panel.level_label.as_str(), Sample::Guide(RULE)));
-            let moment = panel.moments.first().map(|_| (panel.moment_label.as_str(), Sample::Moment));
+            let hline = panel.hlines.first().map(|_| (panel.hline_label.as_str(), Sample::Guide(RULE)));
+            let vline = panel.vlines.first().map(|_| (panel.vline_label.as_str(), Sample::Vline));
             let tiles = panel.tiles.iter().map(|tile| (tile.label.as_str(), Sample::Tile(tile.fill)));
-            [(panel.tile_label.as_str(), Sample::Blank)].into_iter().chain(tiles).chain(level).chain(moment)
+            [(panel.tile_label.as_str(), Sample::Blank)].into_iter().chain(tiles).chain(hline).chain(vline)
         });
         series
             .chain(others)
@@ -89,7 +89,7 @@ impl Figure {
         let mut sources: Vec<_> =
             self.series().filter_map(|series| Some((series.source?, Sample::of(series, GREY_DOT)?))).collect();
         let has_bound = self.series().flat_map(|series| &series.points).any(|point| is_bound(&point.1));
-        sources.extend(has_bound.then_some((Source::Bound, Sample::Bound(GREY_DOT))));
+        sources.extend(has_bound.then_some((Provenance::Bound, Sample::Bound(GREY_DOT))));
         sources.extend(self.source.filter(|_| sources.is_empty()).map(|source| (source, Sample::Blank)));
         sources.sort_by_key(|entry| entry.0);
         let voids = self.series().filter_map(|series| match series.mark {
@@ -139,7 +139,7 @@ impl Legend {
         self.entries.last().map_or(0, |entry| entry.2.1 + ROW / 2)
     }
 
-    pub(super) fn draw(&self, area: &Area<'_>) -> Drawn {
+    pub(super) fn draw(&self, area: &Area<'_>) -> DrawResult {
         for &(ref label, ref samples, (x, y)) in &self.entries {
             samples.iter().try_for_each(|sample| sample.draw(area, (x, y)))?;
             let indent = if samples[..] == [Sample::Blank] { 0 } else { SAMPLE + 6 * PX };

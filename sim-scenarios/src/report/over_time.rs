@@ -6,7 +6,7 @@ use sim_core::stats::{Estimate, Jackknife};
 use super::closed_loop::{self, Trajectory};
 use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
 use super::run::label;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::study::Run;
 use crate::study::series::SeriesRow;
 
@@ -51,7 +51,7 @@ pub(super) fn timeline_from(
     let (unit, unit_name) = units.into_iter().find(|unit| end > 3.0 * unit.0).unwrap_or((1.0, "seconds"));
     for panel in &mut panels {
         let places = panel.series.iter_mut().flat_map(|series| &mut series.points).map(|point| &mut point.0);
-        places.chain(&mut panel.moments).for_each(|time| *time /= unit);
+        places.chain(&mut panel.vlines).for_each(|time| *time /= unit);
     }
     let x = start.and_then(|start| dated(start, end, unit));
     Figure::new(name, caption, x.unwrap_or_else(|| Axis::new(format!("time ({unit_name})"))), panels)
@@ -87,7 +87,7 @@ pub(super) fn over_time(runs: &[&Run]) -> Figure {
     let rows = || runs.iter().flat_map(|run| &run.pictures.series).flatten();
     let panel = |name: &str, value: fn(&SeriesRow) -> Option<f64>| {
         let series = runs.iter().take(STYLES).enumerate().map(|(style, run)| {
-            Series::new(label(run, runs), style, Mark::Line, column(run, value, mean)).of(Source::Simulated)
+            Series::new(label(run, runs), style, Mark::Line, column(run, value, mean)).of(Provenance::Simulated)
         });
         Panel::new(Axis::new(name), series.collect())
     };

@@ -5,7 +5,7 @@ use sim_mapreduce::Metric;
 use super::figure::{Axis, Figure, Mark, Panel, STYLES, Series, plain};
 use super::over_time::over_time;
 use super::{Page, Report, gantt};
-use crate::document::{Source, Value};
+use crate::document::{Provenance, Value};
 use crate::study::tail::tail;
 use crate::study::{Prediction, Run};
 
@@ -33,17 +33,17 @@ pub(super) fn percentiles(runs: &[&Run], models: &[Prediction]) -> Figure {
         let points = tail(&run.results)
             .filter_map(|it| Some((place(it.percentile / 100.0), Value::estimate(Some(it.time), "s").drawn()?)));
         Series::new(
-            if models.is_empty() { label(run, runs) } else { Source::Simulated.name().to_owned() },
+            if models.is_empty() { label(run, runs) } else { Provenance::Simulated.name().to_owned() },
             style,
             Mark::Line,
             points,
         )
-        .of(Source::Simulated)
+        .of(Provenance::Simulated)
     });
     let theory = models.iter().zip(1..STYLES).map(|(model, style)| {
         let points =
             model.metrics.iter().filter_map(|(metric, &value)| Some((place(metric.quantile()?), plain(value))));
-        Series::new(&model.model, style, Mark::Points, points).of(Source::of_model(model.exact))
+        Series::new(&model.model, style, Mark::Points, points).of(Provenance::of_model(model.exact))
     });
     let ticks = ["50", "90", "99", "99.9", "99.99", "99.999"]
         .map(|percent| (place(percent.parse::<f64>().unwrap_or(0.0) / 100.0), format!("{percent}%")));

@@ -26,10 +26,10 @@ impl Sizing {
             false => (Axis::telling(target.metric), if is_loss { 1.0 - target.bound } else { target.bound }),
         };
         let panel = Panel {
-            levels: vec![level],
-            level_label: format!("target: {}", limit(target)),
-            moments: self.size.into_iter().map(f64::from).collect(),
-            moment_label: format!("fewest {} for all targets", self.resource.plural()),
+            hlines: vec![level],
+            hline_label: format!("target: {}", limit(target)),
+            vlines: self.size.into_iter().map(f64::from).collect(),
+            vline_label: format!("fewest {} for all targets", self.resource.plural()),
             ..Panel::fitted(y, series)
         };
         let x = Axis::new(self.resource.plural()).log_if_wide(values.map(|point| point.0));

@@ -4,7 +4,7 @@ use sim_mapreduce::theory::FailedNodes;
 
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::study::{OverTime, Solved};
 use crate::text::solve::ELASTICITY;
 use crate::text::words;
@@ -28,12 +28,14 @@ pub(super) fn by_model(metric: Metric, simulated: Option<Estimate>, predicted: V
         .into_iter()
         .chain(predicted.into_iter().map(|(model, exact, value)| (model, if exact { 2 } else { 1 }, plain(value))))
         .collect();
-    let series = [(0, Source::Simulated), (2, Source::Exact), (1, Source::Approximate)].map(|(style, source)| {
-        let points = (0..).map(f64::from).zip(&rows).filter(|row| row.1.1 == style).map(|(place, row)| (place, row.2));
-        Series::new(source.name(), style, Mark::Across, points).of(source)
-    });
+    let series =
+        [(0, Provenance::Simulated), (2, Provenance::Exact), (1, Provenance::Approximate)].map(|(style, source)| {
+            let points =
+                (0..).map(f64::from).zip(&rows).filter(|row| row.1.1 == style).map(|(place, row)| (place, row.2));
+            Series::new(source.name(), style, Mark::Across, points).of(source)
+        });
     let y = Axis::categories("", rows.iter().map(|row| row.0.to_owned()), true);
-    let panel = Panel { moments: simulated.iter().map(|row| row.2.mean).collect(), ..Panel::new(y, series.into()) };
+    let panel = Panel { vlines: simulated.iter().map(|row| row.2.mean).collect(), ..Panel::new(y, series.into()) };
     let x = Axis::of(metric).log_if_wide(rows.iter().map(|row| row.2.mean));
     Figure::new("models", format!("What each model gives for {}.", words::the(metric)), x, vec![panel])
 }
@@ -47,7 +49,7 @@ impl Solved {
             let series = Series::new("", 2, Mark::Across, (0..).map(f64::from).zip(values.into_iter().map(plain)));
             let name =
                 format!("{}{}", if metric.is_availability() { "1 − " } else { "" }, metric.name().replace('_', " "));
-            Panel { moments: vec![0.0], ..Panel::new(Axis::categories(&name, rates, true), vec![series]) }
+            Panel { vlines: vec![0.0], ..Panel::new(Axis::categories(&name, rates, true), vec![series]) }
         });
 
         Figure::new("sensitivities", ELASTICITY, Axis::new("elasticity to the rate"), panels.collect())
@@ -60,8 +62,9 @@ impl Solved {
             let series = models.enumerate().flat_map(|(style, model)| {
                 let points =
                     model.by_failed_nodes.iter().map(|row| (row.failed.into(), plain(value(row).unwrap_or(f64::NAN))));
-                [Mark::Line, Mark::Points]
-                    .map(|mark| Series::new(model.model, style, mark, points.clone()).of(Source::of_model(model.exact)))
+                [Mark::Line, Mark::Points].map(|mark| {
+                    Series::new(model.model, style, mark, points.clone()).of(Provenance::of_model(model.exact))
+                })
             });
             Panel::fitted(Axis::new(name), series.collect())
         };

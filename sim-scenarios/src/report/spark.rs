@@ -4,7 +4,7 @@ use sim_core::stats::Estimate;
 
 use super::figure::{Axis, BLACK, Figure, Mark, Panel, Series, Tile, colour, plain};
 use super::over_time::timeline;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::history::spark::{ApplicationKind, ExecutorStep, Forecast, Prediction};
 
 /// The picture of the critical path has this many stages, the longest.
@@ -17,12 +17,12 @@ fn sizes(name: String, forecast: &Forecast) -> Figure {
             let [mean, low, high] = of(size);
             (f64::from(size.executors), Estimate { mean, low: Some(low), high: Some(high) })
         };
-        Series::new("predicted", 0, Mark::Line, forecast.sizes.iter().map(point)).of(Source::Simulated)
+        Series::new("predicted", 0, Mark::Line, forecast.sizes.iter().map(point)).of(Provenance::Simulated)
     };
     let measured = |points: Vec<(u32, f64)>| {
         let points = points.into_iter().map(|(size, value)| (size.into(), plain(value)));
         let label = if forecast.is_static { "measured" } else { "measured, at its most executors" };
-        Series::new(label, 1, Mark::Points, points).of(Source::Measured)
+        Series::new(label, 1, Mark::Points, points).of(Provenance::Measured)
     };
     let own = if is_stream { forecast.recorded.mean_job_time } else { forecast.measured };
     let times = forecast.trained_on.iter().map(|run| (run.executors, run.measured)).chain([(forecast.executors, own)]);
@@ -39,7 +39,7 @@ fn sizes(name: String, forecast: &Forecast) -> Figure {
     ];
     let knee = forecast.knee.filter(|_| !forecast.knee_is_limit);
     let with_knee =
-        |panel| Panel { moments: knee.into_iter().map(f64::from).collect(), moment_label: "knee".into(), ..panel };
+        |panel| Panel { vlines: knee.into_iter().map(f64::from).collect(), vline_label: "knee".into(), ..panel };
     let caption = format!(
         "{}: time and cost on a fixed number of executors. The band is the range expected of a real run.",
         forecast.id
@@ -54,10 +54,10 @@ fn over_time(forecast: &Forecast, is_what_if: bool) -> Figure {
         Series::new(label, style, Mark::Line, points).of(source)
     };
     let mut series = vec![
-        line("measured", 1, Source::Measured, |step| step.recorded),
-        line("simulated as recorded", 0, Source::Simulated, |step| step.simulated),
+        line("measured", 1, Provenance::Measured, |step| step.recorded),
+        line("simulated as recorded", 0, Provenance::Simulated, |step| step.simulated),
     ];
-    series.extend(is_what_if.then(|| line("predicted", 2, Source::Simulated, |step| step.predicted)));
+    series.extend(is_what_if.then(|| line("predicted", 2, Provenance::Simulated, |step| step.predicted)));
     let caption = "The executors over time. Under a policy, a simulated line is the mean of the replications.";
     timeline("executors", caption, vec![Panel::new(Axis::new("executors"), series)])
 }
@@ -88,7 +88,7 @@ fn critical_path(forecast: &Forecast) -> Figure {
     let longest = stages.iter().map(|stage| stage.driver + stage.time).fold(f64::MIN_POSITIVE, f64::max);
     let x = Axis { range: Some((0.0, 1.03 * longest)), ..Axis::new("time (s)") };
     Figure::new("critical-path", caption, x, vec![Panel { tiles: bars.collect(), ..Panel::new(rows, Vec::new()) }])
-        .of(Source::Simulated)
+        .of(Provenance::Simulated)
 }
 
 pub(super) fn figures(forecast: &Forecast, is_what_if: bool) -> [Figure; 3] {

@@ -11,7 +11,7 @@ use super::figure::{Figure, Mark, Panel, Series, colour, is_bound};
 use super::legend::Legend;
 use super::scale::Scale;
 use super::symbol::{self, Pixel};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::printable;
 
 /// Plotters rounds to whole units, so a pixel is several, which keeps curves smooth in print.
@@ -27,7 +27,7 @@ const LONGEST_LABEL: usize = 56;
 pub(super) const RULE: RGBColor = RGBColor(40, 40, 40);
 
 pub(super) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(super) type DrawResult = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>;
 
 pub(super) fn font() -> TextStyle<'static> {
@@ -62,7 +62,7 @@ impl Panel {
                     if is_value { [Some(value.mean), value.low, value.high] } else { [Some(place), None, None] }
                 })
             });
-        of_series.flatten().chain(if horizontal { &self.moments } else { &self.levels }.iter().copied())
+        of_series.flatten().chain(if horizontal { &self.vlines } else { &self.hlines }.iter().copied())
     }
 }
 
@@ -128,7 +128,7 @@ impl Figure {
     }
 }
 
-fn draw_frame(chart: &mut Chart<'_, '_>, x_label: &str, panel: &Panel) -> Drawn {
+fn draw_frame(chart: &mut Chart<'_, '_>, x_label: &str, panel: &Panel) -> DrawResult {
     let mut mesh = chart.configure_mesh();
     if !panel.tiles.is_empty() {
         mesh.disable_mesh();
@@ -143,7 +143,7 @@ fn draw_frame(chart: &mut Chart<'_, '_>, x_label: &str, panel: &Panel) -> Drawn 
         .draw()
 }
 
-fn draw_data(chart: &Chart<'_, '_>, root: &Area<'_>, panel: &Panel) -> Drawn {
+fn draw_data(chart: &Chart<'_, '_>, root: &Area<'_>, panel: &Panel) -> DrawResult {
     for tile in &panel.tiles {
         let corners = [(tile.x.0, tile.y.0), (tile.x.1, tile.y.1)].map(|corner| chart.backend_coord(&corner));
         let [(left, right), (top, bottom)] =
@@ -164,8 +164,8 @@ fn draw_data(chart: &Chart<'_, '_>, root: &Area<'_>, panel: &Panel) -> Drawn {
         }
     }
     let (x, y) = (chart.x_range(), chart.y_range());
-    let levels = panel.levels.iter().map(|&level| [(x.start, level), (x.end, level)]);
-    for ends in levels.chain(panel.moments.iter().map(|&moment| [(moment, y.start), (moment, y.end)])) {
+    let hlines = panel.hlines.iter().map(|&level| [(x.start, level), (x.end, level)]);
+    for ends in hlines.chain(panel.vlines.iter().map(|&place| [(place, y.start), (place, y.end)])) {
         symbol::guide(root, &ends.map(|end| chart.backend_coord(&end)), RULE)?;
     }
     panel.series.iter().try_for_each(|series| draw_series(chart, root, series))
@@ -183,7 +183,7 @@ fn corners(line: impl Iterator<Item = Pixel>) -> Vec<Pixel> {
     kept
 }
 
-fn draw_series(chart: &Chart<'_, '_>, root: &Area<'_>, series: &Series) -> Drawn {
+fn draw_series(chart: &Chart<'_, '_>, root: &Area<'_>, series: &Series) -> DrawResult {
     let &Series { style, mark, source, .. } = series;
     let (ink, axes) = (colour(style), chart.as_coord_spec());
     let at = |place: f64, value: f64| if mark.is_across() { (value, place) } else { (place, value) };
@@ -220,7 +220,7 @@ fn draw_series(chart: &Chart<'_, '_>, root: &Area<'_>, series: &Series) -> Drawn
                 if bars.clone().any(|[low, high]| low.1 - high.1 > 6 * PX) {
                     let band = corners(bars.clone().map(|bar| bar[0]).chain(bars.rev().map(|bar| bar[1])));
                     root.draw(&Polygon::new(band, ink.mix(0.2)))?;
-                } else if source == Some(Source::Simulated) {
+                } else if source == Some(Provenance::Simulated) {
                     symbol::least_band(root, &line, style)?;
                 }
                 symbol::line(root, &line, style, source)?;

@@ -8,11 +8,11 @@ use super::figure::{Axis, Figure, STYLES, plain};
 use super::heat_map::{self, Side};
 use super::svg::shortened;
 use super::{Page, Report};
-use crate::document::{Source, Value};
+use crate::document::{Provenance, Value};
 use crate::output::format::counted;
 use crate::study::sweep::between::CurveSolver;
 use crate::study::{Point, Prediction, Sweep};
-use crate::text::sweep::{Path, distinct};
+use crate::text::sweep::{SweptPath, distinct};
 
 /// The most figures for one metric.
 const FIGURES: usize = 8;
@@ -50,7 +50,7 @@ impl Report for Sweep {
 struct Layout<'a> {
     points: &'a [Point],
     /// The axis is first.
-    paths: Vec<Path<'a>>,
+    paths: Vec<SweptPath<'a>>,
     /// Further points along the axis, which have only theory.
     between: Vec<Point>,
 }
@@ -90,7 +90,7 @@ impl<'a> Layout<'a> {
     fn heat_map(&self, metric: Metric) -> Option<Figure> {
         let [x, y] = Vec::from_iter(self.paths.iter().filter(|path| path.values.len() > 1))[..] else { return None };
         (x.field.is_numeric && y.field.is_numeric && self.points.len() > x.values.len()).then_some(())?;
-        let side = |path: &Path<'_>| {
+        let side = |path: &SweptPath<'_>| {
             let mut places = Vec::from_iter(self.points.iter().map(|point| place(path, point)));
             places.sort_by(f64::total_cmp);
             places.dedup();
@@ -114,18 +114,18 @@ impl<'a> Layout<'a> {
     fn figures(&self, metric: Metric) -> Vec<Figure> {
         let Some((axis, others)) = self.paths.split_first() else { return Vec::new() };
         // A path that moves with the axis makes no curve of its own.
-        let is_free = |path: &&Path<'_>| {
+        let is_free = |path: &&SweptPath<'_>| {
             distinct(self.points, |point| format!("{}\n{}", point.value(axis.path), point.value(path.path))).len()
                 > axis.values.len()
         };
         let free: Vec<_> = others.iter().filter(is_free).collect();
-        let label = |point: &Point, word: fn(&Path<'a>, &Point) -> String| {
+        let label = |point: &Point, word: fn(&SweptPath<'a>, &Point) -> String| {
             free.iter().map(|path| word(path, point)).collect::<Vec<_>>().join(", ")
         };
         // Labels that were cut short could come out alike.
         let is_long =
-            self.points.iter().map(|point| label(point, Path::setting)).any(|label| shortened(&label) != label);
-        let group = |point: &Point| label(point, if is_long { Path::value } else { Path::setting });
+            self.points.iter().map(|point| label(point, SweptPath::setting)).any(|label| shortened(&label) != label);
+        let group = |point: &Point| label(point, if is_long { SweptPath::value } else { SweptPath::setting });
         let groups = distinct(self.points, group);
         let curves = groups.iter().take(FIGURES * STYLES).enumerate().flat_map(|(index, name)| {
             let points =
@@ -150,7 +150,7 @@ impl<'a> Layout<'a> {
         parts.zip(1..).map(figure).collect()
     }
 
-    fn figure(&self, name: String, axis: &Path<'_>, metric: Metric, curves: &[Curve]) -> Figure {
+    fn figure(&self, name: String, axis: &SweptPath<'_>, metric: Metric, curves: &[Curve]) -> Figure {
         let (label, y) = (axis.field.label(), Axis::telling(metric));
         if !axis.field.is_numeric {
             let rows = Axis::categories(&label, axis.values.iter().map(|value| axis.field.quote(value)), true);
@@ -159,13 +159,13 @@ impl<'a> Layout<'a> {
         curves::along(name, self.x(axis), y, curves)
     }
 
-    fn x(&self, axis: &Path<'_>) -> Axis {
+    fn x(&self, axis: &SweptPath<'_>) -> Axis {
         let (x, places) = (Axis::new(axis.field.label()), || self.points.iter().map(|point| place(axis, point)));
         if places().all(|place| place > 0.0) { x.log_if_wide(places()) } else { x }
     }
 }
 
-fn place(axis: &Path<'_>, point: &Point) -> f64 {
+fn place(axis: &SweptPath<'_>, point: &Point) -> f64 {
     let value = point.value(axis.path);
     axis.field.place(&value).unwrap_or_else(|| axis.values.iter().position(|other| *other == value).unwrap_or(0) as f64)
 }
@@ -212,7 +212,7 @@ fn best_curve(label: String, points: &[Placed<'_>], metric: Metric) -> Curve {
 /// The simulation, and each model by itself.
 fn every_curve(points: &[Placed<'_>], metric: Metric) -> Vec<Curve> {
     let simulation =
-        with_simulation(theory(Source::Simulated.name().to_owned(), points, metric, |_| false), points, metric);
+        with_simulation(theory(Provenance::Simulated.name().to_owned(), points, metric, |_| false), points, metric);
     let mut seen = BTreeSet::new();
     let models = points
         .iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use crate::document::{Cell, Content, Source, Table};
+use crate::document::{Cell, Content, Provenance, Table};
 
 /// A cell up to this long is not broken over lines, unless it has a part in brackets.
 const SHORT: usize = 20;
@@ -21,7 +21,7 @@ pub(super) fn prose(text: &str) -> Markup {
     }
 }
 
-fn source(cell: &Cell) -> Option<Source> {
+fn source(cell: &Cell) -> Option<Provenance> {
     if let Content::Number { source, .. } = cell.content { Some(source) } else { None }
 }
 
@@ -32,7 +32,7 @@ pub(super) fn table(table: &Table) -> Markup {
     let sources: Vec<_> = (0..table.columns.len()).map(sources).collect();
     // A bound says what it is.
     let key: BTreeSet<_> =
-        sources.iter().filter(|of| of.len() > 1).flatten().filter(|&&it| it != Source::Bound).collect();
+        sources.iter().filter(|of| of.len() > 1).flatten().filter(|&&it| it != Provenance::Bound).collect();
     html! {
         div.table {
             table {
@@ -44,7 +44,7 @@ pub(super) fn table(table: &Table) -> Markup {
                     }
                 } } }
                 tbody { @for row in &table.rows { tr { @for ((cell, column), sources) in row.iter().zip(&table.columns).zip(&sources) {
-                    @let source = source(cell).filter(|_| sources.len() > 1).map(Source::name);
+                    @let source = source(cell).filter(|_| sources.len() > 1).map(Provenance::name);
                     td.right[column.is_right].indented[cell.content == Content::Part] data-source=[source] { (words(&cell.text)) }
                 } } } }
             }

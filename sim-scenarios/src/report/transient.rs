@@ -1,7 +1,7 @@
 //! The cluster from a given start, and its first outage.
 
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::study::OverTime;
 use crate::study::over_time::{MEASURES, measures};
 
@@ -16,7 +16,7 @@ impl OverTime {
             let simulated = checks.filter_map(|check| Some((check.time?, check.simulated)));
             let series = [
                 Series::new("generated chain", 2, Mark::Line, expected).of(self.source(measure == 3)),
-                Series::new("simulated", 0, Mark::Points, simulated).of(Source::Simulated),
+                Series::new("simulated", 0, Mark::Points, simulated).of(Provenance::Simulated),
             ];
             Panel::new(Axis::new(*label), series.into_iter().filter(|series| !series.points.is_empty()).collect())
         });
@@ -24,7 +24,7 @@ impl OverTime {
         let chances = self.transient.first_outage.iter().flat_map(|outage| &outage.distribution);
         let chances =
             Series::new("", 2, Mark::Line, chances.map(|&(time, chance)| (time, plain(chance)))).of(self.source(false));
-        let moments = self.transient.first_outage.iter().map(|outage| outage.mean).collect();
+        let vlines = self.transient.first_outage.iter().map(|outage| outage.mean).collect();
         [
             Figure::new(
                 "from-the-start",
@@ -36,7 +36,7 @@ impl OverTime {
                 "first-outage",
                 "The distribution of the time to the first outage. The dotted line is its mean.",
                 Axis::new("time (s)"),
-                vec![Panel { moments, ..Panel::new(Axis::new(LABELS[1]), vec![chances]) }],
+                vec![Panel { vlines, ..Panel::new(Axis::new(LABELS[1]), vec![chances]) }],
             ),
         ]
     }

@@ -3,7 +3,7 @@ use sim_mapreduce::Metric;
 
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report};
-use crate::document::{Source, Value};
+use crate::document::{Provenance, Value};
 use crate::study::{Candidate, Judgement, Metrics, Tuning};
 use crate::text::words::the;
 
@@ -32,7 +32,7 @@ impl Report for Tuning {
         Page::new(
             format!("{}: tuning {}", self.name, self.law),
             self,
-            figures.into_iter().map(|figure| figure.of(Source::Simulated)).collect(),
+            figures.into_iter().map(|figure| figure.of(Provenance::Simulated)).collect(),
             scenarios,
         )
     }
@@ -124,11 +124,8 @@ impl Tuning {
              The start and the tuned law are on fresh seeds.",
             self.candidates.len()
         );
-        let panel = Panel {
-            moments: self.bounds(against),
-            moment_label: "target".into(),
-            ..Panel::new(Axis::of(cost), series)
-        };
+        let panel =
+            Panel { vlines: self.bounds(against), vline_label: "target".into(), ..Panel::new(Axis::of(cost), series) };
         self.in_the_terms_of_the_budget(against, Figure::new("front", caption, Axis::of(against), vec![panel]))
     }
 
@@ -140,7 +137,7 @@ impl Tuning {
         }
         let percent = |time: f64| 100.0 * time / seconds;
         for panel in &mut figure.panels {
-            panel.moments.iter_mut().for_each(|time| *time = percent(*time));
+            panel.vlines.iter_mut().for_each(|time| *time = percent(*time));
             for series in &mut panel.series {
                 for (place, value) in &mut series.points {
                     if series.mark.is_across() { *value = value.map(percent) } else { *place = percent(*place) }

@@ -3,7 +3,7 @@ use sim_mapreduce::Metric;
 
 use super::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use super::{Page, Report, run};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::percent;
 use crate::study::{OverTime, Validation, Verdict};
 
@@ -65,10 +65,10 @@ impl Validation {
                         (row, error.map(|error| 100.0 * error.clamp(-edge, edge)))
                     },
                 );
-                Series::new(verdict.to_string(), style, Mark::Across, points).of(Source::Simulated)
+                Series::new(verdict.to_string(), style, Mark::Across, points).of(Provenance::Simulated)
             });
         let panel = Panel {
-            moments: vec![-100.0 * self.tolerance, 100.0 * self.tolerance],
+            vlines: vec![-100.0 * self.tolerance, 100.0 * self.tolerance],
             ..Panel::new(Axis::categories("", names, true), series.into())
         };
         let x = Axis { range: Some((-106.0 * edge, 106.0 * edge)), ..Axis::new("error of the prediction (%)") };

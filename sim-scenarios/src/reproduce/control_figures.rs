@@ -5,7 +5,7 @@ use sim_mapreduce::control::linear::PlantModel;
 use sim_mapreduce::control::{Adaptation, AdaptiveModel, Journal};
 
 use super::{Folder, Harness};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::report::closed_loop::{self, Trajectory, spread};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::report::over_time::{column, timeline};
@@ -100,7 +100,7 @@ pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
             });
             panels.push(Panel::new(
                 Axis::new("jobs a minute"),
-                vec![Series::new("", 0, Mark::Line, smooth).of(Source::Simulated)],
+                vec![Series::new("", 0, Mark::Line, smooth).of(Provenance::Simulated)],
             ));
         }
         folder.show(&figure(number, scenario, about, panels));
@@ -177,9 +177,9 @@ fn adaptation(harness: &Harness<'_>) -> Result<Figure> {
     let response = &mut panels[2].series;
     let [measured, adapted] = lines;
     *response = vec![
-        Series::new("cluster", 0, Mark::Line, measured).of(Source::Simulated),
-        Series::new("fixed model", 2, Mark::Line, response[0].points.clone()).of(Source::Approximate),
-        Series::new("adaptive model", 1, Mark::Line, adapted).of(Source::Approximate),
+        Series::new("cluster", 0, Mark::Line, measured).of(Provenance::Simulated),
+        Series::new("fixed model", 2, Mark::Line, response[0].points.clone()).of(Provenance::Approximate),
+        Series::new("adaptive model", 1, Mark::Line, adapted).of(Provenance::Approximate),
     ];
     Ok(figure("7.5", "day", "One replication without a law. The adaptive model predicts a sample ahead.", panels))
 }

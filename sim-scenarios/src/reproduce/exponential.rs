@@ -5,7 +5,7 @@ use sim_mapreduce::Metric::{self, NodesUp, ResponseTime};
 
 use super::lanl::{self, Summary, System, Times, Trial};
 use super::{Folder, Harness, interrupted};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{count, percent};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::study::{self, RunOptions};
@@ -121,7 +121,9 @@ pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     );
     folder.table(&["System", "Mean of", "Logged", "Fitted", "Exponential"], rows);
     let caption = "The time that a task takes, over its work, in each system.";
-    folder.show(&Figure::new("long-tasks", caption, Axis::new("work of a task (days)"), panels).of(Source::Simulated));
+    folder.show(
+        &Figure::new("long-tasks", caption, Axis::new("work of a task (days)"), panels).of(Provenance::Simulated),
+    );
     folder.say(
         "With a crew for every node, the mean number of nodes up depends only on the two means, so no model is off \
          there. Both models also take nodes to be alike and to fail independently. The logged outages need not, and \

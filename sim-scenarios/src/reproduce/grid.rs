@@ -5,10 +5,10 @@
 
 use super::{Folder, Harness};
 use crate::Result;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{count, percent};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
-use crate::study::{Comparison, Mode, Point, Prediction, Sweep, TOLERANCE, Verdict};
+use crate::study::{Mode, Point, Prediction, PredictionCheck, Sweep, TOLERANCE, Verdict};
 
 /// In each of 16 replications.
 const JOBS: u64 = 640_000;
@@ -119,7 +119,7 @@ const FAMILIES: &[Family] = &[
     ),
 ];
 
-fn exact_checks(sweep: &Sweep) -> impl Iterator<Item = (&Point, &Prediction, &Comparison)> {
+fn exact_checks(sweep: &Sweep) -> impl Iterator<Item = (&Point, &Prediction, &PredictionCheck)> {
     let models = sweep
         .points
         .iter()
@@ -179,10 +179,10 @@ fn figure(sweeps: &[(&str, Sweep)]) -> Figure {
                 .filter(|(_, check)| check.verdict == verdict)
                 .filter_map(|(place, check)| Some((place, plain(100.0 * check.error?))))
         });
-        Series::new(verdict.to_string(), style, Mark::Across, points).of(Source::Simulated)
+        Series::new(verdict.to_string(), style, Mark::Across, points).of(Provenance::Simulated)
     });
     let y = Axis::categories("", sweeps.iter().map(|sweep| sweep.0.to_owned()), true);
-    let panel = Panel { moments: vec![-100.0 * TOLERANCE, 100.0 * TOLERANCE], ..Panel::new(y, series.into()) };
+    let panel = Panel { vlines: vec![-100.0 * TOLERANCE, 100.0 * TOLERANCE], ..Panel::new(y, series.into()) };
     Figure::new(
         "errors",
         "Each marker is one prediction. The dotted lines are the tolerance.",

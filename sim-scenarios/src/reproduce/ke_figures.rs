@@ -5,7 +5,7 @@ use sim_mapreduce::Metric::{self, ClusterAvailability, ResponseTime, Throughput}
 
 use super::{Folder, Harness, predicted};
 use crate::Result;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{self, number, percent};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::study::{Mode, Point, Sweep};
@@ -46,8 +46,8 @@ fn curves(
         let measured =
             points().map(|point| (x.map_or(setting(point, NODES), |x| simulated(point, x).mean), simulated(point, y)));
         [
-            Series::new(&label, style, Mark::Line, theory).of(Source::Exact),
-            Series::new(&label, style, Mark::Points, measured).of(Source::Simulated),
+            Series::new(&label, style, Mark::Line, theory).of(Provenance::Exact),
+            Series::new(&label, style, Mark::Points, measured).of(Provenance::Simulated),
         ]
     });
     series.collect()

@@ -6,7 +6,7 @@ use sim_mapreduce::model::{Until, Warmup};
 use super::score::{CHANGES, Rules, Score};
 use super::weeks::{WEEKS, Week};
 use super::{Folder, Harness};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::report::figure::{Axis, Figure, Mark, Panel, STYLES, Series};
 use crate::study::TuneOptions;
 use crate::study::tune::best_settings;
@@ -201,9 +201,9 @@ fn figure(days: &[Day], is_tuned: bool) -> Figure {
                 let entry = day.entries.iter().find(|entry| entry.law == law && entry.is_tuned == is_tuned)?;
                 Some((f64::from(place) + offset, value(day, entry)))
             });
-            Series::new(name_of(law), style, Mark::Points, points).of(Source::Simulated)
+            Series::new(name_of(law), style, Mark::Points, points).of(Provenance::Simulated)
         });
-        Panel { levels: vec![level], ..Panel::new(axis, series.collect()) }
+        Panel { hlines: vec![level], ..Panel::new(axis, series.collect()) }
     };
     let share_of_fixed = |day: &Day, entry: &Entry| {
         let fixed = day.fixed.as_ref().map_or(f64::NAN, |fixed| fixed.1.node_hours.mean);

@@ -5,7 +5,7 @@ use sim_mapreduce::theory::Chain;
 
 use super::{Folder, Harness, predicted};
 use crate::Result;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{count, number, percent, quote};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::study::{self, Mode, Point};
@@ -43,9 +43,9 @@ pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     );
     let series = rows().enumerate().flat_map(|(style, (shape, points))| {
         let errors = LOADS.iter().zip(points).map(|(load, point)| (load.0, plain(100.0 * error(point))));
-        [Mark::Line, Mark::Points].map(|mark| Series::new(&shape, style, mark, errors.clone()).of(Source::Exact))
+        [Mark::Line, Mark::Points].map(|mark| Series::new(&shape, style, mark, errors.clone()).of(Provenance::Exact))
     });
-    let panel = Panel { levels: vec![0.0], ..Panel::new(Axis::new("error of Ke's model (%)"), series.collect()) };
+    let panel = Panel { hlines: vec![0.0], ..Panel::new(Axis::new("error of Ke's model (%)"), series.collect()) };
     let caption = "The error of Ke's mean response time, for each number of maps + reduces.";
     folder.show(&Figure::new("error", caption, Axis::new("load"), vec![panel]));
 

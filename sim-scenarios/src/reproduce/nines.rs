@@ -5,7 +5,7 @@ use sim_mapreduce::experiment::Marked;
 
 use super::{Folder, Harness};
 use crate::Result;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::quote;
 use crate::report::figure::{Axis, BLACK, Figure, Mark, Panel, Series, plain};
 use crate::study::{Mode, Point, Sweep};
@@ -70,10 +70,10 @@ impl Question {
         folder.say(self.text);
         let places = || values.iter().map(|&value| f64::from(value));
         let line = places().zip(&theory.points).map(|(place, point)| (place, plain(self.predicted(point))));
-        let mut series = vec![Series::new("Ke's model", BLACK, Mark::Line, line).of(Source::Exact)];
+        let mut series = vec![Series::new("Ke's model", BLACK, Mark::Line, line).of(Provenance::Exact)];
         for (style, ((name, _), sweep)) in REPAIRS.iter().zip(&simulated).enumerate() {
             let points = places().zip(&sweep.points).filter_map(|(at, point)| Some((at, self.found(point)?.estimate)));
-            series.push(Series::new(format!("{name} repairs"), style, Mark::Points, points).of(Source::Simulated));
+            series.push(Series::new(format!("{name} repairs"), style, Mark::Points, points).of(Provenance::Simulated));
         }
         let (x, y) = (Axis::new(self.label).log_if_wide(places()), Axis::telling(self.metric).log());
         let caption = format!("The line is `{}`. Markers are estimates by splitting, with 95% intervals.", self.model);

@@ -6,7 +6,7 @@ use sim_mapreduce::experiment::Marked;
 
 use super::{Folder, Harness, lanl};
 use crate::Result;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{count, number, percent, quote};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::study::{Mode, Point, Sweep, telling};
@@ -160,13 +160,13 @@ fn compare(folder: &mut Folder, cases: &[Sweep]) {
             let line = curve(sweep, metric).map(|(replicas, value)| (replicas, plain(value.mean)));
             [
                 Series::new("", style, Mark::Dotted, line),
-                Series::new(*label, style, Mark::Points, curve(sweep, metric)).of(Source::Simulated),
+                Series::new(*label, style, Mark::Points, curve(sweep, metric)).of(Provenance::Simulated),
             ]
         });
         Panel::new(axis, series.collect())
     };
     let caption = "What replicas protect against, with 95% intervals. A curve ends where nothing was seen. The level line is five nines.";
-    let data = Panel { levels: vec![TARGET], ..panel(unavailability(), DataAvailability) };
+    let data = Panel { hlines: vec![TARGET], ..panel(unavailability(), DataAvailability) };
     folder.show(&figure("risks", caption, vec![data, panel(Axis::of(JobFailures).log(), JobFailures)]));
     let caption = "More replicas let more maps read locally, and each costs a further copy of the data.";
     let panels = vec![panel(Axis::of(ResponseTime), ResponseTime), panel(Axis::new("replicas on disk"), Storage)];
@@ -206,8 +206,8 @@ fn check(folder: &mut Folder, checks: &[Sweep]) {
     let series = CHECKS.iter().zip(checks).enumerate().flat_map(|(style, ((label, ..), sweep))| {
         let line = sweep.points.iter().map(|point| (replicas(point), plain(exact(point))));
         [
-            Series::new(*label, style, Mark::Line, line).of(Source::Exact),
-            Series::new(*label, style, Mark::Points, curve(sweep, DataAvailability)).of(Source::Simulated),
+            Series::new(*label, style, Mark::Line, line).of(Provenance::Exact),
+            Series::new(*label, style, Mark::Points, curve(sweep, DataAvailability)).of(Provenance::Simulated),
         ]
     });
     let caption = "Lines are the chain, and markers the simulation.";

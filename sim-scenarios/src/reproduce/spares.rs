@@ -3,7 +3,7 @@
 use sim_mapreduce::Metric::{self, ClusterAvailability, DataAvailability, DataLoss};
 
 use super::{Folder, Harness, lanl};
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{brief, quote};
 use crate::report::figure::{Axis, Figure, Mark, Panel, Series, plain};
 use crate::study::{Mode, Point};
@@ -77,7 +77,7 @@ fn spares(harness: &Harness<'_>, folder: &mut Folder) -> Result<()> {
             let lost =
                 sweep.points.iter().map(|point| exact(point, ClusterAvailability)).collect::<Result<Vec<_>>>()?;
             let points = (0..).map(f64::from).zip(lost.iter().copied().map(plain));
-            series.push(Series::new(case, style, Mark::Line, points).of(Source::Exact));
+            series.push(Series::new(case, style, Mark::Line, points).of(Provenance::Exact));
             let worth = match worth_having(&lost) {
                 MOST_SPARES => format!("{MOST_SPARES} or more"),
                 spares => spares.to_string(),
@@ -159,9 +159,9 @@ fn codes(harness: &Harness<'_>, folder: &mut Folder) -> Result<()> {
             let split = harness.rare(&scenario(COPIED)?, &["run.seed=1"], (DataLoss, 0.2, 1024))?;
             let (lost, place) =
                 (split.points[0].unavailability.get(&DataLoss).copied(), f64::from(row) + 0.2 * (style as f64 - 1.0));
-            series[0].push(Series::new(scheme, style, Mark::Across, [(place, plain(away))]).of(Source::Exact));
+            series[0].push(Series::new(scheme, style, Mark::Across, [(place, plain(away))]).of(Provenance::Exact));
             series[1].push(
-                Series::new(scheme, style, Mark::Across, lost.map(|it| (place, it.estimate))).of(Source::Simulated),
+                Series::new(scheme, style, Mark::Across, lost.map(|it| (place, it.estimate))).of(Provenance::Simulated),
             );
             rows.push((
                 row,

@@ -41,7 +41,7 @@ pub(super) fn declare(form: &mut Form<'_, Spec>) {
     form.optional("sensors", |spec| &mut spec.sensors, Section(usual, |form| sensors(form, follows_sensors)));
 
     let period = form.value.sensors.unwrap_or_default().period;
-    form.field("control", |spec| &mut spec.control, Controlled { period, follows_sensors });
+    form.field("control", |spec| &mut spec.control, ControlSection { period, follows_sensors });
     let given = form.given("sensors").and_then(|sensors| sensors.child("period")).filter(|period| !period.is_none());
     form.when_read(|spec, _, _| {
         if let Some(control) = spec.control.as_mut().filter(|control| control.law.period().is_some()) {
@@ -92,12 +92,12 @@ fn parameters(value: Value<'_>) -> Result<BTreeMap<String, f64>> {
 }
 
 /// The `control` section under sensors of this period. It counts for nothing while its law is awaited.
-struct Controlled {
+struct ControlSection {
     period: f64,
     follows_sensors: bool,
 }
 
-impl Controlled {
+impl ControlSection {
     fn declare(&self, form: &mut Form<'_, Control>, is_awaited: bool) {
         let own = form.given("law");
         form.when_read(|control, section, context| match (own, &context.law) {
@@ -149,7 +149,7 @@ impl Controlled {
     }
 }
 
-impl Kind for Controlled {
+impl Kind for ControlSection {
     type Item = Option<Control>;
 
     fn read(&self, value: Value<'_>, context: &mut Context) -> Result<Self::Item> {

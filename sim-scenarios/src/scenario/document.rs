@@ -17,14 +17,14 @@ const MAX_NESTING: usize = 32;
 
 /// Text that is known to be well-formed RON.
 #[derive(Clone, Debug)]
-pub(super) struct Document {
+pub(super) struct RonDocument {
     file: TextFile,
     root: Range<usize>,
     /// What each setting wrote, so that an error there names the setting and not the file.
     written: Vec<(Range<usize>, Setting)>,
 }
 
-impl Document {
+impl RonDocument {
     pub(super) fn new(mut file: TextFile) -> Result<Self> {
         // RON ends a comment only at a line feed.
         file.text = file.text.replace("\r\n", "\n").replace('\r', "\n");

@@ -24,10 +24,10 @@ pub(super) struct Form<'a, T> {
     names: Vec<&'static str>,
     /// The first error. It waits until all names are known, since a misspelt name is the likelier cause.
     error: Option<Error>,
-    task: Task<'a, T>,
+    task: Access<'a, T>,
 }
 
-enum Task<'a, T> {
+enum Access<'a, T> {
     Read { owner: Value<'a>, parts: &'a [(&'a str, Value<'a>)], context: &'a mut Context },
     Write { source: T, parts: Vec<(&'static str, Ron)> },
 }
@@ -40,7 +40,7 @@ pub(super) fn read<T>(
     declare: impl FnOnce(&mut Form<'_, T>),
 ) -> Result<T> {
     let parts = owner.named_parts();
-    let task = Task::Read { owner, parts: parts.as_deref().unwrap_or_default(), context };
+    let task = Access::Read { owner, parts: parts.as_deref().unwrap_or_default(), context };
     let mut form = Form { value: blank, names: Vec::new(), error: None, task };
     declare(&mut form);
     owner.check_names(parts.as_deref(), &form.names)?;
@@ -49,19 +49,19 @@ pub(super) fn read<T>(
 
 /// Writes the fields that turn `blank` into `source`.
 pub(super) fn write<T: PartialEq>(source: T, blank: T, declare: impl FnOnce(&mut Form<'_, T>)) -> Result<Ron> {
-    let task = Task::Write { source, parts: Vec::new() };
+    let task = Access::Write { source, parts: Vec::new() };
     let mut form = Form { value: blank, names: Vec::new(), error: None, task };
     declare(&mut form);
     match (form.error, form.task) {
         (Some(error), _) => Err(error),
-        (None, Task::Write { source, parts }) if source == form.value => Ok(Ron::group(parts)),
+        (None, Access::Write { source, parts }) if source == form.value => Ok(Ron::group(parts)),
         _ => Err(unwritable("a value that no field stands for")),
     }
 }
 
 /// The names that a declaration has.
 fn names<T: Clone>(blank: T, declare: impl FnOnce(&mut Form<'_, T>)) -> Vec<&'static str> {
-    let task = Task::Write { source: blank.clone(), parts: Vec::new() };
+    let task = Access::Write { source: blank.clone(), parts: Vec::new() };
     let mut form = Form { value: blank, names: Vec::new(), error: None, task };
     declare(&mut form);
     form.names
@@ -96,8 +96,8 @@ impl<'a, T> Form<'a, T> {
         kind: K,
     ) {
         let item = match &mut self.task {
-            Task::Read { .. } => None,
-            Task::Write { source, .. } => Some(at(source)).filter(|item| is_required || *item != at(&mut self.value)),
+            Access::Read { .. } => None,
+            Access::Write { source, .. } => Some(at(source)).filter(|item| is_required || *item != at(&mut self.value)),
         };
         let item = item.cloned();
         match self.loose(name, item, kind) {
@@ -113,8 +113,8 @@ impl<'a, T> Form<'a, T> {
         let given = if K::READS_NONE { self.part(name) } else { self.given(name) };
         let passed = match &mut self.task {
             _ if self.error.is_some() => return None,
-            Task::Read { context, .. } => kind.read(given?, context),
-            Task::Write { parts, .. } => {
+            Access::Read { context, .. } => kind.read(given?, context),
+            Access::Write { parts, .. } => {
                 let item = item?;
                 kind.write(&item).map(|ron| parts.push((name, ron))).map(|()| item).map_err(|error| error.within(name))
             }
@@ -132,7 +132,7 @@ impl<'a, T> Form<'a, T> {
 
     /// Checks or completes what has been read so far. It is also given the section's text.
     pub(super) fn when_read(&mut self, step: impl FnOnce(&mut T, Value<'a>, &mut Context) -> Result<()>) {
-        if let (None, Task::Read { owner, context, .. }) = (&self.error, &mut self.task) {
+        if let (None, Access::Read { owner, context, .. }) = (&self.error, &mut self.task) {
             self.error = step(&mut self.value, *owner, context).err();
         }
     }
@@ -150,13 +150,13 @@ impl<'a, T> Form<'a, T> {
     /// The value that is being written, if one is.
     pub(super) fn source(&self) -> Option<&T> {
         match &self.task {
-            Task::Read { .. } => None,
-            Task::Write { source, .. } => Some(source),
+            Access::Read { .. } => None,
+            Access::Write { source, .. } => Some(source),
         }
     }
 
     fn part(&self, name: &str) -> Option<Value<'a>> {
-        let Task::Read { parts, .. } = self.task else { return None };
+        let Access::Read { parts, .. } = self.task else { return None };
         parts.iter().find(|part| part.0.eq_ignore_ascii_case(name)).map(|part| part.1)
     }
 }

@@ -144,9 +144,9 @@ impl<K: Kind> Kind for Wrapped<K> {
 }
 
 /// Two unnamed values: an example such as `(0, 5)`, and their kinds.
-pub(super) struct Couple<A, B>(pub(super) &'static str, pub(super) A, pub(super) B);
+pub(super) struct Pair<A, B>(pub(super) &'static str, pub(super) A, pub(super) B);
 
-impl<A: Kind, B: Kind> Kind for Couple<A, B> {
+impl<A: Kind, B: Kind> Kind for Pair<A, B> {
     type Item = (A::Item, B::Item);
 
     fn read(&self, value: Value<'_>, context: &mut Context) -> Result<Self::Item> {

@@ -167,12 +167,12 @@ impl Kind for Works {
 
 /// The stages so far. As a kind, it is the name of one of them.
 #[derive(Default)]
-struct Earlier {
+struct EarlierStages {
     names: Vec<String>,
     numbers: HashMap<String, usize>,
 }
 
-impl Earlier {
+impl EarlierStages {
     fn next<S: AnyStage>(&self) -> impl Kind<Item = S> {
         Section(S::blank(format!("stage{}", self.names.len())), move |form| {
             form.optional("name", |stage| stage.place().0, TEXT);
@@ -189,7 +189,7 @@ impl Earlier {
     }
 }
 
-impl Kind for &Earlier {
+impl Kind for &EarlierStages {
     type Item = usize;
 
     fn read(&self, name: Value<'_>, _: &mut Context) -> Result<usize> {
@@ -213,7 +213,7 @@ impl<S: AnyStage> Kind for Stages<S> {
     type Item = Vec<S>;
 
     fn read(&self, list: Value<'_>, context: &mut Context) -> Result<Vec<S>> {
-        let mut earlier = Earlier::default();
+        let mut earlier = EarlierStages::default();
         let stages = list.list(|value| {
             let mut stage: S = earlier.next().read(value, context)?;
             earlier.add(&mut stage);
@@ -228,7 +228,7 @@ impl<S: AnyStage> Kind for Stages<S> {
     }
 
     fn write(&self, stages: &Vec<S>) -> Result<Ron> {
-        let mut earlier = Earlier::default();
+        let mut earlier = EarlierStages::default();
         let written = stages.iter().cloned().map(|mut stage| {
             let ron = earlier.next().write(&stage);
             earlier.add(&mut stage);

@@ -1,5 +1,6 @@
 //! Scenario files: found, changed by settings, read once, and turned into a model; or written from one.
 
+mod cache;
 mod cluster;
 mod control;
 mod design;
@@ -14,7 +15,6 @@ mod law;
 pub(crate) mod lesson;
 mod level;
 mod links;
-mod once;
 mod outline;
 mod packed;
 mod params;
@@ -37,7 +37,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use document::Document;
+use document::RonDocument;
 pub(crate) use draft::Draft;
 pub use examples::Example;
 pub(crate) use packed::Packed;
@@ -61,7 +61,7 @@ const MAX_SIZE: ByteSize = ByteSize::mib(16);
 pub struct Scenario {
     name: String,
     model: Model,
-    document: Document,
+    document: RonDocument,
     context: Context,
     /// Its own file and others that are read with it, each with what was passed over there.
     sources: Vec<(PathBuf, Vec<String>)>,
@@ -86,7 +86,7 @@ struct Context {
     /// The policy file that the law was read from.
     policy: Option<Arc<Policy>>,
     law: LawSource,
-    memory: once::Shared,
+    memory: cache::SharedCache,
 }
 
 /// Where the law of a `control` section comes from.
@@ -117,7 +117,7 @@ impl Scenario {
             return Self::example(&path.to_string_lossy(), law, settings);
         }
         let context = Context { folder: path.parent().map(Path::to_owned), law, ..Context::default() };
-        let mut scenario = Self::read(Document::new(TextFile::read(path, MAX_SIZE)?)?, context, settings)?;
+        let mut scenario = Self::read(RonDocument::new(TextFile::read(path, MAX_SIZE)?)?, context, settings)?;
         scenario.add_source(path, Vec::new());
         Ok(scenario)
     }
@@ -130,7 +130,11 @@ impl Scenario {
     fn example(name: &str, law: LawSource, settings: &[Setting]) -> Result<Self> {
         let example = Example::named(name)?;
         let file = TextFile { name: example.name.to_owned(), text: example.text.to_owned() };
-        Self::read(Document::new(file)?, Context { folder: Some(PathBuf::new()), law, ..Context::default() }, settings)
+        Self::read(
+            RonDocument::new(file)?,
+            Context { folder: Some(PathBuf::new()), law, ..Context::default() },
+            settings,
+        )
     }
 
     /// Reads a scenario from RON text. It can name no file.
@@ -139,7 +143,7 @@ impl Scenario {
             return Err(Error::input(format_args!("the scenario is over the size limit of {MAX_SIZE}")));
         }
         Self::read(
-            Document::new(TextFile { name: "scenario".to_owned(), text: text.to_owned() })?,
+            RonDocument::new(TextFile { name: "scenario".to_owned(), text: text.to_owned() })?,
             Context::default(),
             &[],
         )
@@ -149,7 +153,7 @@ impl Scenario {
     /// `name` in `folder`.
     #[doc(hidden)]
     pub fn from_text(text: &str, name: &str, folder: &Path, awaits_law: bool, settings: &[Setting]) -> Result<Self> {
-        let document = Document::new(TextFile::decode(name.to_owned(), text.as_bytes(), MAX_SIZE)?)?;
+        let document = RonDocument::new(TextFile::decode(name.to_owned(), text.as_bytes(), MAX_SIZE)?)?;
         let law = if awaits_law { LawSource::Awaited } else { LawSource::Text };
         Self::read(document, Context { folder: Some(folder.to_owned()), law, ..Context::default() }, settings)
     }
@@ -188,7 +192,7 @@ impl Scenario {
         Ok(scenario)
     }
 
-    fn read(mut document: Document, mut context: Context, settings: &[Setting]) -> Result<Self> {
+    fn read(mut document: RonDocument, mut context: Context, settings: &[Setting]) -> Result<Self> {
         settings.iter().try_for_each(|setting| document.apply(setting))?;
         check_format(document.root())?;
         let filled = params::filled(&document, &mut context.notes)?;

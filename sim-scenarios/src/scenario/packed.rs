@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sim_mapreduce::control::{Action, ControlError, Controller, Custom, Journal, Law, Observation};
 
-use super::{Context, Document, LawSource, Scenario};
+use super::{Context, LawSource, RonDocument, Scenario};
 use crate::input::text::TextFile;
 use crate::{Error, Result};
 
@@ -22,9 +22,9 @@ pub(crate) struct Packed {
 }
 
 /// Stands in for a law that has done its work elsewhere.
-struct Absent;
+struct StubController;
 
-impl Controller for Absent {
+impl Controller for StubController {
     fn decide(&mut self, _: &Observation, _: &mut Journal) -> Result<Action, ControlError> {
         Err(ControlError::new("this law is known only by its name"))
     }
@@ -63,10 +63,10 @@ impl Packed {
             copies.push(copy);
         }
         context.law = self.law.map_or(LawSource::Awaited, |(name, sets_limit)| {
-            let law = Custom::new(name, |_| Absent);
+            let law = Custom::new(name, |_| StubController);
             LawSource::Given(Box::new(Law::Custom(if sets_limit { law.setting_limit() } else { law })))
         });
-        let document = Document::new(TextFile { name: name.to_owned(), text: text.to_owned() })?;
+        let document = RonDocument::new(TextFile { name: name.to_owned(), text: text.to_owned() })?;
         let mut scenario = Scenario::read(document, context, &[])?;
         (scenario.name, scenario.context.notes) = (name.to_owned(), self.notes);
         Ok(scenario)

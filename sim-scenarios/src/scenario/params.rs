@@ -1,23 +1,23 @@
 //! The `params` section, and the formulas that use it, as in `work: Exp(mean: "{50 / k}")`.
 
-use super::document::Document;
+use super::document::RonDocument;
 use super::formula;
 use super::rewrite::strings;
 use super::value::Value;
 use crate::Result;
 
 /// The formulas in `document`, each with its quotes.
-pub(super) fn formulas(document: &Document) -> Vec<&str> {
+pub(super) fn formulas(document: &RonDocument) -> Vec<&str> {
     strings(document).into_iter().filter(|literal| literal.starts_with("\"{")).collect()
 }
 
 /// Whether `document` has a parameter of this name.
-pub(super) fn has(document: &Document, name: &str) -> bool {
+pub(super) fn has(document: &RonDocument, name: &str) -> bool {
     document.root().child("params").and_then(|params| params.child(name)).is_some()
 }
 
 /// A copy of `document` with each formula's value in its place. None if it has no `params`.
-pub(super) fn filled(document: &Document, notes: &mut Vec<String>) -> Result<Option<Document>> {
+pub(super) fn filled(document: &RonDocument, notes: &mut Vec<String>) -> Result<Option<RonDocument>> {
     let Some(section) = document.root().child("params").filter(|it| !it.is_none()) else { return Ok(None) };
     let mut params: Vec<(&str, f64)> = Vec::new();
     for (name, value) in section.named_parts().ok_or_else(|| section.expected("named numbers", "(k: 10)"))? {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sim_mapreduce::control::linear::{OperatingPoint, PlantModel, TransferFunction};
 
-use super::document::Document;
+use super::document::RonDocument;
 use super::form::{Form, Section};
 use super::kind::{Kind, List, Scalar};
 use super::quantities::{LARGE_COUNT, NUMBER, SECONDS};
@@ -32,7 +32,7 @@ impl Kind for Plant {
 }
 
 pub(crate) fn load(path: &Path) -> Result<PlantModel> {
-    model(Document::new(TextFile::read(path, MAX_SIZE)?)?.root())
+    model(RonDocument::new(TextFile::read(path, MAX_SIZE)?)?.root())
 }
 
 /// The text of a model's file.

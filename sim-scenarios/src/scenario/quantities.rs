@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use sim_core::{Distribution, Family, Level, ParameterError};
 
 use super::Context;
-use super::kind::{Both, Case, Choice, Couple, Guarded, Kind, List, OneOf, Scalar, Wrapped, case};
+use super::kind::{Both, Case, Choice, Guarded, Kind, List, OneOf, Pair, Scalar, Wrapped, case};
 use super::level::{Count, Factor, Quantity, Rate};
 use super::value::Value;
 use super::written::Ron;
@@ -24,16 +24,16 @@ pub(super) const TIME: Scalar<f64> = Scalar { read: |value| value.time(), write:
 pub(super) const SECONDS: Scalar<f64> = Scalar { read: |value| value.time(), ..NUMBER };
 
 /// A distribution of times.
-pub(super) const DURATION: Drawn = Drawn(SECONDS);
+pub(super) const DURATION: DistributionOf = DistributionOf(SECONDS);
 /// A distribution of plain numbers.
-pub(super) const FACTOR: Drawn = Drawn(NUMBER);
+pub(super) const FACTOR: DistributionOf = DistributionOf(NUMBER);
 /// A distribution of counts. Draws are rounded, but a bare `2.5` is more likely a slip.
-pub(super) const DRAWN_COUNT: Guarded<Drawn> =
+pub(super) const DRAWN_COUNT: Guarded<DistributionOf> =
     Guarded(|value| if value.name().is_empty() { value.count::<u64>().map(drop) } else { Ok(()) }, FACTOR);
 
-pub(super) const COUNT_LEVEL: Changing<Count> = Changing(COUNT, PhantomData);
-pub(super) const RATE_LEVEL: Changing<Rate> = Changing(RATE, PhantomData);
-pub(super) const FACTOR_LEVEL: Changing<Factor> = Changing(NUMBER, PhantomData);
+pub(super) const COUNT_LEVEL: LevelOf<Count> = LevelOf(COUNT, PhantomData);
+pub(super) const RATE_LEVEL: LevelOf<Rate> = LevelOf(RATE, PhantomData);
+pub(super) const FACTOR_LEVEL: LevelOf<Factor> = LevelOf(NUMBER, PhantomData);
 
 const UNITS: [(&str, f64); 3] = [("days", 86_400.0), ("h", 3600.0), ("min", 60.0)];
 
@@ -124,14 +124,14 @@ impl Value<'_> {
 
 /// A distribution of amounts of this kind.
 #[derive(Clone, Copy)]
-pub(super) struct Drawn(Scalar<f64>);
+pub(super) struct DistributionOf(Scalar<f64>);
 
-impl Drawn {
+impl DistributionOf {
     fn families(self) -> OneOf<Family> {
         let amount = self.0;
         let with_mean = |other| Both((other, NUMBER), ("mean", amount));
         let with_cv = || Both(("mean", amount), ("cv", NUMBER));
-        let part = Couple("(9, Exp(mean: 1)): a weight, then a distribution", NUMBER, self);
+        let part = Pair("(9, Exp(mean: 1)): a weight, then a distribution", NUMBER, self);
         let phases = Both(("start", List(NUMBER)), ("rates", List(List(NUMBER))));
         let cases: Vec<Case<Family>> = vec![
             case!("", amount, value => Family::Fixed(value)),
@@ -152,7 +152,7 @@ impl Drawn {
     }
 }
 
-impl Kind for Drawn {
+impl Kind for DistributionOf {
     type Item = Distribution;
 
     fn read(&self, value: Value<'_>, context: &mut Context) -> Result<Distribution> {
@@ -206,9 +206,9 @@ impl Kind for MeanOrRate {
 }
 
 /// A level of some quantity. One that was read from a file is written as its steps.
-pub(super) struct Changing<Q: Quantity>(Scalar<Q::Amount>, PhantomData<Q>);
+pub(super) struct LevelOf<Q: Quantity>(Scalar<Q::Amount>, PhantomData<Q>);
 
-impl<Q: Quantity> Kind for Changing<Q> {
+impl<Q: Quantity> Kind for LevelOf<Q> {
     type Item = Level<Q::Amount>;
 
     fn read(&self, value: Value<'_>, context: &mut Context) -> Result<Self::Item> {
@@ -216,7 +216,7 @@ impl<Q: Quantity> Kind for Changing<Q> {
     }
 
     fn write(&self, level: &Self::Item) -> Result<Ron> {
-        let list = |steps: Vec<_>| List(Couple("", TIME, self.0)).write(&steps);
+        let list = |steps: Vec<_>| List(Pair("", TIME, self.0)).write(&steps);
         Ok(match level.parts() {
             (&[(_, only)], None) => self.0.write(&only)?,
             (steps, None) => Ron::group(vec![("", list(steps.to_vec())?)]).named("Steps"),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::document::Document;
+use super::document::RonDocument;
 use super::setting::segments;
 use super::value::Value;
 use super::written::Ron;
@@ -91,7 +91,7 @@ fn portable(path: &Path) -> Option<String> {
 }
 
 /// The strings of a document that may be paths or formulas, in order.
-pub(super) fn strings(document: &Document) -> Vec<&str> {
+pub(super) fn strings(document: &RonDocument) -> Vec<&str> {
     let (mut found, mut waiting) = (Vec::new(), vec![document.root().text()]);
     while let Some(value) = waiting.pop() {
         if value.ends_with([')', ']']) {

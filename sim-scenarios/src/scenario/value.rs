@@ -6,7 +6,7 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use super::document::Document;
+use super::document::RonDocument;
 use super::outline;
 use super::setting::segments;
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// Well-formed RON, as a slice of its document.
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
-    document: &'a Document,
+    document: &'a RonDocument,
     text: &'a str,
     /// The field it is, or is part of, for errors.
     field: &'a str,
@@ -29,7 +29,7 @@ pub(super) struct Field<'a> {
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn new(document: &'a Document, text: &'a str) -> Self {
+    pub(super) fn new(document: &'a RonDocument, text: &'a str) -> Self {
         Self { document, text, field: "" }
     }
 

@@ -4,7 +4,7 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Marked, Precision, Progress, Results, Trust};
 
 use super::argument::RARE;
-use super::assumptions::{Assumptions, Change, Stress, share_platform};
+use super::assumptions::{Assumptions, Change, StressTest, share_platform};
 use super::ranking::{self, Standing};
 use super::recommendation::{are_what_ifs, keeps_budget, recommend};
 use super::{Header, Metrics, Outcome, Run, RunOptions};
@@ -15,7 +15,7 @@ use crate::{Error, Result, Scenario, Setting};
 /// Several scenarios on the same random numbers, each set against the first.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Compared {
+pub struct Comparison {
     /// The output's version.
     #[serde(flatten)]
     pub header: Header,
@@ -72,7 +72,7 @@ pub fn compare(
     scenarios: &[(String, Scenario)],
     options: &CompareOptions,
     progress: &dyn Progress,
-) -> Result<Compared> {
+) -> Result<Comparison> {
     let mut scenarios = scenarios.to_vec();
     let mut changes = Vec::from_iter(share_platform(&mut scenarios)?);
     let [(_, first), _, ..] = &scenarios[..] else {
@@ -86,7 +86,7 @@ pub fn compare(
     // At a given length, differences come from the plain estimates, whose noise the pairs share.
     let later = RunOptions { pictures: options.pictures, is_judged: Some(false), ..RunOptions::default() };
     let seed = first.model().run.seed;
-    let mut compared = Compared {
+    let mut compared = Comparison {
         header: Header::CURRENT,
         seed,
         partial: false,
@@ -161,7 +161,7 @@ pub fn compare(
     let described = chosen.or_else(|| scenarios.iter().position(|(_, scenario)| has_law(scenario)));
     compared.assumptions = described.and_then(|at| Assumptions::of(&scenarios[at].1, changes));
     if let Some((assumed, chosen)) = compared.assumptions.as_mut().zip(chosen) {
-        assumed.stresses = Stress::all(compared.runs[chosen].results.model(), keeps_budget, progress);
+        assumed.stresses = StressTest::all(compared.runs[chosen].results.model(), keeps_budget, progress);
     }
     Ok(compared)
 }
@@ -197,7 +197,7 @@ pub(crate) fn difference(other: &Results, baseline: &Results, metric: Metric) ->
     Some(Estimate { low: paired.low.map(|low| low - below), high: paired.high.map(|high| high + above), ..paired })
 }
 
-impl Outcome for Compared {
+impl Outcome for Comparison {
     fn warnings(&self) -> &[String] {
         &self.warnings
     }

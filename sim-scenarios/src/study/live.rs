@@ -40,15 +40,15 @@ pub struct Live {
     leap: Option<f64>,
     /// What is added to the readings' times, so that the law's own clock goes on when theirs is reset.
     shift: f64,
-    memory: Option<Memory>,
+    memory: Option<ReadingLog>,
 }
 
-struct Memory {
+struct ReadingLog {
     checkpoint: Checkpoint<Observation>,
     readings: VecDeque<Observation>,
 }
 
-impl Memory {
+impl ReadingLog {
     fn add(&mut self, reading: &Observation) -> Result<()> {
         self.readings.push_back(reading.clone());
         let mut unwritten = self.readings.len() - 1;
@@ -155,7 +155,7 @@ impl Live {
             let mut checkpoint = Checkpoint::<Observation>::open(path, "live")?;
             let readings = checkpoint.take_points();
             readings.iter().try_for_each(|reading| live.decide(reading).map(drop))?;
-            live.memory = Some(Memory { checkpoint, readings: readings.into() });
+            live.memory = Some(ReadingLog { checkpoint, readings: readings.into() });
         }
         Ok(live)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use crate::input::selection::{Selection, listed};
-use crate::input::series::{Gauge, TimeSeries};
+use crate::input::series::{TimeSeries, UnitReader};
 use crate::input::table::Cell;
 use crate::input::timestamps::Timestamps;
 use crate::study::argument::COLUMN;
@@ -49,14 +49,14 @@ pub struct MeasuredTable {
 
 pub(super) struct Measurements {
     pub(super) timestamps: Timestamps,
-    /// The rows' different times among the `moments`, in order.
+    /// The rows' different times among the `timestamps`, in order.
     pub(super) times: Vec<f64>,
     /// Each quantity that has values, with one for each time. Rows of one time are averaged.
     pub(super) columns: Vec<(String, Vec<Option<f64>>)>,
     pub(super) warnings: Vec<String>,
 }
 
-fn value<'a>(quantity: &str, cell: Cell<'a>, gauge: &mut Gauge<'a>) -> Result<f64> {
+fn value<'a>(quantity: &str, cell: Cell<'a>, gauge: &mut UnitReader<'a>) -> Result<f64> {
     let unit = cell.column.unit;
     match quantity {
         _ if quantity.ends_with("utilization") || quantity.ends_with("availability") => cell.share(unit),
@@ -96,7 +96,7 @@ impl MeasuredTable {
             };
             let Some(column) = column else { continue };
             unused.retain(|other| other.index != column.index);
-            let mut gauge = Gauge::under(column);
+            let mut gauge = UnitReader::under(column);
             let mean = |rows: &&[u32]| {
                 let cells = rows.iter().filter_map(|&row| column.value(row as usize));
                 let values = cells.map(|cell| value(quantity, cell, &mut gauge)).collect::<Result<Vec<_>>>()?;

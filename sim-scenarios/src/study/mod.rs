@@ -22,8 +22,8 @@ mod jobs_csv;
 pub(crate) mod linear;
 mod live;
 mod live_table;
-pub(crate) mod marks;
 mod measured;
+pub(crate) mod metrics;
 pub(crate) mod over_time;
 pub(crate) mod ranking;
 mod recommendation;
@@ -47,13 +47,13 @@ mod variants;
 mod verdict;
 
 #[doc(hidden)]
-pub use assumptions::{Assumptions, Change, Strain, Stress};
+pub use assumptions::{Assumptions, Change, Perturbation, StressTest};
 #[cfg(feature = "tuning")]
 #[doc(hidden)]
 pub use backtest::{Backtest, BacktestOptions, backtest};
 #[doc(hidden)]
 pub use check::{Check, check};
-pub use compare::{CompareOptions, Compared, Difference, compare};
+pub use compare::{CompareOptions, Comparison, Difference, compare};
 pub(crate) use examples::examples;
 #[doc(hidden)]
 pub use export::{Exported, export};
@@ -68,10 +68,10 @@ pub use linear::{LinearLoop, linear};
 #[doc(hidden)]
 pub use live::Live;
 pub(crate) use live_table::answer_table;
-pub use marks::Metrics;
-pub(crate) use marks::parse_metric;
 #[doc(hidden)]
 pub use measured::{MeasuredTable, NamedColumn};
+pub use metrics::Metrics;
+pub(crate) use metrics::parse_metric;
 #[doc(hidden)]
 pub use over_time::{OverTime, PathCheck};
 pub use ranking::Standing;
@@ -85,7 +85,7 @@ use serde::Serialize;
 pub(crate) use shard::merge_files;
 #[doc(hidden)]
 pub use shard::{Merged, Part, Shard, merge, run_shard, sweep_shard};
-pub(crate) use size::Finding;
+pub(crate) use size::TargetCheck;
 #[doc(hidden)]
 pub use size::{Resource, SizeOptions, Sizing, Target, size};
 pub(crate) use solve::generate;
@@ -96,13 +96,13 @@ pub use solve::{Solved, solve};
 pub use sweep::{Axis, Mode, Plan, Point, Sweep, SweepOptions, read_predictions, sweep};
 #[cfg(feature = "tuning")]
 #[doc(hidden)]
-pub use tune::{Candidate, Field, FieldRange, Finalist, Judgement, Ruling, TuneOptions, Tuning, tune};
+pub use tune::{Candidate, Field, FieldRange, Finalist, Judgement, TargetResult, TuneOptions, Tuning, tune};
 pub(crate) use validate::validate_over_time;
 pub use validate::{TOLERANCE, Validation, validate};
 #[doc(hidden)]
 pub use variants::variants;
 pub(crate) use verdict::telling;
-pub use verdict::{Comparison, Prediction, Verdict};
+pub use verdict::{Prediction, PredictionCheck, Verdict};
 
 /// The start of every JSON output.
 #[doc(hidden)]

@@ -137,18 +137,18 @@ impl OverTime {
 
     /// Simulates so many paths, and sets each value beside theirs.
     pub(super) fn judge(&mut self, model: &Model, paths: u32, tolerance: f64, progress: &dyn Progress) -> Result<()> {
-        let (transient, walker) = (&self.transient, Walker::new(model, self.horizon, progress)?);
+        let (transient, sampler) = (&self.transient, PathSampler::new(model, self.horizon, progress)?);
         let mut is_near = transient.first_outage.is_some();
         for pilot in paths..paths + PILOTS.0 {
-            is_near = is_near && walker.first_outage(pilot, PILOTS.1)?.is_some();
+            is_near = is_near && sampler.first_outage(pilot, PILOTS.1)?.is_some();
         }
         let (mut tallies, mut first) =
             (vec![[Tally::default(); 4]; transient.moments.len()], is_near.then(Tally::default));
         progress.plan(1);
         let walk = |path| {
-            let outage = walker.first_outage(path, if is_near { 100 * PILOTS.1 } else { 0 })?;
+            let outage = sampler.first_outage(path, if is_near { 100 * PILOTS.1 } else { 0 })?;
             progress.advance(1.0 / f64::from(paths));
-            Ok::<_, Error>((walker.moments(path, outage)?, outage))
+            Ok::<_, Error>((sampler.moments(path, outage)?, outage))
         };
         replicate(0..paths, walk, |(moments, outage)| {
             tallies.iter_mut().flatten().zip(moments.into_iter().flatten()).for_each(|(tally, value)| tally.add(value));
@@ -189,7 +189,7 @@ impl OverTime {
 }
 
 /// Simulates paths from the start.
-struct Walker<'a> {
+struct PathSampler<'a> {
     whole: Model,
     /// Without jobs if they cannot bear on the nodes, which then have the same path at a fraction of the cost.
     of_nodes: Model,
@@ -197,7 +197,7 @@ struct Walker<'a> {
     progress: &'a dyn Progress,
 }
 
-impl<'a> Walker<'a> {
+impl<'a> PathSampler<'a> {
     fn new(model: &Model, horizon: Horizon, progress: &'a dyn Progress) -> Result<Self> {
         let mut spec = model.to_spec();
         (spec.run.until, spec.run.warmup) = (Until::Time(horizon.until), Warmup::Off);

@@ -5,7 +5,7 @@ use sim_mapreduce::experiment::Results;
 
 use super::Run;
 use super::compare::difference;
-use crate::document::Source;
+use crate::document::Provenance;
 use crate::output::format::{self, number};
 use crate::output::printable;
 use crate::text::words::joined;
@@ -73,7 +73,7 @@ fn saving(run: &Run, other: &Run) -> String {
 
 fn conduct(run: &Run) -> String {
     let rejects = if rejects_unasked(run) { " and rejects jobs" } else { "" };
-    let over = Some(run.share_over_the_slo()).filter(|over| over.source == Source::Bound);
+    let over = Some(run.share_over_the_slo()).filter(|over| over.source == Provenance::Bound);
     format!(
         "is over the SLO {} of the time{rejects}",
         over.map_or_else(|| share_of_time(self::over(run).0), |bound| bound.brief())

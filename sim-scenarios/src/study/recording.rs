@@ -22,14 +22,14 @@ const PICTURED: u32 = 64;
 
 /// What a report draws besides the estimates.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Pictures {
+pub(crate) struct PlotData {
     pub(crate) series: Vec<Vec<SeriesRow>>,
     pub(crate) gantt: Option<Stretch>,
     /// The controller's events in the first replication.
     pub(crate) marks: Vec<Mark>,
 }
 
-impl Pictures {
+impl PlotData {
     /// Adds those of later replications.
     pub(super) fn extend(&mut self, later: Self) {
         self.series.extend(later.series);
@@ -50,7 +50,7 @@ pub(super) struct Recording<'a> {
     jobs: Option<OutputFile>,
     series: Option<OutputFile>,
     states: Option<(OutputFile, StateShares)>,
-    pub(super) pictures: Pictures,
+    pub(super) pictures: PlotData,
 }
 
 /// The recorders of one replication.
@@ -78,7 +78,7 @@ impl<'a> Recording<'a> {
             jobs: start(&options.jobs_csv, jobs_csv::HEADER)?,
             series: start(&options.series_csv, series::HEADER)?,
             states: start(&options.states_csv, states::HEADER)?.map(|file| (file, StateShares::default())),
-            pictures: Pictures::default(),
+            pictures: PlotData::default(),
         })
     }
 

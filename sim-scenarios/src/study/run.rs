@@ -9,7 +9,7 @@ use sim_mapreduce::{Metric, theory};
 
 use super::argument::RARE;
 use super::explain::Explanation;
-use super::recording::{Pictures, Recording};
+use super::recording::{PlotData, Recording};
 use super::{Header, Metrics, Outcome};
 use crate::error::keeping;
 use crate::output::format::number;
@@ -106,7 +106,7 @@ pub struct Run {
     #[serde(rename = "tail", serialize_with = "super::tail::serialize")]
     pub results: Results,
     #[serde(skip)]
-    pub(crate) pictures: Pictures,
+    pub(crate) pictures: PlotData,
     /// The date of time 0, if the load has dates.
     #[serde(skip)]
     pub(crate) start: Option<jiff::ZonedDateTime>,
@@ -291,7 +291,7 @@ impl Run {
             scenario: scenario.text().to_owned(),
             explanation: None,
             results,
-            pictures: Pictures::default(),
+            pictures: PlotData::default(),
             start: scenario.readings().iter().find_map(|reading| reading.origin.clone()),
         }
     }

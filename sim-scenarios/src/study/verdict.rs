@@ -65,13 +65,13 @@ pub struct Prediction {
     /// One minus each availability, with all its digits.
     pub unavailability: BTreeMap<Metric, f64>,
     /// Each value beside the simulation's.
-    pub checks: Vec<Comparison>,
+    pub checks: Vec<PredictionCheck>,
 }
 
 /// One predicted value beside the simulation's. An availability's error is that of its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Comparison {
+pub struct PredictionCheck {
     /// What is predicted.
     pub metric: Metric,
     /// The model's value.
@@ -132,7 +132,7 @@ impl Prediction {
             let growth = test.growth_needed().filter(|_| needs_jobs);
             let growth = growth.zip(results.growth_needed(metric)).map(|(to_decide, to_trust)| to_decide.max(to_trust));
             let jobs_needed = growth.map(|growth| rounded_up(growth * results.measured().jobs.completed as f64));
-            Comparison {
+            PredictionCheck {
                 metric,
                 predicted,
                 error,

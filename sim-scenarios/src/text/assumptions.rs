@@ -5,7 +5,7 @@ use sim_mapreduce::model::{Departure, Output, Victim};
 use super::words::joined;
 use crate::document::Value;
 use crate::output::format::{number, with_unit};
-use crate::study::{Assumptions, Change, Strain, Stress};
+use crate::study::{Assumptions, Change, Perturbation, StressTest};
 
 fn leaving(Departure { victim, timeout, output, release, .. }: Departure) -> String {
     let node = match victim {
@@ -30,10 +30,10 @@ fn change(Change { path, value, unit }: &Change) -> String {
     format!("{path} to {}", with_unit(value, unit))
 }
 
-fn stress(stress: &Stress) -> String {
+fn stress(stress: &StressTest) -> String {
     let strain = match stress.strain {
-        Strain::MoreLoad => "30% more load",
-        Strain::SlowerBoot => "twice the boot",
+        Perturbation::MoreLoad => "30% more load",
+        Perturbation::SlowerBoot => "twice the boot",
     };
     let over = Some(Value::estimate(stress.over_slo, "").in_percent()).filter(|over| over.amount.is_ok());
     let over = over.map(|over| format!(", at {} of the time over the SLO", over.brief())).unwrap_or_default();

@@ -1,10 +1,10 @@
 //! A back-test.
 
 use super::words::joined;
-use crate::document::{Cell, Document, Documented, Source, Table, display_as_document};
+use crate::document::{Cell, Document, Documented, Provenance, Table, display_as_document};
 use crate::output::format::{counted, number, percent};
 use crate::study::Backtest;
-use crate::study::backtest::{Discrepancy, Period, Unknown};
+use crate::study::backtest::{Discrepancy, FittedField, Period};
 
 /// The answer names this many quantities, the first.
 const NAMED: usize = 3;
@@ -18,9 +18,9 @@ fn finding(error: &Discrepancy) -> Option<String> {
     Some(format!("{:.1}% too {} in {name}", 100.0 * off.abs(), if off < 0.0 { "low" } else { "high" }))
 }
 
-fn doubts(unknowns: &[Unknown]) -> Vec<String> {
+fn doubts(unknowns: &[FittedField]) -> Vec<String> {
     let code = |path: &String| format!("`{path}`");
-    let doubt = |(place, unknown): (usize, &Unknown)| match &unknown.confounded_with[..] {
+    let doubt = |(place, unknown): (usize, &FittedField)| match &unknown.confounded_with[..] {
         _ if unknown.determined => None,
         _ if unknowns[..place].iter().any(|earlier| earlier.confounded_with.contains(&unknown.path)) => None,
         [] => Some(format!(
@@ -42,8 +42,8 @@ fn errors(title: &str, period: &Period) -> Table {
         let share = |share: f64| format!("{:.1}%", 100.0 * share);
         [
             error.quantity.into(),
-            Cell::number(number(error.measured), error.unit, Source::Measured),
-            Cell::number(number(error.simulated), error.unit, Source::Simulated),
+            Cell::number(number(error.measured), error.unit, Provenance::Measured),
+            Cell::number(number(error.simulated), error.unit, Provenance::Simulated),
             Cell::unit(error.unit),
             error.error_of_mean.map(percent).into(),
             error.mean_absolute_error.map(share).into(),

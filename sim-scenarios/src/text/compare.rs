@@ -9,7 +9,7 @@ use super::words::{joined, spoken, the};
 use crate::document::{Cell, Document, Documented, Table, Value, display_as_document};
 use crate::output::format::{counted, percent};
 use crate::study::ranking::CRITERIA;
-use crate::study::{Compared, Difference, Run, Standing};
+use crate::study::{Comparison, Difference, Run, Standing};
 
 /// The answer tells what this many scenarios change.
 const TOLD: usize = 7;
@@ -38,9 +38,9 @@ impl Direction {
     }
 }
 
-display_as_document!(Compared);
+display_as_document!(Comparison);
 
-impl Documented for Compared {
+impl Documented for Comparison {
     fn document(&self) -> Document {
         let Some(baseline) = self.runs.first() else { return Document::default() };
         let answer = self.recommendation.clone().map_or_else(|| self.what_changes(), |choice| vec![choice]);
@@ -55,7 +55,7 @@ impl Documented for Compared {
     }
 }
 
-impl Compared {
+impl Comparison {
     fn pairs(&self) -> impl Iterator<Item = (&Run, &Difference)> {
         self.runs[1..].iter().zip(&self.differences)
     }

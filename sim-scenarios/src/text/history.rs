@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::spark;
-use crate::document::{Cell, Document, Documented, Source, Table, display_as_document};
+use crate::document::{Cell, Document, Documented, Provenance, Table, display_as_document};
 use crate::history::Overheads;
 use crate::output::format::{count, counted, number, percent};
 use crate::study::replay::Cluster;
@@ -72,9 +72,12 @@ impl Replay {
         let title = if jobs.len() > SHOWN { many } else { "job" };
         let rows = jobs.into_iter().take(SHOWN).map(|job| {
             let time = |seconds: f64, source| Cell::number(format!("{seconds:.1}"), "s", source);
-            let own =
-                [job.id.clone().into(), time(job.measured, Source::Measured), time(job.baseline, Source::Simulated)];
-            let predicted = self.is_what_if.then(|| time(job.simulated, Source::Simulated));
+            let own = [
+                job.id.clone().into(),
+                time(job.measured, Provenance::Measured),
+                time(job.baseline, Provenance::Simulated),
+            ];
+            let predicted = self.is_what_if.then(|| time(job.simulated, Provenance::Simulated));
             own.into_iter().chain(predicted).chain([percent(gap(job)).into()])
         });
         let jobs = Table::new(&[&[title], columns].concat(), "l", rows);

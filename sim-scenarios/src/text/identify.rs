@@ -5,10 +5,10 @@ use std::fmt::{self, Display};
 use crate::document::{Document, Documented, Table, display_as_document};
 use crate::output::format::number;
 use crate::study::argument::OUT;
-use crate::study::identify::{Identified, POOR_FIT, Survey};
+use crate::study::identify::{DesignAdvice, Identified, POOR_FIT};
 use crate::study::linear::Channel;
 
-impl Display for Survey {
+impl Display for DesignAdvice {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.saturation_nodes, self.throughputs.last()) {
             (Some(nodes), _) => write!(out, "Throughput starts to saturate at {nodes} nodes. ")?,
@@ -29,7 +29,7 @@ impl Documented for Identified {
     fn document(&self) -> Document {
         let mut document = Document::answering([self.advice(), self.effects()]);
         let title = format!("{}: a model of order {}, sampled every {} s", self.name, self.order, self.model.period);
-        document.say_lines([title].into_iter().chain(self.survey.as_ref().map(Survey::to_string)));
+        document.say_lines([title].into_iter().chain(self.survey.as_ref().map(DesignAdvice::to_string)));
         document.append(Channel::document(&self.channels, self.model.operating_point));
         let rows = self.fits.iter().map(|score| {
             let fits = [score.training, score.held_out].map(|fit| fit.map(|fit| format!("{fit:.1}%")));

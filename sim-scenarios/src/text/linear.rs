@@ -6,7 +6,7 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::control::linear::{OperatingPoint, TransferFunction};
 
 use super::words::against_budget;
-use crate::document::{Cell, Document, Documented, Source, Table, Value, display_as_document};
+use crate::document::{Cell, Document, Documented, Provenance, Table, Value, display_as_document};
 use crate::output::format::number;
 use crate::study::linear::{Analysis, Channel, LinearLoop};
 
@@ -16,7 +16,7 @@ impl Channel {
         OperatingPoint { nodes, clients, response_time }: OperatingPoint,
     ) -> Document {
         let polynomial = |terms: &[f64]| terms.iter().map(|&term| number(term)).collect::<Vec<_>>().join(", ");
-        let fitted = |text| Cell::number(text, "", Source::Approximate);
+        let fitted = |text| Cell::number(text, "", Provenance::Approximate);
         let rows = channels.iter().map(|channel| {
             let TransferFunction { delay, numerator, denominator } = &channel.function;
             let function = format!("z^-{delay} [{}] / [{}]", polynomial(numerator), polynomial(denominator));

@@ -1,15 +1,15 @@
 //! The cluster from a given start.
 
 use super::solve::standings;
-use crate::document::{Cell, Document, Documented, Source, Table, Value, display_as_document};
+use crate::document::{Cell, Document, Documented, Provenance, Table, Value, display_as_document};
 use crate::output::format::{count, counted, number};
 use crate::study::over_time::{MEASURES, measures};
 use crate::study::{OverTime, Verdict};
 
 impl OverTime {
     /// What kind of number the chain gives for the jobs, or else for the nodes.
-    pub(crate) fn source(&self, of_jobs: bool) -> Source {
-        Source::of_model(
+    pub(crate) fn source(&self, of_jobs: bool) -> Provenance {
+        Provenance::of_model(
             if of_jobs { &self.transient.broken_for_jobs } else { &self.transient.broken_for_nodes }.is_empty(),
         )
     }
@@ -45,7 +45,7 @@ impl Documented for OverTime {
                 let simulated = check.map(|check| format!("{}{}", number(check.simulated.mean), mark(check.verdict)));
                 let cells = [
                     value.map(|value| Value::plain(value, "", self.source(measure == MEASURES[3])).point()),
-                    simulated.map(|text| Cell::number(text, "", Source::Simulated)),
+                    simulated.map(|text| Cell::number(text, "", Provenance::Simulated)),
                 ];
                 cells.into_iter().take(1 + usize::from(self.paths > 0))
             });

@@ -3,11 +3,11 @@
 use sim_mapreduce::experiment::Divergence;
 
 use super::words::{joined, limit, spoken, subject};
-use crate::document::{Cell, Document, Documented, Source, Table, Value, display_as_document};
+use crate::document::{Cell, Document, Documented, Provenance, Table, Value, display_as_document};
 use crate::output::format::{counted, number};
-use crate::study::{Finding, Sizing};
+use crate::study::{Sizing, TargetCheck};
 
-impl Finding {
+impl TargetCheck {
     /// Its value in the terms of its target.
     pub(crate) fn value(&self) -> Value {
         let divergence = self.is_overloaded().then_some(&Divergence::NoSteadyState);
@@ -44,7 +44,7 @@ impl Sizing {
         let size = counted(enough.size.into(), self.resource.plural().trim_end_matches('s'));
         let findings = enough.targets.iter().map(|finding| {
             let value = spoken(finding.target.metric, finding.value());
-            let by = if value.source == Source::Exact { "exactly, by" } else { "by" };
+            let by = if value.source == Provenance::Exact { "exactly, by" } else { "by" };
             format!("With {size}, {} is {value}, {by} {}.", subject(&finding.target), finding.source)
         });
         let cost = self.price.map(|price| format!(", at {} an hour,", number(price * f64::from(enough.size))));

@@ -6,7 +6,7 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::theory::{Chain, Sensitivity, Solution};
 
 use super::words::{spoken, the};
-use crate::document::{Cell, Document, Documented, Source, Table, Value, display_as_document};
+use crate::document::{Cell, Document, Documented, Provenance, Table, Value, display_as_document};
 use crate::output::format::{self, count, number};
 use crate::study::Solved;
 
@@ -20,7 +20,7 @@ const FAILED_NODE_ROWS: usize = 12;
 pub(super) fn standings<'a>(models: impl Iterator<Item = (&'a str, bool, &'a [String])>) -> Table {
     let mut rows = Vec::new();
     for (name, exact, broken) in models {
-        let standing = Source::of_model(exact).name();
+        let standing = Provenance::of_model(exact).name();
         let unstated = if exact { "" } else { "it does not claim to be exact" };
         rows.push([name, standing, broken.first().map_or(unstated, String::as_str)]);
         rows.extend(broken.iter().skip(1).map(|reason| ["", "", reason]));
@@ -73,8 +73,8 @@ impl Solved {
     }
 
     /// What kind of number the generated chain gives.
-    pub(crate) fn chain_source(&self) -> Source {
-        Source::of_model(self.solutions.get(Chain::NAME).is_some_and(|chain| chain.exact))
+    pub(crate) fn chain_source(&self) -> Provenance {
+        Provenance::of_model(self.solutions.get(Chain::NAME).is_some_and(|chain| chain.exact))
     }
 
     fn elasticities(&self) -> Table {

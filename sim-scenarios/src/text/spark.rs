@@ -1,6 +1,6 @@
 //! Forecasts of Spark applications.
 
-use crate::document::{Cell, Document, Source, Table};
+use crate::document::{Cell, Document, Provenance, Table};
 use crate::history::Ending;
 use crate::history::spark::{ApplicationKind, ExecutorStep, Forecast, Prediction};
 use crate::output::format::{count, counted, percent};
@@ -21,11 +21,11 @@ fn time(seconds: f64) -> String {
 }
 
 fn simulated(seconds: f64) -> Cell {
-    Cell::number(time(seconds), "s", Source::Simulated)
+    Cell::number(time(seconds), "s", Provenance::Simulated)
 }
 
 fn measured(seconds: f64) -> Cell {
-    Cell::number(time(seconds), "s", Source::Measured)
+    Cell::number(time(seconds), "s", Provenance::Measured)
 }
 
 fn between(low: f64, high: f64) -> String {
@@ -181,8 +181,9 @@ fn over_time(forecast: &Forecast, is_what_if: bool) -> Table {
         let mean = |of: fn(&ExecutorStep) -> f64, source| {
             Cell::number(format!("{:.1}", steps.iter().map(of).sum::<f64>() / steps.len() as f64), "", source)
         };
-        let (own, predicted) = (mean(|it| it.simulated, Source::Simulated), mean(|it| it.predicted, Source::Simulated));
-        [time(steps[0].time).into(), mean(|it| it.recorded, Source::Measured), own, predicted]
+        let (own, predicted) =
+            (mean(|it| it.simulated, Provenance::Simulated), mean(|it| it.predicted, Provenance::Simulated));
+        [time(steps[0].time).into(), mean(|it| it.recorded, Provenance::Measured), own, predicted]
     };
     let headings = ["executors from (s)", "measured", "simulated", "predicted"];
     Table::new(
@@ -200,7 +201,7 @@ fn sizes(forecast: &Forecast) -> Table {
         let marks = [(own, "recorded"), (forecast.knee, if forecast.knee_is_limit { "limit" } else { "knee" })];
         let marks: Vec<_> = marks.iter().filter(|mark| mark.0 == Some(size.executors)).map(|mark| mark.1).collect();
         let ([usual, low, high], cost) =
-            (size.delay(forecast.kind), hours(size.figures.executor_seconds, Source::Simulated));
+            (size.delay(forecast.kind), hours(size.figures.executor_seconds, Provenance::Simulated));
         [
             count(size.executors.into()).into(),
             simulated(usual),
@@ -212,7 +213,7 @@ fn sizes(forecast: &Forecast) -> Table {
     // Executors that came and went are like no fixed number of them.
     let recorded = (!forecast.is_static && !forecast.sizes.is_empty()).then(|| {
         let delay = measured(if is_stream { forecast.recorded.mean_job_time } else { forecast.measured });
-        let cost = hours(forecast.recorded.executor_seconds, Source::Measured);
+        let cost = hours(forecast.recorded.executor_seconds, Provenance::Measured);
         [format!("up to {}", forecast.executors).into(), delay, "".into(), cost, "recorded".into()]
     });
     let headings = ["executors", if is_stream { "mean job time" } else { "time" }, "range (s)", "executor-hours", ""];

@@ -7,9 +7,9 @@ use sim_mapreduce::experiment::Divergence;
 
 use super::varied::Varied;
 use super::words::{joined, spoken, the};
-use crate::document::{Absence, Cell, Document, Documented, Source, Table, Value, display_as_document};
+use crate::document::{Absence, Cell, Document, Documented, Provenance, Table, Value, display_as_document};
 use crate::output::format::{self, counted, percent};
-use crate::study::{Comparison, Mode, Point, Prediction, Sweep, Verdict};
+use crate::study::{Mode, Point, Prediction, PredictionCheck, Sweep, Verdict};
 
 /// A sentence names this many points at most.
 const NAMED: usize = 3;
@@ -21,13 +21,13 @@ pub(crate) fn distinct(points: &[Point], of: impl Fn(&Point) -> String) -> Vec<S
 }
 
 /// A path of the sweep.
-pub(crate) struct Path<'a> {
+pub(crate) struct SweptPath<'a> {
     pub(crate) path: &'a str,
     pub(crate) values: Vec<String>,
     pub(crate) field: Varied,
 }
 
-impl Path<'_> {
+impl SweptPath<'_> {
     pub(crate) fn value(&self, point: &Point) -> String {
         self.field.quote(&point.value(self.path))
     }
@@ -37,7 +37,7 @@ impl Path<'_> {
     }
 }
 
-fn setting(paths: &[Path<'_>], point: &Point) -> String {
+fn setting(paths: &[SweptPath<'_>], point: &Point) -> String {
     paths.iter().map(|path| path.setting(point)).collect::<Vec<_>>().join(", ")
 }
 
@@ -67,10 +67,10 @@ impl Point {
 
 impl Sweep {
     /// The paths, each with a name in words that no other has.
-    pub(crate) fn named_paths(&self) -> Vec<Path<'_>> {
+    pub(crate) fn named_paths(&self) -> Vec<SweptPath<'_>> {
         let path = |path| {
             let values = distinct(&self.points, |point| point.value(path));
-            Path { path, field: Varied::new(path, &values), values }
+            SweptPath { path, field: Varied::new(path, &values), values }
         };
         let mut paths: Vec<_> = self.paths().into_iter().map(path).collect();
         let names: Vec<_> = paths.iter().map(|path| path.field.name.clone()).collect();
@@ -97,7 +97,7 @@ impl Sweep {
     }
 
     /// How far `metric` moves, and how that is known.
-    fn range(&self, metric: Metric, paths: &[Path<'_>]) -> Option<String> {
+    fn range(&self, metric: Metric, paths: &[SweptPath<'_>]) -> Option<String> {
         let value = |point: &Point| Some(spoken(metric, point.best(metric)?).brief());
         let at = |point: &Point| Some(format!("{} at {}", value(point)?, setting(paths, point)));
         let course = match self.extremes(metric) {
@@ -108,7 +108,7 @@ impl Sweep {
             None => format!("is {}", self.points.iter().find_map(at)?),
         };
         let sources: BTreeSet<_> = self.points.iter().filter_map(|point| Some(point.best(metric)?.source)).collect();
-        let by = match (sources.contains(&Source::Exact), sources.contains(&Source::Approximate)) {
+        let by = match (sources.contains(&Provenance::Exact), sources.contains(&Provenance::Approximate)) {
             _ if self.mode != Mode::Solve => "simulation",
             (true, true) => "theory that is partly approximate",
             (true, false) => "exact theory",
@@ -154,7 +154,7 @@ impl Sweep {
     }
 
     /// A sentence for each reason that `metric` has no number at some points.
-    fn gaps(&self, metric: Metric, paths: &[Path<'_>]) -> Vec<String> {
+    fn gaps(&self, metric: Metric, paths: &[SweptPath<'_>]) -> Vec<String> {
         let reasons = [
             (Absence::Divergent(Divergence::NoSteadyState), "There is no steady state".to_owned()),
             (Absence::Divergent(Divergence::Infinite), format!("In the long run {} is infinite", the(metric))),
@@ -206,7 +206,7 @@ impl Sweep {
         let has_estimate =
             point.simulated(metric).is_some_and(|value| value.is_point()) || point.unavailability.contains_key(&metric);
         let error = check.and_then(|check| check.error).filter(|_| has_estimate).map(percent);
-        cells.extend([error.into(), check.map(Comparison::describe).into()]);
+        cells.extend([error.into(), check.map(PredictionCheck::describe).into()]);
         cells
     }
 

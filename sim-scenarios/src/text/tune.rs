@@ -6,9 +6,9 @@ use sim_mapreduce::experiment::Marked;
 use crate::document::{Cell, Document, Documented, Table, Value, display_as_document};
 use crate::output::format::{counted, number};
 use crate::study::tune::wording::{get, with_interval};
-use crate::study::{Judgement, Ruling, Tuning};
+use crate::study::{Judgement, TargetResult, Tuning};
 
-impl Ruling {
+impl TargetResult {
     fn verdict(&self) -> &'static str {
         match (self.met, self.clearly_met) {
             _ if self.doubtful => "cannot tell",

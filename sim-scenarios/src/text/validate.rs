@@ -6,9 +6,9 @@ use sim_mapreduce::experiment::Trust;
 use super::solve::standings;
 use crate::document::{Cell, Document, Documented, Table, Value, display_as_document};
 use crate::output::format::{self, number, percent};
-use crate::study::{Comparison, Prediction, Validation, Verdict};
+use crate::study::{Prediction, PredictionCheck, Validation, Verdict};
 
-impl Comparison {
+impl PredictionCheck {
     /// The verdict, with the jobs that would decide it.
     pub(crate) fn describe(&self) -> String {
         match self.jobs_needed {
@@ -20,7 +20,7 @@ impl Comparison {
 
 impl Validation {
     /// The error of a prediction, if the run supports an estimate to set it against.
-    pub(crate) fn error(&self, check: &Comparison) -> Option<f64> {
+    pub(crate) fn error(&self, check: &PredictionCheck) -> Option<f64> {
         check.error.filter(|_| self.run.telling_value(check.metric).is_point())
     }
 

@@ -3,7 +3,7 @@
 use sim_mapreduce::Metric;
 use sim_mapreduce::model::Slo;
 
-use crate::document::{Source, Value};
+use crate::document::{Provenance, Value};
 use crate::output::format::{number, tidy, with_unit};
 use crate::study::Target;
 
@@ -66,7 +66,7 @@ pub(crate) fn subject(target: &Target) -> String {
 
 /// As in `at least 99.9%`.
 pub(crate) fn limit(target: &Target) -> String {
-    let bound = Value::plain(target.bound, target.metric.unit(), Source::Exact);
+    let bound = Value::plain(target.bound, target.metric.unit(), Provenance::Exact);
     let bound = if target.is_share_of_time { bound.in_percent() } else { spoken(target.metric, bound) };
     // All its digits, since the user chose them.
     let amount = bound.amount.map_or(f64::NAN, |amount| tidy(amount.mean));

@@ -18,7 +18,7 @@ use sim_mapreduce::model::JobList;
 
 use crate::input::reading::{Reading, usual_step};
 use crate::input::selection::Selection;
-use crate::input::source::Source;
+use crate::input::source::TextStream;
 use crate::input::table::{Column, Header, Unread};
 use crate::input::timestamps::{TimeColumn, Timestamps};
 
@@ -36,7 +36,7 @@ pub(crate) struct TraceOptions {
 
 /// The jobs of a file.
 pub(crate) struct Trace {
-    /// On the clock of `moments`.
+    /// On the clock of `timestamps`.
     pub(crate) list: JobList,
     pub(crate) timestamps: Timestamps,
     /// The time of the earliest.
@@ -45,7 +45,7 @@ pub(crate) struct Trace {
 }
 
 impl Trace {
-    /// Has `add` make a job of each of the `moments` that is in the selected range, given its number and its time.
+    /// Has `add` make a job of each of the `timestamps` that is in the selected range, given its number and its time.
     fn new(
         time: TimeColumn<'_>,
         timestamps: Timestamps,
@@ -81,7 +81,7 @@ impl Trace {
 impl TraceOptions {
     /// Reads the jobs in the file at `path`. Anything it passes over is added to `notes`.
     pub(crate) fn read(&self, path: &Path, notes: &mut Vec<String>) -> Result<Trace> {
-        let source = Source::open(path)?;
+        let source = TextStream::open(path)?;
         let (head, has_names) = (&source.head, self.selection.time.is_some() || self.named.all().next().is_some());
         let without_header = |format: &str| match has_names {
             true => Err(Error::input(format_args!("{} is in {format}, which has no headings", head.name))
@@ -121,7 +121,7 @@ impl TraceOptions {
 /// Whether `file` has the marks of something that [`TraceOptions::read`] takes.
 #[cfg(feature = "histories")]
 pub(crate) fn is_trace(file: &crate::input::text::TextFile) -> bool {
-    let Ok(source) = Source::new(file.name.clone(), file.text.as_bytes()) else { return false };
+    let Ok(source) = TextStream::new(file.name.clone(), file.text.as_bytes()) else { return false };
     let (head, options) = (&source.head, TraceOptions::default());
     match (swf::find(head), headings::find(head, &options), swim::find(head, false)) {
         (Some(_), ..) => true,

@@ -79,6 +79,24 @@ fn a_sweeps_caption_tells_of_what_is_drawn_and_theory_has_no_filled_marker() {
 }
 
 #[test]
+fn a_right_model_of_ones_own_is_not_hidden_by_the_exact_one() {
+    let desk = Desk::new();
+    desk.write("mine.csv", "workload.arrivals.rate,response_time\n0.2,1.25\n0.5,2\n");
+    desk.run("validate mm1 --set run.until=Jobs(2000) --predictions mine.csv --figures figures");
+    let svg = desk.read("figures/response-time.svg");
+    // The lines in the order in which they are drawn, each with its colour and whether it is a mere dash.
+    let lines = svg.lines().filter(|line| line.starts_with("<polyline") && line.contains("stroke-width=\"7\""));
+    let lines = lines.map(|line| {
+        let field = |name: &str| line.split_once(name).unwrap().1.split('"').next().unwrap();
+        let xs = field("points=\"").split_whitespace().map(|at| at.split(',').next().unwrap().parse::<i32>().unwrap());
+        (field("stroke=\""), xs.clone().max().unwrap() - xs.min().unwrap() < 50)
+    });
+    let lines: Vec<_> = lines.collect();
+    let ((colour, is_dash), solid) = (lines[lines.len() - 1], lines.iter().rfind(|line| !line.1).unwrap());
+    assert!(is_dash && colour != solid.0, "{lines:?}");
+}
+
+#[test]
 fn a_sweep_drops_no_curve_and_draws_no_zero_for_what_it_never_saw() {
     let desk = Desk::new();
     sweep(&desk, "--vary admission.max_jobs=1..10 --vary workload.arrivals.rate=0.1..1.2:0.1 --mode solve");

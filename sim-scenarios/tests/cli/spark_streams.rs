@@ -233,6 +233,25 @@ fn executors_that_are_still_leaving_speed_the_next_requests() {
 }
 
 #[test]
+fn a_tuning_that_shuffle_output_defeats_names_its_timeout() {
+    let desk = Desk::new();
+    desk.write(
+        "a.ron",
+        "(workload: (arrivals: Listed([(at: 0, map: [9, 9, 9], reduce: [1]), (at: 600, map: [9])])), \
+         cluster: (nodes: 3), control: (law: DynamicAllocation, max_nodes: 3))",
+    );
+    let warnings = |flags: &str| {
+        let line = format!("tune a.ron --target response_time<=99 --budget 12 --replications 1 {flags} --json");
+        desk.run(&line).json()["warnings"].to_string()
+    };
+    let idle = "--vary control.law.executorIdleTimeout=5..60";
+    assert!(warnings(idle).contains("control.law.shuffleTrackingTimeout"));
+    for flags in [String::new(), format!("{idle} --set cluster.shuffle_service=true")] {
+        assert!(!warnings(&flags).contains("shuffle output"), "{flags}");
+    }
+}
+
+#[test]
 fn executors_are_paid_for_while_they_load_their_plugins() {
     let mut log = on(&[2.0; 2]);
     log.set("spark.plugins", "gpu").job(0, 3.0, None, &[(0, 0)]);

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 
-use super::source::{COPY_AGAIN, Source};
+use super::source::{ByteStream, COPY_AGAIN};
 use crate::{Error, Result};
 
 /// What an archive, or a packed event log, may unpack to.
@@ -26,7 +26,7 @@ pub(super) fn is_litter(path: &Path) -> bool {
 }
 
 /// Hands each file in the archive at `path` to `read`.
-pub(super) fn each_member(path: &Path, mut read: impl FnMut(Source<'_>) -> Result<()>) -> Result<()> {
+pub(super) fn each_member(path: &Path, mut read: impl FnMut(ByteStream<'_>) -> Result<()>) -> Result<()> {
     let name = path.display().to_string();
     let broken = |cause: &dyn Display| Error::input(format_args!("{name}: cannot unpack it: {cause}")).help(COPY_AGAIN);
     let file = BufReader::new(File::open(path).map_err(|error| broken(&error))?);
@@ -42,7 +42,7 @@ pub(super) fn each_member(path: &Path, mut read: impl FnMut(Source<'_>) -> Resul
         if member.is_file() && !is_litter(Path::new(&inner)) {
             // One byte more, so that the reader gets to its end and checks its sum.
             let stated = member.size() + 1;
-            let mut source = Source::new(inner, member.take(stated))?;
+            let mut source = ByteStream::new(inner, member.take(stated))?;
             source.is_packed = true;
             read(source)?;
         }

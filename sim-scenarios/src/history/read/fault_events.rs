@@ -5,7 +5,7 @@ use std::io::BufRead;
 
 use serde::Deserialize;
 
-use super::source::{COPY_AGAIN, Source};
+use super::source::{ByteStream, COPY_AGAIN};
 use super::{Content, Fault};
 use crate::Result;
 
@@ -29,7 +29,7 @@ enum Edge {
     End,
 }
 
-fn events(source: &mut Source) -> Result<Vec<(u64, Event)>> {
+fn events(source: &mut ByteStream) -> Result<Vec<(u64, Event)>> {
     let mut events = Vec::new();
     loop {
         match source.next_token()? {
@@ -50,7 +50,7 @@ fn events(source: &mut Source) -> Result<Vec<(u64, Event)>> {
     }
 }
 
-pub(super) fn read(source: &mut Source, content: &mut Content) -> Result<()> {
+pub(super) fn read(source: &mut ByteStream, content: &mut Content) -> Result<()> {
     let mut events = events(source)?;
     events.sort_by(|(_, a), (_, b)| a.event_time.total_cmp(&b.event_time).then(a.event_type.cmp(&b.event_type)));
     let mut open = BTreeMap::<String, VecDeque<usize>>::new();

@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Content, Fault};
-use crate::input::source::Source;
+use crate::input::source::TextStream;
 use crate::input::table::{Cell, Column, Header, Table, Unread, is_among, is_gap};
 use crate::input::text::TextFile;
 use crate::input::timestamps::{GivenAs, Stamps, TimeColumn, TimeOptions, Timestamps, parse_zone, without_suffix};
@@ -56,7 +56,7 @@ fn position(titles: &[&str], names: &[&str]) -> Option<usize> {
 
 /// The table, if a row has at least two of the three headings.
 pub(super) fn find(file: &TextFile, columns: &LogColumns) -> Result<Option<Table>> {
-    let (wanted, source) = (columns.names(), Source::new(file.name.clone(), file.text.as_bytes())?);
+    let (wanted, source) = (columns.names(), TextStream::new(file.name.clone(), file.text.as_bytes())?);
     let header = Header::find(&source.head, |titles, _| {
         // The usual names count too, so that a slip in a given one is reported as that.
         let is_there = |which: &usize| position(titles, &wanted[*which]).or(position(titles, USUAL[*which])).is_some();

@@ -9,7 +9,7 @@ use serde_avro_fast::de::read::ReaderRead;
 use serde_avro_fast::de::{DeserializerConfig, DeserializerState};
 
 use super::Content;
-use super::source::{COPY_AGAIN, Source};
+use super::source::{ByteStream, COPY_AGAIN};
 use crate::history::job::{Attempt, Ending, Job, Kind, Span, Stated, Task, known};
 use crate::{Error, Result};
 
@@ -126,13 +126,13 @@ impl JobSoFar {
     }
 }
 
-fn header_line(source: &mut Source) -> Result<String> {
+fn header_line(source: &mut ByteStream) -> Result<String> {
     let mut line = String::new();
     source.read_line(&mut line).map_err(|error| source.broken(error))?;
     if line.ends_with('\n') { Ok(line) } else { Err(source.error("the file ends in its header").help(COPY_AGAIN)) }
 }
 
-pub(super) fn read(source: &mut Source, content: &mut Content) -> Result<()> {
+pub(super) fn read(source: &mut ByteStream, content: &mut Content) -> Result<()> {
     let is_binary = header_line(source)?.as_bytes().starts_with(BINARY);
     let schema = header_line(source)?;
     let mut so_far = JobSoFar::default();
@@ -144,7 +144,7 @@ pub(super) fn read(source: &mut Source, content: &mut Content) -> Result<()> {
 }
 
 /// Reads all events, and names the place of the last.
-fn json(source: &mut Source, so_far: &mut JobSoFar) -> Result<String> {
+fn json(source: &mut ByteStream, so_far: &mut JobSoFar) -> Result<String> {
     let mut last = 2;
     // JSON wraps an event in the name of its class.
     while let Some((line, Event { r#type, event })) = source.object::<Event<HashMap<String, Fields>>>()? {
@@ -157,7 +157,7 @@ fn json(source: &mut Source, so_far: &mut JobSoFar) -> Result<String> {
 }
 
 /// Likewise. Binary events follow one another with no framing.
-fn binary(source: &mut Source, schema: &str, so_far: &mut JobSoFar) -> Result<String> {
+fn binary(source: &mut ByteStream, schema: &str, so_far: &mut JobSoFar) -> Result<String> {
     let schema: Schema = schema
         .parse()
         .map_err(|error| source.error_at(2, format_args!("this is not an Avro schema: {error}")).help(COPY_AGAIN))?;

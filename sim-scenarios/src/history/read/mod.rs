@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use fault_table::LogColumns;
-use source::Source;
+use source::ByteStream;
 
 use super::facts::{FileFacts, SparkCounts};
 use super::job::Job;
@@ -108,7 +108,7 @@ impl Content {
     }
 }
 
-type Reader = fn(&mut Source, &mut Content) -> Result<()>;
+type Reader = fn(&mut ByteStream, &mut Content) -> Result<()>;
 
 /// A JSON file's format is that of the first of these keys in it.
 const JSON_FORMATS: [(&str, &[&str], Reader); 6] = [
@@ -135,7 +135,7 @@ fn streamed_format(head: &[u8]) -> Option<(&'static str, Reader)> {
 }
 
 /// Reads a file of any format but a table, and names the format.
-fn read_stream(source: &mut Source<'_>, content: &mut Content) -> Result<Option<&'static str>> {
+fn read_stream(source: &mut ByteStream<'_>, content: &mut Content) -> Result<Option<&'static str>> {
     if spark::is_log(source) {
         return spark::read(source, content).map(|()| Some(spark::FORMAT));
     } else if !spark::is_placeholder(source) {
@@ -159,7 +159,7 @@ fn read_archive(path: &Path, content: &mut Content) -> Result<Option<&'static st
 }
 
 /// Reads a file that may be a table, which prose can pass for. It is one that must be readable.
-fn read_table(mut source: Source<'_>, columns: &LogColumns, content: &mut Content) -> Result<&'static str> {
+fn read_table(mut source: ByteStream<'_>, columns: &LogColumns, content: &mut Content) -> Result<&'static str> {
     if [&b"Meta VERSION=\""[..], b"Job JOBID=\""].iter().any(|start| source.head.starts_with(start)) {
         let help = "convert it with Rumen, as in `hadoop org.apache.hadoop.tools.rumen.TraceBuilder trace.json \
                     topology.json FOLDER`, and give mrsim those two files";
@@ -231,7 +231,7 @@ impl Records {
                     continue;
                 }
                 let mut content = Content { attempts, spark, ..Content::default() };
-                let mut source = Source::open(&file)?;
+                let mut source = ByteStream::open(&file)?;
                 let is_placeholder = spark::is_placeholder(&source);
                 let format = if source.head.starts_with(archive::MAGIC) {
                     read_archive(&file, &mut content)?

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Content;
-use super::source::Source;
+use super::source::ByteStream;
 use crate::Result;
 use crate::history::job::{Attempt, Ending, Job, Kind, Span, Stated, Task, known};
 use crate::input::timestamps::unix_unit;
@@ -71,7 +71,7 @@ fn stated(properties: &HashMap<String, Value>, has_other_tasks: bool) -> Stated 
     }
 }
 
-pub(super) fn jobs(source: &mut Source, content: &mut Content) -> Result<()> {
+pub(super) fn jobs(source: &mut ByteStream, content: &mut Content) -> Result<()> {
     while let Some((line, logged)) = source.object::<LoggedJob>()? {
         let time = logged.submit_time;
         // Milliseconds from a start of the trace's own pass for Unix seconds only after 12 days.
@@ -124,7 +124,7 @@ struct Place {
     children: Option<Vec<Place>>,
 }
 
-pub(super) fn topology(source: &mut Source, content: &mut Content) -> Result<()> {
+pub(super) fn topology(source: &mut ByteStream, content: &mut Content) -> Result<()> {
     while let Some((_, root)) = source.object::<Place>()? {
         for rack in root.children.into_iter().flatten() {
             content.add_rack(rack.children.into_iter().flatten().map(|host| host.name));

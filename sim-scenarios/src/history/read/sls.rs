@@ -4,7 +4,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::source::Source;
+use super::source::ByteStream;
 use super::{Content, MAX_ATTEMPTS, too_many};
 use crate::Result;
 use crate::history::job::{Attempt, Ending, Job, Kind, Span, Stated, Task, known};
@@ -88,7 +88,7 @@ fn forget_invented_starts(tasks: &mut [Task], submit: i64) {
     }
 }
 
-pub(super) fn jobs(source: &mut Source, content: &mut Content) -> Result<()> {
+pub(super) fn jobs(source: &mut ByteStream, content: &mut Content) -> Result<()> {
     let mut nodes = None;
     while let Some((line, entry)) = source.object::<Entry>()? {
         nodes = entry.nodes.or(nodes);
@@ -136,7 +136,7 @@ pub(super) fn jobs(source: &mut Source, content: &mut Content) -> Result<()> {
 }
 
 /// The input of SLS's generator of jobs.
-pub(super) fn synthetic(source: &mut Source, _: &mut Content) -> Result<()> {
+pub(super) fn synthetic(source: &mut ByteStream, _: &mut Content) -> Result<()> {
     Err(source
         .error(
             "this is a SYNTH file of YARN's Scheduler Load Simulator: it describes how to draw jobs, and records none",
@@ -155,7 +155,7 @@ struct Node {
     node: Option<String>,
 }
 
-pub(super) fn nodes(source: &mut Source, content: &mut Content) -> Result<()> {
+pub(super) fn nodes(source: &mut ByteStream, content: &mut Content) -> Result<()> {
     while let Some((line, rack)) = source.object::<Rack>()? {
         if rack.nodes.iter().any(|node| node.node.is_none()) {
             content.notes.push(format!("{}:{line}: a node of this rack has no name, and is left out", source.name));

@@ -19,7 +19,7 @@ const HEAD: u64 = 1 << 16;
 
 pub(super) const COPY_AGAIN: &str = "the file is cut short or damaged: copy it again, or leave it out";
 
-pub(super) struct Source<'a> {
+pub(super) struct ByteStream<'a> {
     pub(super) name: String,
     /// The first bytes, unpacked. Reading still starts before them.
     pub(super) head: Vec<u8>,
@@ -55,7 +55,7 @@ fn unreadable(name: &str, cause: impl Display) -> Error {
     Error::input(format_args!("cannot read {name}: {cause}")).help("check the path")
 }
 
-impl<'a> Source<'a> {
+impl<'a> ByteStream<'a> {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let file = File::open(path).map_err(|error| unreadable(&name, error))?;
@@ -148,7 +148,7 @@ impl<'a> Source<'a> {
     }
 }
 
-impl BufRead for Source<'_> {
+impl BufRead for ByteStream<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.offset - self.record_start > MAX_RECORD.as_u64() {
             return Err(io::Error::other(format!("one record is over the size limit of {MAX_RECORD}")));
@@ -163,7 +163,7 @@ impl BufRead for Source<'_> {
     }
 }
 
-impl Read for Source<'_> {
+impl Read for ByteStream<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.fill_buf()?.read(into)?;
         self.consume(count);

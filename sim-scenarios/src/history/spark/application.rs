@@ -12,7 +12,7 @@ use super::listing::{self, EndedJob, Request};
 use super::log::{Log, SparkJob};
 use super::policy::Policy;
 use super::requests::{ApplicationKind, PROMPT};
-use super::simulated::Figures;
+use super::simulated::RunSummary;
 use super::work::{ColdStart, Work};
 use crate::history::fit::{MAX_NAMES, stem};
 use crate::history::job::{Ending, seconds};
@@ -275,8 +275,8 @@ impl Application {
     }
 
     /// As recorded.
-    pub(super) fn figures(&self) -> Figures {
-        Figures::new(&self.executors.present, self.measured, self.jobs.iter().map(|job| job.measured).collect())
+    pub(super) fn figures(&self) -> RunSummary {
+        RunSummary::new(&self.executors.present, self.measured, self.jobs.iter().map(|job| job.measured).collect())
     }
 
     pub(crate) fn waiting_requests(&self) -> usize {

@@ -9,9 +9,9 @@ use sim_mapreduce::model::{Spec, limits};
 use super::application::Application;
 use super::executors::{Timeline, area};
 use super::path::{PathStage, critical_path, least_time_in_all};
-use super::predictor::{Outlook, Predictor, ReferenceRun, average_figures, average_time};
+use super::predictor::{Predictor, ReferenceRun, SizedRuns, average_figures, average_time};
 use super::requests::ApplicationKind;
-use super::simulated::{Figures, SimulatedRun};
+use super::simulated::{RunSummary, SimulatedRun};
 use crate::history::Ending;
 use crate::history::playback::changed;
 use crate::{Result, Setting};
@@ -32,10 +32,10 @@ pub(crate) struct Prediction {
     pub(crate) low: f64,
     pub(crate) high: f64,
     #[serde(flatten)]
-    pub(crate) figures: Figures,
+    pub(crate) figures: RunSummary,
     /// The lower and the upper ends of their ranges.
     #[serde(skip)]
-    pub(crate) bounds: [Figures; 2],
+    pub(crate) bounds: [RunSummary; 2],
 }
 
 /// The mean number of executors in the step that starts at `time`.
@@ -77,16 +77,16 @@ pub(crate) struct Forecast {
     pub(crate) has_policy: bool,
     #[serde(skip)]
     pub(crate) is_static: bool,
-    pub(crate) recorded: Figures,
+    pub(crate) recorded: RunSummary,
     /// Its simulated time on the recorded executors.
     pub(crate) replayed: f64,
     /// Under its own policy if it had one, and else on the recorded executors.
-    pub(crate) simulated: Figures,
+    pub(crate) simulated: RunSummary,
     pub(crate) simulated_time: f64,
     /// Likewise, but with the settings that were asked for, and the ends of their ranges.
-    pub(crate) predicted: Figures,
-    pub(crate) predicted_low: Figures,
-    pub(crate) predicted_high: Figures,
+    pub(crate) predicted: RunSummary,
+    pub(crate) predicted_low: RunSummary,
+    pub(crate) predicted_high: RunSummary,
     /// On the cluster that was asked for, or else on the recorded executors.
     pub(crate) prediction: Prediction,
     #[serde(skip)]
@@ -107,8 +107,8 @@ pub(crate) struct Forecast {
     pub(crate) critical_path: Vec<PathStage>,
 }
 
-impl From<&Outlook> for Prediction {
-    fn from(Outlook { executors, time, figures, .. }: &Outlook) -> Self {
+impl From<&SizedRuns> for Prediction {
+    fn from(SizedRuns { executors, time, figures, .. }: &SizedRuns) -> Self {
         let bounds = [figures.low, figures.high];
         Self { executors: *executors, time: time.usual, low: time.low, high: time.high, figures: figures.usual, bounds }
     }

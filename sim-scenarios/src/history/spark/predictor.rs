@@ -8,7 +8,7 @@ use sim_mapreduce::model::Spec;
 
 use super::application::Application;
 use super::requests::ApplicationKind;
-use super::simulated::{Figures, SimulatedRun, simulate};
+use super::simulated::{RunSummary, SimulatedRun, simulate};
 use crate::{Error, Result};
 
 /// The half-width of a prediction's range, in the logarithm of time, is the sum of these. They were set so that about
@@ -25,17 +25,17 @@ const MOST_TASKS: usize = 500_000;
 
 /// A figure with the range in which a real run is expected.
 #[derive(Clone, Copy)]
-pub(super) struct Ranged<T> {
+pub(super) struct WithRange<T> {
     pub(super) low: T,
     pub(super) usual: T,
     pub(super) high: T,
 }
 
-pub(super) struct Outlook {
+pub(super) struct SizedRuns {
     /// The most at once.
     pub(super) executors: u32,
-    pub(super) time: Ranged<f64>,
-    pub(super) figures: Ranged<Figures>,
+    pub(super) time: WithRange<f64>,
+    pub(super) figures: WithRange<RunSummary>,
     /// Those of the replayed run, with its own work. There is at least one.
     pub(super) passages: Vec<SimulatedRun>,
 }
@@ -59,8 +59,8 @@ pub(super) fn average_time(passages: &[SimulatedRun]) -> f64 {
     average(passages, |simulated_run| simulated_run.time)
 }
 
-pub(super) fn average_figures(passages: &[SimulatedRun]) -> Figures {
-    Figures::from_fn(|place| average(passages, |simulated_run| simulated_run.figures.values()[place]))
+pub(super) fn average_figures(passages: &[SimulatedRun]) -> RunSummary {
+    RunSummary::from_fn(|place| average(passages, |simulated_run| simulated_run.figures.values()[place]))
 }
 
 fn on(cluster: &Spec, nodes: Level<u32>) -> Spec {
@@ -114,7 +114,7 @@ impl<'a> Predictor<'a> {
     }
 
     /// On `cluster`, with the executors that `nodes` gives each run.
-    pub(super) fn on(&self, cluster: &Spec, nodes: impl Fn(&Application) -> Level<u32>) -> Result<Outlook> {
+    pub(super) fn on(&self, cluster: &Spec, nodes: impl Fn(&Application) -> Level<u32>) -> Result<SizedRuns> {
         let application = self.runs[0].application;
         let own = nodes(application);
         let slots = f64::from(own.max().max(1)) * f64::from(cluster.cluster.slots.total());
@@ -128,7 +128,7 @@ impl<'a> Predictor<'a> {
         if application.kind == ApplicationKind::Stream {
             let outlook =
                 self.stressed(&on(cluster, own.clone()), self.runs[0].width(slots), from_ref(&self.runs[0].replay))?;
-            return Ok(Outlook { executors: own.max(), ..outlook });
+            return Ok(SizedRuns { executors: own.max(), ..outlook });
         }
         let simulate =
             |run: &ReferenceRun<'_>| simulate(run.application, &on(cluster, nodes(run.application)), 0, self.progress);
@@ -136,7 +136,7 @@ impl<'a> Predictor<'a> {
     }
 
     /// Under the law of `spec`.
-    pub(super) fn under(&self, spec: &Spec) -> Result<Outlook> {
+    pub(super) fn under(&self, spec: &Spec) -> Result<SizedRuns> {
         let application = self.runs[0].application;
         if let Some((stage, _)) = &application.barrier {
             let cause = format_args!("under a policy Spark fails {}: {stage} is a barrier stage", application.id);
@@ -145,7 +145,7 @@ impl<'a> Predictor<'a> {
         let mut outlook =
             self.stressed(spec, WIDTH + WIDTH_BY_FETCH_WAIT * application.fetch_wait, &self.as_recorded)?;
         // The cost follows boots and timeouts more than the tasks' times, so stressing those understates how it varies.
-        let Ranged { low, usual, high } = &mut outlook.figures;
+        let WithRange { low, usual, high } = &mut outlook.figures;
         low.executor_seconds = low.executor_seconds.min(usual.executor_seconds / WIDTH.exp());
         high.executor_seconds = high.executor_seconds.max(usual.executor_seconds * WIDTH.exp());
         Ok(outlook)
@@ -153,7 +153,7 @@ impl<'a> Predictor<'a> {
 
     /// Each run gives a time and a range. Their logarithms are averaged, by the inverse of the squared width and of
     /// the distance.
-    fn blended(&self, mut passages: Vec<SimulatedRun>, nodes: &Level<u32>, slots: f64) -> Outlook {
+    fn blended(&self, mut passages: Vec<SimulatedRun>, nodes: &Level<u32>, slots: f64) -> SizedRuns {
         let trust = |run: &ReferenceRun<'_>| {
             let width = run.width(slots) + miss(run.replay.time, run.application.measured);
             (width, (width * width * run.distance(slots).max(1e-9)).recip())
@@ -170,17 +170,17 @@ impl<'a> Predictor<'a> {
         let [low, high] = [time / f64::exp(width), time * f64::exp(width)];
         let executors = &self.runs[0].application.executors;
         let loading = executors.loading * f64::from(nodes.at(executors.first_arrival()));
-        let at = |time: f64| Figures {
+        let at = |time: f64| RunSummary {
             executor_seconds: if time > 0.0 { loading + nodes.mean(time) * time } else { 0.0 },
-            ..Figures::from_fn(|place| figures.values()[place] * time / own_time.max(f64::MIN_POSITIVE))
+            ..RunSummary::from_fn(|place| figures.values()[place] * time / own_time.max(f64::MIN_POSITIVE))
         };
-        let figures = Ranged { low: at(low), usual: at(time), high: at(high) };
-        Outlook { executors: nodes.max(), time: Ranged { low, usual: time, high }, figures, passages }
+        let figures = WithRange { low: at(low), usual: at(time), high: at(high) };
+        SizedRuns { executors: nodes.max(), time: WithRange { low, usual: time, high }, figures, passages }
     }
 
     /// Queues magnify a change in the tasks' times, and a clock hides it. So the range is that of simulations with
     /// the work divided and multiplied by e^`width`, widened by what the simulation misses `as_recorded`.
-    fn stressed(&self, spec: &Spec, width: f64, as_recorded: &[SimulatedRun]) -> Result<Outlook> {
+    fn stressed(&self, spec: &Spec, width: f64, as_recorded: &[SimulatedRun]) -> Result<SizedRuns> {
         let application = self.runs[0].application;
         let passages = self.passages(spec, 1.0, REPLICATIONS)?;
         let light = self.passages(spec, f64::exp(-width), REPLICATIONS / 4)?;
@@ -189,16 +189,16 @@ impl<'a> Predictor<'a> {
             let tried = passages.iter().map(of).chain([average(&light, of), average(&heavy, of)]);
             let (low, high) = tried.fold((f64::INFINITY, 0.0_f64), |(low, high), it| (low.min(it), high.max(it)));
             let widening = miss(average(as_recorded, of), measured).exp();
-            Ranged { low: low / widening, usual: average(&passages, of), high: high * widening }
+            WithRange { low: low / widening, usual: average(&passages, of), high: high * widening }
         };
         let recorded = application.figures().values();
         let each: [_; 3] = std::array::from_fn(|place| ranged(&|it| it.figures.values()[place], recorded[place]));
-        let side = |of: fn(Ranged<f64>) -> f64| Figures::from_fn(|place| of(each[place]));
+        let side = |of: fn(WithRange<f64>) -> f64| RunSummary::from_fn(|place| of(each[place]));
         let counts = passages.iter().flat_map(|simulated_run| &simulated_run.executors).map(|step| step.1);
-        Ok(Outlook {
+        Ok(SizedRuns {
             executors: counts.max().unwrap_or(0),
             time: ranged(&|simulated_run| simulated_run.time, application.measured),
-            figures: Ranged { low: side(|it| it.low), usual: side(|it| it.usual), high: side(|it| it.high) },
+            figures: WithRange { low: side(|it| it.low), usual: side(|it| it.usual), high: side(|it| it.high) },
             passages,
         })
     }

@@ -20,14 +20,14 @@ const TICK: f64 = 0.001;
 
 /// What a run cost, and how long its jobs took from submission to end. Times are seconds.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Figures {
+pub(crate) struct RunSummary {
     /// From each executor's arrival to its removal, or to the application's end.
     pub(crate) executor_seconds: f64,
     pub(crate) mean_job_time: f64,
     pub(crate) p95_job_time: f64,
 }
 
-impl Figures {
+impl RunSummary {
     pub(super) fn new(executors: &Timeline, end: f64, job_times: Vec<f64>) -> Self {
         Self {
             executor_seconds: area(executors, 0.0, end),
@@ -54,7 +54,7 @@ pub(super) struct SimulatedRun {
     /// When each stage was ready, and when it was done.
     pub(super) spans: Vec<(f64, f64)>,
     pub(super) executors: Timeline,
-    pub(super) figures: Figures,
+    pub(super) figures: RunSummary,
 }
 
 /// Its requests on a clock that starts at `origin`, and then a job without tasks that lasts until its end.
@@ -118,5 +118,5 @@ pub(super) fn simulate(
     loaded.for_each(|change| change.0 -= application.executors.loading);
     let executors = head_count(changes);
     let job_times = application.jobs.iter().map(|job| job.time(&spans, first_executor)).collect();
-    Ok(SimulatedRun { time, figures: Figures::new(&executors, time, job_times), spans, executors })
+    Ok(SimulatedRun { time, figures: RunSummary::new(&executors, time, job_times), spans, executors })
 }

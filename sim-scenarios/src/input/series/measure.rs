@@ -123,7 +123,7 @@ pub(super) fn period_in(text: &str, own: &str) -> Option<String> {
 }
 
 /// Reads the cells of a column, which must agree on what they count.
-pub(crate) struct Gauge<'a> {
+pub(crate) struct UnitReader<'a> {
     /// The column's, for cells without one of their own.
     unit: Unit,
     takes_rates: bool,
@@ -132,7 +132,7 @@ pub(crate) struct Gauge<'a> {
     sizes: FxHashMap<&'a str, f64>,
 }
 
-impl<'a> Gauge<'a> {
+impl<'a> UnitReader<'a> {
     pub(super) fn new(unit: Unit, takes_rates: bool) -> Self {
         Self { unit, takes_rates, noun: String::new(), sizes: FxHashMap::default() }
     }

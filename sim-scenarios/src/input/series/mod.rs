@@ -13,12 +13,12 @@ mod tests;
 
 use std::path::Path;
 
-pub(crate) use measure::{Gauge, Unit};
+pub(crate) use measure::{Unit, UnitReader};
 pub(crate) use naming::is_scaled;
 pub(crate) use recorded::{LevelOptions, Missing, Stamp, Values};
 
 use super::selection::{Selection, listed};
-use super::source::Source;
+use super::source::TextStream;
 use super::table::{Column, Header, Table, Unread, is_among};
 use super::timestamps::{TimeColumn, Timestamps, is_date, without_suffix};
 use super::units::parse_rate;
@@ -73,7 +73,7 @@ fn time_column(table: &Table) -> Result<TimeColumn<'_>> {
 impl<'a> TimeSeries<'a> {
     /// The table under the first header that has a time, by its heading or by the date below it.
     pub(crate) fn open(path: &Path, time: Option<&str>) -> Result<Unread<'static>> {
-        let source = Source::open(path)?;
+        let source = TextStream::open(path)?;
         let is_named = |title: &str| time.map_or_else(|| is_time(title), |name| is_among(title, &[name]));
         let score = |cells: &[&str], below: &[&str]| {
             let has_words = |cell: &&str| cell.contains(char::is_alphabetic);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::meaning::Meaning;
-use super::measure::Gauge;
+use super::measure::UnitReader;
 use super::{LevelOptions, TimeSeries, Values};
 use crate::Result;
 use crate::input::reading::{evenness, usual_step};
@@ -34,7 +34,7 @@ impl Points {
             return Ok(None);
         };
         let meaning = Meaning::new(options, series, first)?;
-        let mut gauge = Gauge::new(meaning.unit.clone(), options.is_rate && meaning.kind == Values::Levels);
+        let mut gauge = UnitReader::new(meaning.unit.clone(), options.is_rate && meaning.kind == Values::Levels);
         let (mut steps, mut empty, mut before) = (Vec::<(f64, f64)>::new(), Vec::new(), first.row);
         for (mut time, row) in rows {
             let Some(cell) = column.value(row) else {

@@ -8,7 +8,7 @@ use csv::StringRecord;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
 use super::{Cells, MAX_COLUMNS, MAX_ROWS, Table, Unread};
-use crate::input::source::Source;
+use crate::input::source::TextStream;
 use crate::{Error, Result};
 
 /// The keys of the lists of Prometheus, CloudWatch, Datadog, InfluxDB, YARN, MapReduce and Slurm. A bare list has none.
@@ -156,7 +156,7 @@ impl<'de> Visitor<'de> for &mut Builder {
 
 impl Unread<'_> {
     /// Reads one JSON value or several in a row. One without a known list is itself a record.
-    pub(crate) fn json(source: Source<'_>) -> Result<Self> {
+    pub(crate) fn json(source: TextStream<'_>) -> Result<Self> {
         let (name, mut builder) = (source.head.name.clone(), Builder::default());
         let mut json = serde_json::Deserializer::from_reader(BufReader::new(source));
         while json.end().is_err() {

@@ -5,7 +5,7 @@ use csv::StringRecord;
 use super::header::{Header, Rows, Split, are_units, tidy};
 use super::{Cells, Column, MAX_ROWS, Table, is_among, is_gap, split_unit};
 use crate::input::selection::{MOST_LISTED, listed};
-use crate::input::source::{Source, broken};
+use crate::input::source::{TextStream, broken};
 use crate::input::text::not_text;
 use crate::{Error, Result};
 
@@ -52,7 +52,7 @@ impl Condition<'_> {
 }
 
 impl<'a> Unread<'a> {
-    pub(crate) fn new(source: Source<'a>, Header { split, cells, above, line }: Header) -> Result<Self> {
+    pub(crate) fn new(source: TextStream<'a>, Header { split, cells, above, line }: Header) -> Result<Self> {
         let (name, separator) = (source.head.name.clone(), if let Split::At(byte) = split { byte.into() } else { ' ' });
         // `sacct -P` quotes nothing, so a quote there is part of a job's name.
         let is_sacct = separator == '|' && cells.iter().any(|title| SACCT_TEXTS.contains(&title.as_str()));
@@ -109,12 +109,15 @@ impl<'a> Unread<'a> {
                 cell.lines().skip(1).any(|line| line.matches(separator).count() + 1 >= width.max(2))
                     || (width > 2 && cell.lines().count() == 2 && cell.matches(separator).count() + 1 == width)
             };
-            let error = if record.len() < width || record.iter().skip(header.len()).any(|cell| !tidy(cell).is_empty()) {
-                Error::input(format_args!("this row has {} values, but the table has {width} columns", record.len()))
-                    .help("give it one for each, quote values that hold the separator, and remove notes")
-            } else if record.as_slice().contains('\n') && record.iter().any(has_rows) {
+            let is_short = record.len() < width;
+            let error = if record.as_slice().contains('\n')
+                && (record.iter().any(has_rows) || (is_short && record.as_slice().ends_with('\n')))
+            {
                 Error::input("a quote in this row is not closed, and takes in the rows below")
                     .help("close it, or remove it")
+            } else if is_short || record.iter().skip(header.len()).any(|cell| !tidy(cell).is_empty()) {
+                Error::input(format_args!("this row has {} values, but the table has {width} columns", record.len()))
+                    .help("give it one for each, quote values that hold the separator, and remove notes")
             } else {
                 return Ok(Some(line));
             };

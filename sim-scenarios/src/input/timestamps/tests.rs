@@ -1,11 +1,11 @@
 use super::*;
-use crate::input::source::Source;
+use crate::input::source::TextStream;
 use crate::input::table::{Header, Unread};
 
 /// Reads the column `time` of a table whose rows are `cells`, with bars between them.
 fn read(heading: &str, cells: &str, options: &TimeOptions) -> Result<Vec<f64>> {
     let text = format!("{heading}\tx\n{}\t1\n", cells.replace('|', "\t1\n"));
-    let source = Source::new("t".to_owned(), text.as_bytes())?;
+    let source = TextStream::new("t".to_owned(), text.as_bytes())?;
     let header = Header::find(&source.head, |cells, _| usize::from(cells.last() == Some(&"x"))).unwrap();
     let table = Unread::new(source, header)?.load(&[], |_| true)?;
     let time = table.columns().filter(|column| column.title != "x").last().unwrap();

@@ -177,9 +177,9 @@ impl Progress for Cancellation {
 }
 
 /// The page closes the connection of a stale request, which drops its future, and this with it.
-struct Waiter(Arc<Cancellation>);
+struct CancelOnDrop(Arc<Cancellation>);
 
-impl Drop for Waiter {
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.is_abandoned.store(true, Ordering::Relaxed);
     }
@@ -189,7 +189,7 @@ async fn work(lab: Arc<Lab>, patience: Duration, request: Request) -> Result<Str
     let body =
         axum::body::to_bytes(request.into_body(), limits::REQUEST_BYTES).await.map_err(|_| limits::too_long())?;
     let cancellation = Arc::new(Cancellation { deadline: Instant::now() + patience, is_abandoned: false.into() });
-    let _waiter = Waiter(Arc::clone(&cancellation));
+    let _waiter = CancelOnDrop(Arc::clone(&cancellation));
     let answer = tokio::task::spawn_blocking(move || match cancellation.is_interrupted() {
         true => Err(limits::too_slow()),
         false => Ok(lab.answer(&body, &*cancellation)?.to_string()),

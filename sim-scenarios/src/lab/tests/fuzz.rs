@@ -2,10 +2,11 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::Example;
-use crate::lab::trial::Countdown;
+use crate::lab::checks::Countdown;
 
 /// A fuse stands in for the time limit.
 fn send(request: &[u8], patience: u32) -> Option<Value> {
@@ -81,7 +82,7 @@ fn scenarios() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { failure_persistence: None, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
     fn broken_json_is_refused(request in requests(), at: Index, noise: Vec<u8>) {

@@ -12,7 +12,7 @@ const DEEPEST: usize = 100;
 /// The bytes that anchors and aliases may stand for in all. A few lines of them can describe gigabytes.
 const MOST_COPIED: usize = 1 << 22;
 
-type Fault = (String, usize);
+type SyntaxError = (String, usize);
 
 pub(super) struct Tree {
     /// In bytes.
@@ -47,7 +47,7 @@ struct Reader<'a> {
 }
 
 /// Each document, with its value.
-pub(super) fn parse(text: &str) -> Result<Vec<(Tree, Json)>, Fault> {
+pub(super) fn parse(text: &str) -> Result<Vec<(Tree, Json)>, SyntaxError> {
     let bytes = text.char_indices().map(|(at, _)| at).collect();
     let mut reader = Reader { text, parser: Parser::new_from_str(text), bytes, anchors: HashMap::new(), copied: 0 };
     let mut documents = Vec::new();
@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
         self.bytes.get(character).copied().unwrap_or(self.text.len())
     }
 
-    fn next(&mut self) -> Result<(Event<'a>, Range<usize>), Fault> {
+    fn next(&mut self) -> Result<(Event<'a>, Range<usize>), SyntaxError> {
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, self.byte(span.start.index())..self.byte(span.end.index()))),
             Some(Err(error)) => Err((error.info().to_owned(), self.byte(error.marker().index()))),
@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn copy(&mut self, value: &Json, at: usize) -> Result<Json, Fault> {
+    fn copy(&mut self, value: &Json, at: usize) -> Result<Json, SyntaxError> {
         let written = value.to_string();
         self.copied += written.len();
         // serde_json refuses a value that is nested too deeply to be walked safely.
@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The value that starts with this event.
-    fn value(&mut self, (event, span): (Event<'a>, Range<usize>), depth: usize) -> Result<(Tree, Json), Fault> {
+    fn value(&mut self, (event, span): (Event<'a>, Range<usize>), depth: usize) -> Result<(Tree, Json), SyntaxError> {
         let start = span.start;
         let (shape, value, end, anchor) = match event {
             _ if depth > DEEPEST => return Err(("it is nested too deeply".to_owned(), start)),
@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The entries of a map that has begun, its value, and where it closes.
-    fn entries(&mut self, depth: usize) -> Result<(Vec<Entry>, Json, usize), Fault> {
+    fn entries(&mut self, depth: usize) -> Result<(Vec<Entry>, Json, usize), SyntaxError> {
         let (mut entries, mut map) = (Vec::new(), Map::new());
         let close = loop {
             let (key, span) = match self.next()? {

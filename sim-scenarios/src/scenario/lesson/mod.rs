@@ -1,8 +1,8 @@
 //! A lesson of the lab: a scenario, the text around it, and the knobs that change it. `docs/guides/lab.md` has the format.
 
+mod dry_run;
+mod lints;
 mod read;
-mod sense;
-mod trial;
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use sim_mapreduce::Metric;
 
-pub(crate) use self::trial::Trial;
+pub(crate) use self::dry_run::LessonChecks;
 use super::{Scenario, Setting, formula, params};
 use crate::input::text::TextFile;
 use crate::{Error, Result};
@@ -110,15 +110,15 @@ impl Lesson {
     }
 
     /// The lesson in the folder `id`, from the bytes of its files.
-    pub(crate) fn of_files(id: &str, files: [&[u8]; 2], trial: Option<&Trial>) -> Result<Self> {
+    pub(crate) fn of_files(id: &str, files: [&[u8]; 2], checks: Option<&LessonChecks>) -> Result<Self> {
         let [lesson, scenario] = [0, 1].map(|at| TextFile::decode(format!("{id}/{}", FILES[at]), files[at], MAX_SIZE));
         // The tests have tried these, so a site opens sooner without.
         let is_built_in = BUILT_IN.iter().any(|known| [known.1, known.2].map(str::as_bytes) == files);
-        read::lesson(id, lesson?, scenario?, trial.filter(|_| !is_built_in))
+        read::lesson(id, lesson?, scenario?, checks.filter(|_| !is_built_in))
     }
 
     /// The lessons in the folders within `folder`, by name, or the one that it is itself.
-    pub(crate) fn in_folder(folder: &Path, trial: &Trial) -> Result<Vec<Self>> {
+    pub(crate) fn in_folder(folder: &Path, checks: &LessonChecks) -> Result<Vec<Self>> {
         let unreadable =
             |error| Error::input(format_args!("cannot read {}: {error}", folder.display())).help("name a folder");
         let is_lesson = |folder: &Path| FILES.iter().any(|file| folder.join(file).exists());
@@ -139,7 +139,7 @@ impl Lesson {
                 &folder.file_name().unwrap_or("lesson".as_ref()).to_string_lossy(),
                 lesson?,
                 scenario?,
-                Some(trial),
+                Some(checks),
             )
         };
         folders.iter().map(|folder| read(folder)).collect()

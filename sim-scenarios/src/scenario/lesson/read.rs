@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use sim_mapreduce::Metric;
 
-use super::trial::{DryRun, Template, Trial};
+use super::dry_run::{DryRun, LessonChecks, Template};
 use super::{Case, Curve, Knob, Lesson, Plot, settings};
 use crate::Result;
 use crate::input::text::TextFile;
-use crate::scenario::document::Document;
+use crate::scenario::document::RonDocument;
 use crate::scenario::value::{Field, Value};
 use crate::scenario::{Context, Scenario, params};
 
@@ -17,11 +17,11 @@ const FORMAT: u64 = 1;
 /// The largest whole number that the page can hold exactly.
 const MAX_SEED: u64 = (1 << 53) - 1;
 
-pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option<&Trial>) -> Result<Lesson> {
-    let document = Document::new(text)?;
+pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, checks: Option<&LessonChecks>) -> Result<Lesson> {
+    let document = RonDocument::new(text)?;
     let root = document.root();
     check_format(root)?;
-    let scenario = Scenario::read(Document::new(scenario)?, Context::default(), &[])?;
+    let scenario = Scenario::read(RonDocument::new(scenario)?, Context::default(), &[])?;
     let [_, title, question, choices, answer, experiment, explanation, knobs, set, cases, plots, speed, steer] =
         root.fields([
             "format",
@@ -45,7 +45,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
     let mut classes = Vec::new();
     let mut case = |name: String, own: Vec<Template<'_>>, place: Value<'_>| {
         let templates = [shared.clone(), own].concat();
-        let start = dry_run.try_out(&templates, place, trial)?;
+        let start = dry_run.try_out(&templates, place, checks)?;
         classes.extend(start.model().workload.class_names().into_iter().map(str::to_owned));
         Ok(Case { name, templates: templates.into_iter().map(|template| template.text).collect() })
     };
@@ -84,7 +84,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
         scenario,
     };
     lesson.stamp = lesson.fingerprint();
-    if let Some(trial) = trial {
+    if let Some(checks) = checks {
         lesson.check_nodes()?;
         for (index, place) in knob_places.into_iter().enumerate() {
             lesson.check_knob(index).map_err(|error| place.locate(error))?;
@@ -93,7 +93,7 @@ pub(super) fn lesson(id: &str, text: TextFile, scenario: TextFile, trial: Option
             lesson.check_steering().map_err(|error| place.locate(error))?;
         }
         for (index, place) in plots.into_iter().enumerate() {
-            (trial.plot)(&lesson, index).map_err(|error| place.locate(error))?;
+            (checks.plot)(&lesson, index).map_err(|error| place.locate(error))?;
         }
     }
     Ok(lesson)

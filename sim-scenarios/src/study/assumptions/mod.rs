@@ -4,7 +4,7 @@ mod stress;
 
 use serde::Serialize;
 use sim_mapreduce::model::{Departure, Platform};
-pub use stress::{Strain, Stress};
+pub use stress::{Perturbation, StressTest};
 
 use crate::{Result, Scenario, Setting};
 
@@ -25,7 +25,7 @@ pub struct Assumptions {
     /// The settings that the study changed.
     pub changes: Vec<Change>,
     /// How the choice fares under other conditions. Empty if there is no choice.
-    pub stresses: Vec<Stress>,
+    pub stresses: Vec<StressTest>,
 }
 
 /// A setting that a study changed.

@@ -18,7 +18,7 @@ const MOST_REPLICATIONS: u32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Strain {
+pub enum Perturbation {
     /// 30% more jobs, or clients.
     MoreLoad,
     /// Twice the boot.
@@ -28,9 +28,9 @@ pub enum Strain {
 /// How a choice fared under a strain.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Stress {
+pub struct StressTest {
     /// What was changed.
-    pub strain: Strain,
+    pub strain: Perturbation,
     /// Whether its means still keep the budget, or the targets on the service. One that halts does not.
     pub holds: bool,
     /// The share of the time over the SLO, if there is one.
@@ -100,7 +100,7 @@ fn add_load(spec: &mut Spec) -> Option<()> {
     Some(())
 }
 
-impl Strain {
+impl Perturbation {
     /// None if it would change nothing, or cannot be applied.
     fn applied(self, model: &Model) -> Option<Model> {
         let mut spec = model.to_spec();
@@ -114,10 +114,10 @@ impl Strain {
     }
 }
 
-impl Stress {
+impl StressTest {
     /// Runs `model` under each strain, and asks whether the results `hold`. An interruption leaves out the rest.
     pub(in crate::study) fn all(model: &Model, hold: impl Fn(&Results) -> bool, progress: &dyn Progress) -> Vec<Self> {
-        let stress = |strain: Strain| {
+        let stress = |strain: Perturbation| {
             let strained = strain.applied(model)?;
             let Ok(results) = Experiment::new(&strained).progress(progress).run() else {
                 return Some(Self { strain, holds: false, over_slo: None });
@@ -128,6 +128,6 @@ impl Stress {
             });
             (!results.is_partial()).then(|| Self { strain, holds: hold(&results), over_slo })
         };
-        [Strain::MoreLoad, Strain::SlowerBoot].into_iter().filter_map(stress).collect()
+        [Perturbation::MoreLoad, Perturbation::SlowerBoot].into_iter().filter_map(stress).collect()
     }
 }

@@ -36,7 +36,7 @@ const CONFOUNDED: f64 = 0.9;
 
 /// A field that was fitted.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Unknown {
+pub(crate) struct FittedField {
     pub(crate) path: String,
     /// The range that was searched.
     pub(crate) range: [f64; 2],
@@ -171,7 +171,7 @@ impl Problem<'_> {
         Ok(information.recompose())
     }
 
-    fn unknown(&self, field: usize, place: &[f64], covariance: &DMatrix<f64>) -> Unknown {
+    fn unknown(&self, field: usize, place: &[f64], covariance: &DMatrix<f64>) -> FittedField {
         let error = |field: usize| covariance[(field, field)].sqrt();
         let at = |shift: f64| self.space.values(&vec![(place[field] + shift).clamp(0.0, 1.0); place.len()])[field];
         let [low, value, high] = [-1.96, 0.0, 1.96].map(|errors| at(errors * error(field)));
@@ -184,7 +184,7 @@ impl Problem<'_> {
         let Field { path, at_edge, .. } = settled;
         let confounded = (0..place.len()).filter(is_confounded).map(|other| self.space.fields[other].path.clone());
         let range = [settled.low, settled.high];
-        Unknown { path, range, value, low, high, determined, confounded_with: confounded.collect(), at_edge }
+        FittedField { path, range, value, low, high, determined, confounded_with: confounded.collect(), at_edge }
     }
 }
 
@@ -207,7 +207,7 @@ pub(super) fn fit(
     ranges: &[FieldRange],
     (rows, count): (&Rows, usize),
     progress: &dyn Progress,
-) -> Result<(Scenario, Vec<Unknown>)> {
+) -> Result<(Scenario, Vec<FittedField>)> {
     let fields = ranges.iter().map(|range| field(range, scenario)).collect::<Result<_>>()?;
     let problem = Problem { scenario, space: Space::of(fields, &[scenario], FIT, |_| None)?, rows, count, progress };
     let searched = (SURVEYS + problem.generations()) * GENERATION * SEARCHED.len() as u32;

@@ -6,7 +6,7 @@ mod rows;
 use std::ops::Range;
 use std::path::PathBuf;
 
-pub(crate) use fit::Unknown;
+pub(crate) use fit::FittedField;
 use rows::{Path, QUANTITIES, Rows};
 use serde::Serialize;
 use sim_mapreduce::experiment::Progress;
@@ -50,7 +50,7 @@ pub struct Backtest {
     /// The scenario's name.
     pub name: String,
     pub(crate) replications: u32,
-    pub(crate) unknowns: Vec<Unknown>,
+    pub(crate) unknowns: Vec<FittedField>,
     /// The rows that those were fitted to, and the rest, which the fit never saw.
     pub(crate) fitted: Option<Period>,
     pub(crate) judged: Option<Period>,

@@ -1,13 +1,13 @@
 //! The first replication of a run, told event by event.
 
-mod scene;
+mod state;
 mod wording;
 
-use scene::Narrator;
 use serde::Serialize;
 use sim_mapreduce::cluster::{Detail, Simulation};
 use sim_mapreduce::experiment::{Experiment, Progress};
 use sim_mapreduce::model::{Model, Until};
+use state::Explainer;
 
 use super::Outcome;
 use crate::Scenario;
@@ -50,10 +50,10 @@ fn as_run(model: &Model, progress: &dyn Progress) -> Option<Model> {
     Model::new(spec).ok()
 }
 
-/// Ends the scene's instant, and tells who was left waiting in it.
-fn waits(scene: &mut Narrator<'_>, next: f64, options: ExplainOptions) -> impl Iterator<Item = Sentence> + use<> {
-    let time = scene.time;
-    let told = scene.end_instant(next, options.tasks).into_iter().filter(move |_| time >= options.from);
+/// Ends the state's instant, and tells who was left waiting in it.
+fn waits(state: &mut Explainer<'_>, next: f64, options: ExplainOptions) -> impl Iterator<Item = Sentence> + use<> {
+    let time = state.time;
+    let told = state.end_instant(next, options.tasks).into_iter().filter(move |_| time >= options.from);
     told.map(move |text| Sentence { time, text })
 }
 
@@ -62,27 +62,27 @@ pub(crate) fn explain(scenario: &Scenario, options: ExplainOptions, progress: &d
     let model = as_run(scenario.model(), progress).unwrap_or_else(|| scenario.model().clone());
     let mut simulation = Simulation::new(&model, 0);
     simulation.record(Detail::Causes);
-    let mut scene = Narrator::new(&model, simulation.snapshot());
-    let (setting, most) = (scene.setting(), options.events.unwrap_or(WHOLE));
+    let mut state = Explainer::new(&model, simulation.snapshot());
+    let (setting, most) = (state.setting(), options.events.unwrap_or(WHOLE));
     let (mut events, mut halt) = (Vec::new(), None);
     while events.len() <= most && !simulation.is_over() && !progress.is_interrupted() {
         halt = simulation.advance_toward(f64::INFINITY).err();
         for event in simulation.take_events() {
-            if event.time > scene.time {
-                events.extend(waits(&mut scene, event.time, options));
+            if event.time > state.time {
+                events.extend(waits(&mut state, event.time, options));
             }
             if events.len() > most {
                 break;
             }
             if event.time >= options.from {
-                events.extend(scene.tell(event.kind, options.tasks).map(|text| Sentence { time: event.time, text }));
+                events.extend(state.tell(event.kind, options.tasks).map(|text| Sentence { time: event.time, text }));
             }
-            scene.follow(event.kind);
+            state.follow(event.kind);
         }
     }
     // A count of jobs ends a run in mid-instant, before the free slots are filled.
     if halt.is_some() || (simulation.is_over() && !matches!(model.run.until, Until::Jobs(_))) {
-        events.extend(waits(&mut scene, simulation.time(), options));
+        events.extend(waits(&mut state, simulation.time(), options));
     }
     let complete = events.len() <= most && simulation.is_over();
     if !complete {

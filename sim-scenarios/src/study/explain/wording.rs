@@ -3,14 +3,14 @@
 use sim_mapreduce::cluster::{Cause, EventKind, NodeState, Phase, TaskRun};
 use sim_mapreduce::model::{Output, Recovery, Scheduler, Slots};
 
-use super::scene::{Narrator, Wait};
+use super::state::{Explainer, Wait};
 use crate::output::format::{counted, number};
 
 fn seconds(time: f64) -> String {
     format!("{} s", number(time))
 }
 
-impl Narrator<'_> {
+impl Explainer<'_> {
     fn task(&self, TaskRun { job, phase, stage, task, .. }: TaskRun) -> String {
         match self.stages.name(job, stage) {
             Some(stage) => format!("Task {task} of stage {stage:?} of job {job}"),

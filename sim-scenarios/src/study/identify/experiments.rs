@@ -9,7 +9,7 @@ use sim_mapreduce::experiment::{Experiment, OfferedLoad, Progress};
 use sim_mapreduce::model::{Arrivals, Model, Run, Sensors, Spec, Until, Warmup, limits};
 
 use super::record::Record;
-use super::{Identified, IdentifyOptions, Survey};
+use super::{DesignAdvice, Identified, IdentifyOptions};
 use crate::study::argument::SET;
 use crate::{Error, Result, Scenario};
 
@@ -24,17 +24,17 @@ const MOST_SAMPLES_A_WINDOW: f64 = 30.0;
 const BUSY: f64 = 0.8;
 
 /// Steps of (nodes, load, clients over the limit), each held until the cluster has settled.
-type Stages = &'static [[f64; 3]];
+type Steps = &'static [[f64; 3]];
 
 const REST: [f64; 3] = [0.0; 3];
 const MORE: [f64; 3] = [1.0, 0.0, 0.0];
 /// Upwards, since fewer nodes could overload an open cluster; and often, since the effect is small.
-const NODES: Stages = &[REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST];
-const LOAD: Stages = &[REST, [0., 1., 0.], REST];
-const LIMIT: Stages = &[REST, [0., 0., 1.], REST];
+const NODES: Steps = &[REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST, MORE, REST];
+const LOAD: Steps = &[REST, [0., 1., 0.], REST];
+const LIMIT: Steps = &[REST, [0., 0., 1.], REST];
 /// Other steps, of two inputs at once.
-const HELD_OUT: Stages = &[REST, [0., 0.6, 0.], [1., 0.6, 0.], [1., 0.2, 0.], [-0.5, 0., 0.], [0., 0.4, 0.]];
-const EXPERIMENTS: [(&str, Stages); 4] = [("Nodes", NODES), ("Load", LOAD), ("Limit", LIMIT), ("Held out", HELD_OUT)];
+const HELD_OUT: Steps = &[REST, [0., 0.6, 0.], [1., 0.6, 0.], [1., 0.2, 0.], [-0.5, 0., 0.], [0., 0.4, 0.]];
+const EXPERIMENTS: [(&str, Steps); 4] = [("Nodes", NODES), ("Load", LOAD), ("Limit", LIMIT), ("Held out", HELD_OUT)];
 
 /// The scenario's cluster without its law or limit, and with everything held at its starting value.
 struct OpenLoop<'a> {
@@ -126,7 +126,7 @@ impl<'a> OpenLoop<'a> {
     }
 
     /// The scenario for `stages` of `hold` seconds each, after one more to warm up, and each stage's inputs.
-    fn stepped(&self, stages: Stages, hold: f64, response: f64) -> Result<(Spec, Vec<[Option<f64>; 3]>)> {
+    fn stepped(&self, stages: Steps, hold: f64, response: f64) -> Result<(Spec, Vec<[Option<f64>; 3]>)> {
         fn level<T: Copy + PartialOrd>(values: &[T], hold: f64) -> Result<Level<T>> {
             let steps = values.iter().zip(1..).map(|(&value, stage)| (f64::from(stage) * hold, value));
             Level::steps([(0.0, values[0])].into_iter().chain(steps).collect()).map_err(Error::input)
@@ -167,7 +167,7 @@ impl<'a> OpenLoop<'a> {
     }
 
     /// The readings under `stages`, averaged over the replications as the thesis merges its runs.
-    fn record(&self, name: &str, stages: Stages, sensors: Sensors, response: f64) -> Result<Record> {
+    fn record(&self, name: &str, stages: Steps, sensors: Sensors, response: f64) -> Result<Record> {
         let settling = sensors.window + self.spec.cluster.boot.mean() + 5.0 * response;
         let per_stage = (2.0 * settling / sensors.period).ceil() as usize;
         let (spec, inputs) = self.stepped(stages, per_stage as f64 * sensors.period, response)?;
@@ -225,7 +225,7 @@ pub fn identify(scenario: &Scenario, options: &IdentifyOptions, progress: &dyn P
     let sampling = (sensors.period, longest_delay.ceil() as usize);
     let remedy = open_loop.remedy(scenario.model().control.as_ref().map_or(1, |control| control.min_nodes))?;
     let mut identified = Identified::fit(scenario.name().to_owned(), records, sampling, &remedy, options)?;
-    identified.survey = Some(Survey { throughputs, saturation_nodes, suggested_window, window: sensors.window });
+    identified.survey = Some(DesignAdvice { throughputs, saturation_nodes, suggested_window, window: sensors.window });
     identified.scenario = Some(scenario.text().to_owned());
     identified.saved_to(destination)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::record::{Record, Signal};
 use super::{Identified, IdentifyOptions};
 use crate::input::selection::Selection;
-use crate::input::series::{Gauge, TimeSeries};
+use crate::input::series::{TimeSeries, UnitReader};
 use crate::input::table::Cell;
 use crate::{Error, Result};
 
@@ -16,10 +16,10 @@ const LONGEST_DELAY: usize = 30;
 const REMEDY: &str = "take larger or later steps, average more runs";
 
 /// How a cell under a unit is read, unless it is a plain amount.
-type Read = Option<fn(Cell<'_>, Option<&str>) -> Result<f64>>;
+type CellReader = Option<fn(Cell<'_>, Option<&str>) -> Result<f64>>;
 
 /// The headings of nodes, clients, the limit, response and availability, and whether they must be there.
-const COLUMNS: [(&[&str], bool, Read); 5] = [
+const COLUMNS: [(&[&str], bool, CellReader); 5] = [
     (&["nodes", "cluster_size", "size", "n"], true, None),
     (&["clients", "load", "c"], true, None),
     (&["max_jobs", "max_clients", "limit", "mc"], false, None),
@@ -34,7 +34,7 @@ fn read(path: &Path) -> Result<Columns> {
     let table = TimeSeries::open(path, None)?.load(&[], |_| true)?;
     let series = TimeSeries::new(&table, &Selection::default())?;
     let (rows, seconds) = (series.rows(), &series.timestamps.seconds);
-    let values = |&(names, is_required, read): &(&[&str], bool, Read)| {
+    let values = |&(names, is_required, read): &(&[&str], bool, CellReader)| {
         // In mrsim's own series, the windowed reading is the one that a law acts on.
         let sensed =
             series.column(&[&format!("sensed_{}", names[0])])?.filter(|column| column.values().next().is_some());
@@ -46,7 +46,7 @@ fn read(path: &Path) -> Result<Columns> {
         let filled = rows
             .iter()
             .filter_map(|&row| Some((seconds[row as usize] - seconds[rows[0] as usize], column.value(row as usize)?)));
-        let (unit, mut gauge) = (column.unit, Gauge::under(column));
+        let (unit, mut gauge) = (column.unit, UnitReader::under(column));
         let mut value = |cell| match read {
             Some(read) => read(cell, unit),
             None => gauge.read(cell),

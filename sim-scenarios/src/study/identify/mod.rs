@@ -76,11 +76,11 @@ pub struct Identified {
     pub header: Header,
     /// The scenario's name, or the files'.
     pub name: String,
-    pub(crate) survey: Option<Survey>,
+    pub(crate) survey: Option<DesignAdvice>,
     /// The model of the order that was asked for.
     pub model: PlantModel,
     pub(crate) channels: [Channel; 3],
-    pub(crate) fits: Vec<Score>,
+    pub(crate) fits: Vec<OrderFit>,
     pub(crate) order: usize,
     pub(crate) pi: Option<Analysis>,
     /// Reasons for doubt.
@@ -98,7 +98,7 @@ pub struct Identified {
 
 /// What the thesis's rules suggest, and the window that was used.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Survey {
+pub(crate) struct DesignAdvice {
     /// Sizes, and the jobs a second at each.
     pub(crate) throughputs: Vec<(u32, f64)>,
     pub(crate) saturation_nodes: Option<u32>,
@@ -108,7 +108,7 @@ pub(crate) struct Survey {
 
 /// The fit of one order, in percent.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Score {
+pub(crate) struct OrderFit {
     pub(crate) order: usize,
     pub(crate) training: Option<f64>,
     pub(crate) held_out: Option<f64>,
@@ -192,7 +192,7 @@ impl Identified {
         let held_out_samples: usize = records.iter().map(Record::held_out_samples).sum();
         let orders = (1..=options.order.max(2)).map(|order| search(order, &training, longest_delay, &records));
         let fits = orders.collect::<Result<Vec<_>>>()?;
-        let scores = fits.iter().zip(1..).map(|(fit, order)| Score {
+        let scores = fits.iter().zip(1..).map(|(fit, order)| OrderFit {
             order,
             training: fit.percent(&training),
             held_out: fit.percent(&held_out),
@@ -263,7 +263,7 @@ impl Identified {
     }
 
     /// The fit of the model that was kept.
-    pub(crate) fn score(&self) -> Score {
+    pub(crate) fn score(&self) -> OrderFit {
         self.fits[self.order - 1]
     }
 }

@@ -21,7 +21,7 @@ use sim_mapreduce::experiment::Batch;
 
 use super::label::Label;
 use crate::scenario::Packed;
-use crate::study::recording::Pictures;
+use crate::study::recording::PlotData;
 use crate::study::{Outcome, Point};
 
 const KIND: &str = "mrsim shard";
@@ -49,7 +49,7 @@ pub(super) enum Work {
         scenario: Option<Packed>,
         /// None if there were more shards than replications.
         batch: Option<Batch>,
-        pictures: Box<Pictures>,
+        pictures: Box<PlotData>,
     },
     Points(Vec<Point>),
 }

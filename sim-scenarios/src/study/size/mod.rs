@@ -9,7 +9,7 @@ use serde::Serialize;
 use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::{Metric, theory};
 pub use target::Target;
-pub(crate) use trial::Finding;
+pub(crate) use trial::TargetCheck;
 use trial::Trial;
 
 use super::{Header, Outcome};

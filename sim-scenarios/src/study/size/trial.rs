@@ -21,7 +21,7 @@ pub(crate) struct Trial {
     /// The nodes or crews.
     pub(crate) size: u32,
     /// How each target stands, in the order given.
-    pub(crate) targets: Vec<Finding>,
+    pub(crate) targets: Vec<TargetCheck>,
     /// The simulation's reasons for doubt.
     pub(crate) warnings: Vec<String>,
     /// Whether work arrives nearly as fast as this size can do it, so that more is sure to help.
@@ -31,7 +31,7 @@ pub(crate) struct Trial {
 
 /// One target at one size.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Finding {
+pub(crate) struct TargetCheck {
     /// The target.
     pub(crate) target: Target,
     /// The metric's value. None if it has none, as without a steady state.
@@ -48,7 +48,7 @@ pub(crate) struct Finding {
     pub(crate) seconds: f64,
 }
 
-impl Finding {
+impl TargetCheck {
     fn exact(target: Target, solution: &Solution) -> Option<Self> {
         let value = *solution.metrics.get(&target.metric).filter(|_| solution.exact && target.class.is_none())?;
         // An availability that rounds to 1 is still short of a target of 1.
@@ -126,9 +126,9 @@ impl Finding {
 /// Where the length is left open, the run goes on until it has decided the `targets`, or seen one missed.
 fn simulate(scenario: &Scenario, targets: &[Target], budget: u32, progress: &dyn Progress) -> Result<Run> {
     let aim = |results: &Results| {
-        let findings = Vec::from_iter(targets.iter().map(|&target| Finding::simulated(target, results)));
+        let findings = Vec::from_iter(targets.iter().map(|&target| TargetCheck::simulated(target, results)));
         let is_missed = findings.iter().any(|it| it.met == Some(false) && it.target.is_helped_by_more());
-        findings.iter().find_map(Finding::shortfall).filter(|_| !is_missed)
+        findings.iter().find_map(TargetCheck::shortfall).filter(|_| !is_missed)
     };
     let experiment = Experiment::new(scenario.model()).judged(Some(true)).aiming(&aim, Some(budget));
     Ok(Run::new(scenario, experiment.progress(progress).run()?))
@@ -145,8 +145,10 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
         false => theory::solve(model).models,
     };
     let known = |&target: &Target| {
-        let exact = solutions.iter().find_map(|solution| Finding::exact(target, solution));
-        exact.or_else(|| (load.overloads && !is_of_nodes(&target)).then(|| Finding::without_value(target, OVERLOADED)))
+        let exact = solutions.iter().find_map(|solution| TargetCheck::exact(target, solution));
+        exact.or_else(|| {
+            (load.overloads && !is_of_nodes(&target)).then(|| TargetCheck::without_value(target, OVERLOADED))
+        })
     };
     let mut known: Vec<_> = options.targets.iter().map(known).collect();
     // With ever more nodes and few crews, the nodes that are up stop growing, and so does capacity.
@@ -166,12 +168,12 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
         let run = simulate(&scenario.with(&settings)?, &Vec::from_iter(open), options.max_replications, progress);
         if let (Ok(run), None) = (&run, seconds) {
             for (&target, known) in options.targets.iter().zip(&mut known).filter(|(_, known)| known.is_none()) {
-                *known = Finding::by_splitting(target, &run.results, progress);
+                *known = TargetCheck::by_splitting(target, &run.results, progress);
             }
         }
         let finding = |target: Target| match &run {
-            Ok(run) => Finding::simulated(target, &run.results),
-            Err(error) => Finding::without_value(target, error.cause()),
+            Ok(run) => TargetCheck::simulated(target, &run.results),
+            Err(error) => TargetCheck::without_value(target, error.cause()),
         };
         trial.targets = options
             .targets
@@ -216,7 +218,7 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
 
 impl Trial {
     /// The targets that more could help, and that are not shown to be met.
-    pub(super) fn misses(&self) -> impl Iterator<Item = &Finding> {
+    pub(super) fn misses(&self) -> impl Iterator<Item = &TargetCheck> {
         self.targets.iter().filter(|finding| finding.target.is_helped_by_more() && finding.met != Some(true))
     }
 
@@ -227,7 +229,7 @@ impl Trial {
 
     /// Whether a target that is missed came no nearer since `smaller`, beyond noise and 1% of the way.
     pub(super) fn has_stalled_since(&self, smaller: &Self) -> bool {
-        let stalled = |now: &Finding| {
+        let stalled = |now: &TargetCheck| {
             let before = smaller.targets.iter().find(|before| before.target == now.target)?.value?;
             let (after, gap) = (now.value?, now.target.shortfall(before.mean));
             Some(gap - now.target.shortfall(after.mean) <= 0.01 * gap + after.half_width().unwrap_or(0.0))

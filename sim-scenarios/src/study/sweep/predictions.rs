@@ -8,8 +8,8 @@ use sim_mapreduce::Metric;
 use super::Plan;
 use super::axis::MAX_POINTS;
 use crate::error::nearest;
-use crate::input::series::Gauge;
-use crate::input::source::Source;
+use crate::input::series::UnitReader;
+use crate::input::source::TextStream;
 use crate::input::table::{self, Cell, Header, Table, Unread, is_among, is_gap, key, split_unit};
 use crate::output::format::loss;
 use crate::study::Prediction;
@@ -54,7 +54,7 @@ fn column(title: &str) -> Option<Column<'_>> {
 /// Reads the points in the file at `path`, each with its predictions. Rows with the same settings
 /// share a point. Columns that are passed over become warnings of `scenario`.
 pub fn read_predictions(path: &Path, scenario: &mut Scenario) -> Result<Vec<Plan>> {
-    let source = Source::open(path)?;
+    let source = TextStream::open(path)?;
     let file = &source.head;
     let score = |cells: &[&str], _: &[&str]| {
         // Under the wrong separator, a whole row is one cell and a spaced title is many.
@@ -181,6 +181,6 @@ fn value(cell: Cell<'_>, metric: Metric, unit: Option<&str>) -> Result<f64> {
         "s" => cell.time(unit),
         _ if metric.is_share() => cell.share(unit),
         "jobs/s" => cell.rate(unit),
-        _ => Gauge::under(cell.column).read(cell),
+        _ => UnitReader::under(cell.column).read(cell),
     }
 }

@@ -3,8 +3,8 @@
 use sim_mapreduce::Metric;
 use sim_mapreduce::experiment::{Experiment, Progress};
 
-use super::evaluator::{Measure, Round};
-use super::goal::{Goal, Judged, is_of_service};
+use super::evaluator::{Performance, Round};
+use super::goal::{EstimatePart, Goal, is_of_service};
 use super::space::Space;
 use super::wording::aim;
 use crate::document::Value;
@@ -31,7 +31,7 @@ pub(super) fn out_of_reach(
     if may_reject || space.fields.iter().any(|field| field.path == "control.max_nodes") {
         return None;
     }
-    let mut targets = goal.targets(model, None, Judged::Mean);
+    let mut targets = goal.targets(model, None, EstimatePart::Mean);
     targets.retain(|target| target.at_most && is_of_service(target.metric));
     if goal.holds(Metric::SloViolationTime) {
         targets.push(Target { is_share_of_time: true, ..Target::new(Metric::SloViolationTime, true, MOSTLY) });
@@ -40,7 +40,7 @@ pub(super) fn out_of_reach(
     let largest = scenario.with(&["control.min_nodes", "cluster.nodes"].map(|path| Setting::new(path, most))).ok()?;
     let model = round.of(&largest).ok()?.model().clone();
     let results = Experiment::new(&model).progress(&progress).run().ok().filter(|results| !results.is_partial())?;
-    let measure = Measure::of(&results, &model);
+    let measure = Performance::of(&results, &model);
     let is_missed = |target: &&Target| {
         let least = measure.bounded(target).and_then(|estimate| estimate.low);
         least.is_some_and(|least| least > target.over(measure.seconds).bound * (1.0 + 1e-9))

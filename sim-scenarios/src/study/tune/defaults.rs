@@ -1,13 +1,18 @@
 //! What is tuned in each built-in law when no field is named.
 
 use sim_mapreduce::control::{Detection, Hpa, Keda, Law, Signal};
-use sim_mapreduce::model::Platform;
+use sim_mapreduce::model::{Model, Platform};
 
 use super::range::PARAMETERS;
 use super::space::Field;
 use crate::{Scenario, Setting};
 
 const DOWN_WINDOW: &str = "behavior.scaleDown.stabilizationWindowSeconds";
+
+/// Whether shuffle output keeps an idle executor from leaving.
+pub(super) fn tracks_shuffles(model: &Model) -> bool {
+    model.platform() == Platform::Spark && !model.cluster.shuffle_service
+}
 
 /// The usual fields of the law in `scenario`. Those that are response times follow `slo`, and are
 /// left out without one. A value that the scenario leaves to the law is sought `near` the law's choice.
@@ -107,9 +112,7 @@ pub(super) fn fields(scenario: &Scenario, law: &Law, slo: Option<f64>, is_first_
             // By default output holds an executor for so long that the idle timeout hardly matters.
             own("shuffleTrackingTimeout", 5.0, 7200.0, law.shuffle_tracking_timeout)
                 .map(|field| field.near(law.executor_idle_timeout))
-                .filter(|_| {
-                    scenario.model().platform() == Platform::Spark && !scenario.model().cluster.shuffle_service
-                }),
+                .filter(|_| tracks_shuffles(scenario.model())),
         ],
         Law::Off => {
             let bounds =

@@ -22,13 +22,13 @@ use crate::study::sub_progress::SubProgress;
 use crate::{Error, Result, Scenario, Setting};
 
 /// How a candidate did in one scenario, or why it is invalid or halted.
-pub(super) type Measured = Result<Measure, String>;
+pub(super) type Observed = Result<Performance, String>;
 
 /// What the search steers by, whether or not a run supports it.
 type Estimates = BTreeMap<Metric, Option<Estimate>>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Measure {
+pub(super) struct Performance {
     pub(super) metrics: Estimates,
     /// Those of each class, by its name.
     #[serde(default)]
@@ -37,7 +37,7 @@ pub(super) struct Measure {
     pub(super) seconds: f64,
 }
 
-impl Measure {
+impl Performance {
     pub(super) fn of(results: &Results, model: &Model) -> Self {
         let mut metrics: Estimates = Metric::of(model).map(|metric| (metric, results.estimate(metric))).collect();
         let (all, measured) = (results.totals().jobs, results.measured());
@@ -90,7 +90,7 @@ pub(super) struct Evaluation {
     values: Option<Vec<f64>>,
     batches: Vec<(u32, Vec<Batch>)>,
     /// By its latest rung, which had so many `replications`.
-    pub(super) measures: Vec<Measured>,
+    pub(super) measures: Vec<Observed>,
     pub(super) replications: u32,
 }
 
@@ -109,7 +109,7 @@ pub(super) struct Evaluator<'a> {
     pub(super) scenarios: &'a [Scenario],
     pub(super) space: &'a Space,
     pub(super) progress: &'a dyn Progress,
-    checkpoint: Option<Mutex<Checkpoint<Measured>>>,
+    checkpoint: Option<Mutex<Checkpoint<Observed>>>,
     /// A hash of each scenario and its files, unless the checkpoint is of a format that hashes them for each result.
     digests: Vec<String>,
     /// The results that came from the checkpoint.
@@ -121,7 +121,7 @@ impl<'a> Evaluator<'a> {
         scenarios: &'a [Scenario],
         space: &'a Space,
         progress: &'a dyn Progress,
-        checkpoint: Option<Checkpoint<Measured>>,
+        checkpoint: Option<Checkpoint<Observed>>,
     ) -> Result<Self> {
         let hashed =
             scenarios.iter().filter(|_| checkpoint.as_ref().is_some_and(|kept| kept.format() == super::FORMAT));
@@ -156,7 +156,7 @@ impl<'a> Evaluator<'a> {
         rung: Round,
         done: &mut (u32, Vec<Batch>),
         progress: &dyn Progress,
-    ) -> Result<Option<Measured>> {
+    ) -> Result<Option<Observed>> {
         let base = &self.scenarios[at];
         let settings = values.map_or(Vec::new(), |values| self.space.settings(base, values));
         let mut simulate = || {
@@ -188,7 +188,7 @@ fn simulate(
     model: &Model,
     (count, batches): &mut (u32, Vec<Batch>),
     progress: &dyn Progress,
-) -> Result<Option<Measure>> {
+) -> Result<Option<Performance>> {
     // Without chance, the first replication stands for all.
     let wanted = if model.is_random() { model.run.replications } else { 1 };
     if *count < wanted {
@@ -198,5 +198,5 @@ fn simulate(
         *count = wanted;
     }
     let results = Results::from_batches(model, batches.iter().cloned()).expect("they follow each other");
-    Ok(Some(Measure::of(&results, model)))
+    Ok(Some(Performance::of(&results, model)))
 }

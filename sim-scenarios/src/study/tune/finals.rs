@@ -5,7 +5,7 @@ use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
 
 use super::evaluator::Evaluation;
-use super::goal::{Judged, Standing};
+use super::goal::{EstimatePart, Fitness};
 use super::optimiser::GENERATION;
 use super::search::{Candidate, Search, Winner, front, unbeaten};
 use crate::study::{Metrics, Target};
@@ -38,19 +38,19 @@ struct Entry {
     evaluation: Evaluation,
     /// Whether a mean misses its target. If none does, it stands by its intervals.
     misses: bool,
-    standing: Standing,
+    fitness: Fitness,
 }
 
 impl Entry {
     fn new(evaluation: Evaluation, place: Option<Vec<f64>>) -> Self {
-        Self { place, evaluation, misses: false, standing: Standing::default() }
+        Self { place, evaluation, misses: false, fitness: Fitness::default() }
     }
 }
 
 /// The cheapest whose intervals meet the targets, since one that only just meets them would fail on fresh seeds half
 /// the time. Failing that, the one that comes nearest.
 fn best(entries: &[Entry]) -> &Entry {
-    let order = |a: &&Entry, b: &&Entry| a.misses.cmp(&b.misses).then(a.standing.order(&b.standing));
+    let order = |a: &&Entry, b: &&Entry| a.misses.cmp(&b.misses).then(a.fitness.order(&b.fitness));
     let most = entries.iter().filter(|entry| !entry.misses).map(|entry| entry.evaluation.replications).max();
     let is_proven = |entry: &&Entry| entry.misses || Some(entry.evaluation.replications) == most;
     entries.iter().filter(is_proven).min_by(order).expect("the start is among them")
@@ -61,12 +61,12 @@ impl Search<'_> {
     /// of those with room to spare, in case the others all sit on a bound. Then some from all along the front.
     fn finalists(&self) -> Vec<Vec<f64>> {
         let centres: Vec<_> = self.candidates.iter().rev().step_by(GENERATION as usize).collect();
-        let ranked = |standing: fn(&Candidate) -> Standing| {
+        let ranked = |fitness: fn(&Candidate) -> Fitness| {
             let mut ranked: Vec<_> = self.candidates.iter().collect();
-            ranked.sort_by(|a, b| b.replications.cmp(&a.replications).then(standing(a).order(&standing(b))));
+            ranked.sort_by(|a, b| b.replications.cmp(&a.replications).then(fitness(a).order(&fitness(b))));
             ranked
         };
-        let lists = [ranked(|candidate| candidate.standing), centres, ranked(|candidate| candidate.cautious)];
+        let lists = [ranked(|candidate| candidate.fitness), centres, ranked(|candidate| candidate.cautious)];
         let in_turn = (0..self.candidates.len()).flat_map(|rank| lists.iter().filter_map(move |list| list.get(rank)));
         let (mut finalists, most) = (Vec::<&Candidate>::new(), self.schedule.finalists as usize);
         let is_new = |chosen: &[&Candidate], next: &Candidate| chosen.iter().all(|known| known.values != next.values);
@@ -76,7 +76,7 @@ impl Search<'_> {
             }
         }
         let mut front = front(&self.candidates, self.shown[0], self.shown[1]);
-        front.retain(|&at| !self.schedule.races || self.candidates[at].standing.excess <= FAR.ln());
+        front.retain(|&at| !self.schedule.races || self.candidates[at].fitness.excess <= FAR.ln());
         let spread = self.schedule.spread as usize;
         for at in (0..spread).filter_map(|step| front.get(step * front.len() / spread)) {
             if is_new(&finalists, &self.candidates[*at]) {
@@ -88,12 +88,12 @@ impl Search<'_> {
 
     /// The start need not beat itself, so it is held only to the targets that were given.
     fn judge(&self, entry: &mut Entry, targets: &[Vec<Target>]) {
-        let fixed = |scenario: &Scenario| self.goal.targets(scenario.model(), None, Judged::Mean);
+        let fixed = |scenario: &Scenario| self.goal.targets(scenario.model(), None, EstimatePart::Mean);
         let fixed: Vec<_> = self.evaluator.scenarios.iter().map(fixed).collect();
         let (measures, targets) = (&entry.evaluation.measures, if entry.place.is_some() { targets } else { &fixed });
-        entry.misses = !self.goal.standing(measures, targets, Judged::Mean).is_feasible();
-        let by = if entry.misses { Judged::Mean } else { Judged::Interval };
-        entry.standing = self.goal.standing(measures, targets, by);
+        entry.misses = !self.goal.fitness(measures, targets, EstimatePart::Mean).is_feasible();
+        let by = if entry.misses { EstimatePart::Mean } else { EstimatePart::Interval };
+        entry.fitness = self.goal.fitness(measures, targets, by);
     }
 
     /// Adds `places` to the `entries`, and finds the cheapest that meets the targets. All run the first rung. Then,
@@ -112,18 +112,18 @@ impl Search<'_> {
         }
         entries.iter_mut().for_each(|entry| self.judge(entry, targets));
         let mut by_cost = Vec::from_iter(entries);
-        by_cost.sort_by(|a, b| a.standing.cost.total_cmp(&b.standing.cost));
+        by_cost.sort_by(|a, b| a.fitness.cost.total_cmp(&b.fitness.cost));
         for entry in by_cost {
             for &rung in &rungs[1..] {
                 let has_hope = entry.evaluation.replications == rungs[0].replications
-                    && self.goal.standing(&entry.evaluation.measures, targets, Judged::Hopeful).is_feasible();
+                    && self.goal.fitness(&entry.evaluation.measures, targets, EstimatePart::Hopeful).is_feasible();
                 if (has_hope || !entry.misses) && !self.evaluator.run(vec![&mut entry.evaluation], rung)? {
                     return Ok(false);
                 }
                 self.judge(entry, targets);
             }
             entry.evaluation.retire();
-            if !entry.misses && entry.standing.is_feasible() {
+            if !entry.misses && entry.fitness.is_feasible() {
                 break;
             }
         }
@@ -160,9 +160,8 @@ impl Search<'_> {
     /// Places between the best entry and the nearest miss that is cheaper. The bound runs between the two.
     fn between(&self, entries: &[Entry]) -> Vec<Vec<f64>> {
         let winner = best(entries);
-        let cheaper =
-            entries.iter().filter(|entry| entry.standing.cost < winner.standing.cost && entry.place.is_some());
-        let miss = cheaper.min_by(|a, b| a.misses.cmp(&b.misses).then(a.standing.order(&b.standing)));
+        let cheaper = entries.iter().filter(|entry| entry.fitness.cost < winner.fitness.cost && entry.place.is_some());
+        let miss = cheaper.min_by(|a, b| a.misses.cmp(&b.misses).then(a.fitness.order(&b.fitness)));
         let Some(to) = miss.and_then(|miss| miss.place.as_ref()).filter(|_| self.schedule.spread > 0) else {
             return Vec::new();
         };
@@ -194,7 +193,7 @@ impl Search<'_> {
 
     /// The finalists that no other beats in both the cost and what it is traded against.
     fn curve_of(&self, entries: &[Entry]) -> Vec<Finalist> {
-        let far = best(entries).standing.excess + FAR.ln();
+        let far = best(entries).fitness.excess + FAR.ln();
         let finalist = |entry: &Entry| {
             let average = |metric: Metric| {
                 let each = entry.evaluation.measures.iter().map(|of| of.as_ref().ok()?.get(metric));
@@ -206,7 +205,7 @@ impl Search<'_> {
                     }
                 }
             };
-            let is_choice = entry.standing.rejection == 0.0 && (entry.standing.excess <= far || !self.schedule.races);
+            let is_choice = entry.fitness.rejection == 0.0 && (entry.fitness.excess <= far || !self.schedule.races);
             let values = self.evaluator.space.values(entry.place.as_ref().filter(|_| is_choice)?);
             let point = (average(self.shown[1])?.mean, average(self.shown[0])?.mean);
             let metrics = self.shown.iter().map(|&of| (of, average(of).map(Into::into))).collect();

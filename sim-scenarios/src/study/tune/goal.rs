@@ -7,7 +7,7 @@ use sim_mapreduce::Metric::{self, NodeHours, NodesUp, Reconfigurations, ServiceA
 use sim_mapreduce::experiment::{Results, Trust};
 use sim_mapreduce::model::Model;
 
-use super::evaluator::{Measure, Measured};
+use super::evaluator::{Observed, Performance};
 use crate::output::format::tidy;
 use crate::study::Target;
 use crate::study::argument::{SET, TARGET};
@@ -91,14 +91,14 @@ impl Goal {
 
     /// All that must hold in `model`. The held metrics are bounded only if `start` is known: by its
     /// mean, or two half-widths below that, which leaves room for its luck now and on fresh seeds.
-    pub(super) fn targets(&self, model: &Model, start: Option<&Measure>, by: Judged) -> Vec<Target> {
+    pub(super) fn targets(&self, model: &Model, start: Option<&Performance>, by: EstimatePart) -> Vec<Target> {
         let budget = model.slo.unwrap_or_default().budget;
         let kept = Target { is_share_of_time: true, ..Target::new(SloViolationTime, true, budget) };
         let held = self.held.iter().filter_map(|&metric| {
             let Estimate { mean, low, .. } = start?.get(metric)?;
             // A start that never breaks the SLO would otherwise set a target that chance decides.
             let least = if metric == SloViolationTime { budget * start?.seconds } else { 0.0 };
-            let bound = low.filter(|_| by == Judged::Interval).map_or(mean, |low| 2.0 * low - mean).max(least);
+            let bound = low.filter(|_| by == EstimatePart::Interval).map_or(mean, |low| 2.0 * low - mean).max(least);
             Some(Target::new(metric, true, bound))
         });
         let bound = model.slo.and_then(|slo| slo.availability).unwrap_or(1.0);
@@ -121,14 +121,14 @@ impl Goal {
     }
 
     /// The targets of each of `scenarios`. It is an error if a start that sets some of them halted.
-    pub(super) fn targets_in_each(&self, scenarios: &[Scenario], start: &[Measured]) -> Result<Vec<Vec<Target>>> {
-        let targets = |(scenario, start): (&Scenario, &Measured)| match start {
+    pub(super) fn targets_in_each(&self, scenarios: &[Scenario], start: &[Observed]) -> Result<Vec<Vec<Target>>> {
+        let targets = |(scenario, start): (&Scenario, &Observed)| match start {
             Err(why) if !self.held.is_empty() => {
                 Err(Error::run(format_args!("the starting point sets no target: {why}"))
                     .within(scenario.name())
                     .help(format_args!("give one, as in {TARGET} 'slo_violation_time<=5min'")))
             }
-            _ => Ok(self.targets(scenario.model(), start.as_ref().ok(), Judged::Interval)),
+            _ => Ok(self.targets(scenario.model(), start.as_ref().ok(), EstimatePart::Interval)),
         };
         scenarios.iter().zip(start).map(targets).collect()
     }
@@ -149,26 +149,26 @@ impl Goal {
     }
 
     /// How a candidate that did as `measures` stands by each scenario's `targets`.
-    pub(super) fn standing(&self, measures: &[Measured], targets: &[Vec<Target>], by: Judged) -> Standing {
-        let mut standing = Standing::default();
+    pub(super) fn fitness(&self, measures: &[Observed], targets: &[Vec<Target>], by: EstimatePart) -> Fitness {
+        let mut fitness = Fitness::default();
         for (measure, targets) in measures.iter().zip(targets) {
             let Some((measure, cost)) = measure.as_ref().ok().and_then(|of| Some((of, of.get(self.cost)?))) else {
-                return Standing { rejection: f64::INFINITY, excess: f64::INFINITY, cost: f64::INFINITY };
+                return Fitness { rejection: f64::INFINITY, excess: f64::INFINITY, cost: f64::INFINITY };
             };
-            standing.cost += cost.mean / measures.len() as f64;
+            fitness.cost += cost.mean / measures.len() as f64;
             for target in targets {
                 let is_of_rejection = target.metric == ServiceAvailability;
-                *(if is_of_rejection { &mut standing.rejection } else { &mut standing.excess }) +=
+                *(if is_of_rejection { &mut fitness.rejection } else { &mut fitness.excess }) +=
                     excess(target, measure, by);
             }
         }
-        standing
+        fitness
     }
 }
 
 /// What of an estimate must meet a target.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Judged {
+pub(super) enum EstimatePart {
     /// Half way from the mean to the better end, which is about one standard error.
     Hopeful,
     Mean,
@@ -177,16 +177,16 @@ pub(super) enum Judged {
 
 /// How far `measure` misses `target`; 0 if it meets it. The logarithm keeps one wild miss from
 /// drowning the others.
-pub(super) fn excess(target: &Target, measure: &Measure, by: Judged) -> f64 {
+pub(super) fn excess(target: &Target, measure: &Performance, by: EstimatePart) -> f64 {
     let target = target.over(measure.seconds);
     let Some(Estimate { mean, low, high }) = measure.bounded(&target) else { return f64::INFINITY };
     let ideal = if target.metric.is_availability() { 1.0 } else { 0.0 };
     let [best, worst] = if target.at_most { [low, high] } else { [high, low] };
     let value = match by {
-        Judged::Hopeful => best.map(|best| best.midpoint(mean)),
-        Judged::Mean => None,
+        EstimatePart::Hopeful => best.map(|best| best.midpoint(mean)),
+        EstimatePart::Mean => None,
         // No number of replications would bring the interval of an event never seen down to nothing.
-        Judged::Interval => worst.filter(|_| mean != ideal),
+        EstimatePart::Interval => worst.filter(|_| mean != ideal),
     };
     let room = (target.bound - ideal).abs().max(1e-6);
     (target.shortfall(value.unwrap_or(mean)) / room - 1e-9).max(0.0).ln_1p()
@@ -195,13 +195,13 @@ pub(super) fn excess(target: &Target, measure: &Measure, by: Judged) -> f64 {
 /// Candidates are ordered by these in turn, so no saving pays for a missed target, and nothing pays
 /// for a rejected job.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Standing {
+pub(super) struct Fitness {
     pub(super) rejection: f64,
     pub(super) excess: f64,
     pub(super) cost: f64,
 }
 
-impl Standing {
+impl Fitness {
     pub(super) fn is_feasible(&self) -> bool {
         self.rejection + self.excess == 0.0
     }

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use sim_mapreduce::experiment::{Marked, Progress};
 
-use super::evaluator::{Measure, Measured, Round};
-use super::goal::{Goal, Judged, excess};
+use super::evaluator::{Observed, Performance, Round};
+use super::goal::{EstimatePart, Goal, excess};
 use super::space::reason;
 use crate::study::compare::differences;
 use crate::study::sub_progress::SubProgress;
@@ -24,7 +24,7 @@ pub struct Judgement {
     /// The time that one replication measures. 0 if neither the start nor the winner ran.
     pub seconds: f64,
     /// How each target stands.
-    pub targets: Vec<Ruling>,
+    pub targets: Vec<TargetResult>,
     /// The starting point's estimates. Empty if it halted.
     pub start: Metrics,
     /// The winner's estimates. Empty if it has an `error`.
@@ -40,7 +40,7 @@ pub struct Judgement {
 /// One target in one scenario.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Ruling {
+pub struct TargetResult {
     /// The target.
     pub target: Target,
     /// The winner's estimate of what it bounds.
@@ -82,20 +82,20 @@ pub(super) fn judge(
         [&before, &after].map(|run| run.as_ref().map(|run| run.metrics.clone()).unwrap_or_default());
     let results = after.as_ref().ok().map(|run| run.results.clone());
     let [before, after] = [before, after]
-        .map(|run| run.map(|run| Measure::of(&run.results, start.model())).map_err(|error| reason(&error)));
+        .map(|run| run.map(|run| Performance::of(&run.results, start.model())).map_err(|error| reason(&error)));
     let seconds = after.iter().chain(&before).next().map_or(0.0, |measure| measure.seconds);
     let goal = goal.stretched(held_out.map(|usual| seconds / usual).filter(|factor| factor.is_normal()).unwrap_or(1.0));
     let rule = |target: Target| {
         let meets =
-            |measured: &Measured, by| measured.as_ref().is_ok_and(|measure| excess(&target, measure, by) == 0.0);
-        let (met, met_at_start) = (meets(&after, Judged::Mean), meets(&before, Judged::Mean));
+            |measured: &Observed, by| measured.as_ref().is_ok_and(|measure| excess(&target, measure, by) == 0.0);
+        let (met, met_at_start) = (meets(&after, EstimatePart::Mean), meets(&before, EstimatePart::Mean));
         let doubtful = met && results.as_ref().is_some_and(|results| goal.is_in_doubt(&target, results));
-        let clearly_met = !doubtful && meets(&after, Judged::Interval);
+        let clearly_met = !doubtful && meets(&after, EstimatePart::Interval);
         let value = results.as_ref().and_then(|results| target.value(results));
-        Ruling { target, value, met: met && !doubtful, doubtful, clearly_met, met_at_start }
+        TargetResult { target, value, met: met && !doubtful, doubtful, clearly_met, met_at_start }
     };
     let targets: Vec<_> =
-        goal.targets(start.model(), before.as_ref().ok(), Judged::Mean).into_iter().map(rule).collect();
+        goal.targets(start.model(), before.as_ref().ok(), EstimatePart::Mean).into_iter().map(rule).collect();
     let error = after.as_ref().err().cloned();
     Some(Judgement {
         name: start.name().to_owned(),

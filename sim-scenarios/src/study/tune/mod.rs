@@ -17,10 +17,10 @@ pub(crate) mod wording;
 
 use std::path::PathBuf;
 
-use evaluator::{Evaluator, Measure};
+use evaluator::{Evaluator, Performance};
 pub use finals::Finalist;
-use goal::{Goal, Judged};
-pub use judgement::{Judgement, Ruling};
+use goal::{EstimatePart, Goal};
+pub use judgement::{Judgement, TargetResult};
 pub use range::FieldRange;
 use schedule::Schedule;
 pub use search::Candidate;
@@ -34,7 +34,7 @@ use space::Space;
 
 use super::checkpoint::{self, Checkpoint};
 use super::export::manifest;
-use super::{Assumptions, Change, Header, Outcome, Stress, Target};
+use super::{Assumptions, Change, Header, Outcome, StressTest, Target};
 use crate::error::keeping;
 use crate::output::file::{OutputFile, check_distinct};
 use crate::study::argument::{CHECKPOINT, OUT, SET};
@@ -349,11 +349,11 @@ impl Tuning {
             let targets = self.judgements[0].targets.iter().map(|ruling| ruling.target);
             let targets: Vec<_> = targets.filter(|target| goal::is_of_service(target.metric)).collect();
             let hold = |results: &Results| {
-                let measure = Measure::of(results, results.model());
-                targets.iter().all(|target| goal::excess(target, &measure, Judged::Mean) == 0.0)
+                let measure = Performance::of(results, results.model());
+                targets.iter().all(|target| goal::excess(target, &measure, EstimatePart::Mean) == 0.0)
             };
             if !targets.is_empty() {
-                assumed.stresses = Stress::all(schedule.fresh().of(&self.scenarios[0])?.model(), hold, progress);
+                assumed.stresses = StressTest::all(schedule.fresh().of(&self.scenarios[0])?.model(), hold, progress);
             }
         }
         Ok(())

@@ -14,9 +14,9 @@ const SPREAD: f64 = 0.25;
 
 /// `basin` asks for costs one point at a time. It is given none, so that a whole generation can be
 /// simulated at once and ranked afterwards.
-struct Deferred;
+struct NoCost;
 
-impl CostFunction for Deferred {
+impl CostFunction for NoCost {
     type Error = Infallible;
     type Output = f64;
     type Param = Vec<f64>;
@@ -41,7 +41,7 @@ impl Optimiser {
         let spread = (0.5 / f64::from(places).powf(1.0 / origin.len() as f64)).min(SPREAD);
         let mut solver = CmaEs::new(seed, spread).with_lambda(GENERATION as usize - 1);
         let mut population = PopulationProgress::from_point(origin.to_vec());
-        let Ok(_) = solver.init(&mut Problem::new(Deferred), &mut population);
+        let Ok(_) = solver.init(&mut Problem::new(NoCost), &mut population);
         Self { solver, population }
     }
 
@@ -55,7 +55,7 @@ impl Optimiser {
         let places: Vec<_> = order.iter().filter_map(|&at| self.population.candidates().get(at).cloned()).collect();
         let ranks = (0..places.len()).map(|rank| rank as f64).collect();
         self.population.replace(places, ranks).expect("each place has a rank");
-        let Ok(step) = self.solver.next_iter(&mut Problem::new(Deferred), &mut self.population);
+        let Ok(step) = self.solver.next_iter(&mut Problem::new(NoCost), &mut self.population);
         step.termination.is_none() && self.ask().iter().flatten().all(|place| place.is_finite())
     }
 }

@@ -7,7 +7,7 @@ use sim_mapreduce::Metric;
 
 use super::evaluator::{Evaluation, Evaluator};
 use super::finals::Finalist;
-use super::goal::{Goal, Judged, Standing};
+use super::goal::{EstimatePart, Fitness, Goal};
 use super::optimiser::{GENERATION, Optimiser};
 use super::schedule::Schedule;
 use crate::Result;
@@ -41,10 +41,10 @@ pub struct Candidate {
     #[serde(skip)]
     pub(super) place: Vec<f64>,
     #[serde(skip)]
-    pub(super) standing: Standing,
+    pub(super) fitness: Fitness,
     /// By the worse end of each interval.
     #[serde(skip)]
-    pub(super) cautious: Standing,
+    pub(super) cautious: Fitness,
 }
 
 /// How a search ended.
@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
             let Some(tried) = self.try_places(&places, generation, &targets)? else { return Ok(Winner::Interrupted) };
             self.candidates.extend(tried);
         }
-        let best = self.candidates.iter().min_by(|a, b| a.standing.order(&b.standing));
+        let best = self.candidates.iter().min_by(|a, b| a.fitness.order(&b.fitness));
         let surveyed = if self.schedule.races { self.candidates.len() as u32 } else { 0 };
         let origin = best.map_or(&space.origin, |best| &best.place);
         let mut optimiser = Optimiser::after_survey(origin, surveyed, self.schedule.seed);
@@ -94,9 +94,7 @@ impl<'a> Search<'a> {
                 places[at].iter().zip(&space.origin).map(|(x, origin)| (x - origin).powi(2)).sum()
             };
             let mut order: Vec<_> = (0..places.len()).collect();
-            order.sort_by(|&a, &b| {
-                tried[a].standing.order(&tried[b].standing).then(distance(a).total_cmp(&distance(b)))
-            });
+            order.sort_by(|&a, &b| tried[a].fitness.order(&tried[b].fitness).then(distance(a).total_cmp(&distance(b))));
             self.candidates.extend(tried);
             if !optimiser.tell(&order) || self.has_stalled() {
                 let each = self.schedule.generation(0).last().map_or(0, |all| all.replications);
@@ -110,12 +108,12 @@ impl<'a> Search<'a> {
     /// Whether the centres of the latest generations, which luck did not choose, are no better than those before.
     fn has_stalled(&self) -> bool {
         let evolved = &self.candidates[(self.schedule.surveys * GENERATION) as usize..];
-        let mut centres = evolved.iter().rev().step_by(GENERATION as usize).map(|centre| centre.standing);
+        let mut centres = evolved.iter().rev().step_by(GENERATION as usize).map(|centre| centre.fitness);
         let [latest, earlier] = [(); 2].map(|()| centres.by_ref().take(STALE_GENERATIONS).collect::<Vec<_>>());
-        let cost = |of: &[Standing]| of.iter().map(|centre| centre.cost).sum::<f64>() / of.len() as f64;
+        let cost = |of: &[Fitness]| of.iter().map(|centre| centre.cost).sum::<f64>() / of.len() as f64;
         self.schedule.races
             && earlier.len() == STALE_GENERATIONS
-            && latest.iter().any(Standing::is_feasible)
+            && latest.iter().any(Fitness::is_feasible)
             && cost(&latest) >= (1.0 - GAIN) * cost(&earlier)
     }
 
@@ -128,15 +126,15 @@ impl<'a> Search<'a> {
     ) -> Result<Option<Vec<Candidate>>> {
         let values: Vec<_> = places.iter().map(|place| self.evaluator.space.values(place)).collect();
         let mut evaluations: Vec<_> = values.iter().map(|values| Evaluation::new(Some(values.clone()))).collect();
-        let standing = |evaluation: &Evaluation| self.goal.standing(&evaluation.measures, targets, Judged::Mean);
+        let fitness = |evaluation: &Evaluation| self.goal.fitness(&evaluation.measures, targets, EstimatePart::Mean);
         let (rungs, mut field) = (self.schedule.generation(generation), Vec::from_iter(&mut evaluations));
         let all = rungs.last().map_or(0, |rung| rung.replications);
         let proven = self.candidates.iter().filter(|candidate| candidate.feasible && candidate.replications == all);
-        let dearest = TOO_DEAR * proven.map(|candidate| candidate.standing.cost).fold(f64::INFINITY, f64::min);
+        let dearest = TOO_DEAR * proven.map(|candidate| candidate.fitness.cost).fold(f64::INFINITY, f64::min);
         for (&rung, most) in rungs.iter().zip([GENERATION, GENERATION / 3, GENERATION / 6]) {
-            field.sort_by(|a, b| standing(a).order(&standing(b)));
+            field.sort_by(|a, b| fitness(a).order(&fitness(b)));
             field.truncate(most as usize);
-            field.retain(|evaluation| evaluation.replications == 0 || standing(evaluation).cost <= dearest);
+            field.retain(|evaluation| evaluation.replications == 0 || fitness(evaluation).cost <= dearest);
             if !self.evaluator.run(field.iter_mut().map(|evaluation| &mut **evaluation).collect(), rung)? {
                 return Ok(None);
             }
@@ -157,10 +155,10 @@ impl<'a> Search<'a> {
                 place: place.clone(),
                 replications: evaluation.replications,
                 metrics: self.shown.iter().filter_map(mean).collect(),
-                feasible: standing(&evaluation).is_feasible(),
-                misses_another: !self.goal.standing(measures, &others, Judged::Mean).is_feasible(),
-                standing: standing(&evaluation),
-                cautious: self.goal.standing(measures, targets, Judged::Interval),
+                feasible: fitness(&evaluation).is_feasible(),
+                misses_another: !self.goal.fitness(measures, &others, EstimatePart::Mean).is_feasible(),
+                fitness: fitness(&evaluation),
+                cautious: self.goal.fitness(measures, targets, EstimatePart::Interval),
                 error: evaluation.measures.into_iter().find_map(Result::err),
             }
         };
@@ -173,7 +171,7 @@ impl<'a> Search<'a> {
 pub(super) fn front(candidates: &[Candidate], cost: Metric, against: Metric) -> Vec<usize> {
     let point = |(at, candidate): (usize, &Candidate)| {
         let point = (*candidate.metrics.get(&against)?, *candidate.metrics.get(&cost)?);
-        (candidate.standing.rejection == 0.0).then_some((point, at))
+        (candidate.fitness.rejection == 0.0).then_some((point, at))
     };
     unbeaten(candidates.iter().enumerate().filter_map(point).collect())
 }

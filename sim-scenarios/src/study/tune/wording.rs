@@ -7,7 +7,8 @@ use sim_mapreduce::Metric;
 use sim_mapreduce::control::{Keda, Law, Signal};
 use sim_mapreduce::experiment::{Claim, Marked};
 
-use super::{Judgement, Ruling, Tuning};
+use super::defaults::tracks_shuffles;
+use super::{Judgement, TargetResult, Tuning};
 use crate::Scenario;
 use crate::output::format::{self, counted, number};
 use crate::output::printable;
@@ -15,6 +16,8 @@ use crate::study::argument::{CHECKPOINT, OUT, SET, VARY};
 use crate::study::recommendation::share_of_time;
 use crate::study::{Metrics, Target};
 use crate::text::words::{joined, limit, subject, the};
+
+const SHUFFLE_TRACKING: &str = "control.law.shuffleTrackingTimeout";
 
 pub(crate) fn get(metrics: &Metrics, metric: Metric) -> Option<Marked> {
     metrics.get(&metric).copied().flatten()
@@ -55,6 +58,20 @@ fn needs_a_full_cpu(tuned: &Scenario) -> Option<String> {
     })
 }
 
+/// A warning if shuffle output keeps the executors of `start` for good, which no other field can change.
+fn held_by_output(start: &Scenario) -> Option<String> {
+    let (model, workload) = (start.model(), &start.model().workload);
+    let Law::DynamicAllocation(law) = &model.control.as_ref()?.law else { return None };
+    let shuffles = workload.stages().any(|stage| !stage.after.is_empty())
+        || workload.listed_stages().any(|stage| !stage.after.is_empty());
+    (shuffles && tracks_shuffles(model) && law.shuffle_tracking_timeout.is_none()).then(|| {
+        format!(
+            "an executor stays for as long as its shuffle output is needed, however short its idle timeout; to let it \
+             go, search `{SHUFFLE_TRACKING}` too with {VARY}"
+        )
+    })
+}
+
 /// A target in words, with a time over the SLO as a share of the `seconds` that were measured.
 pub(super) fn aim(target: &Target, seconds: f64) -> String {
     let bound = match target.metric {
@@ -66,7 +83,7 @@ pub(super) fn aim(target: &Target, seconds: f64) -> String {
     format!("for {} to be {bound}", subject(target))
 }
 
-impl Ruling {
+impl TargetResult {
     pub(crate) fn bound(&self) -> String {
         let (scale, unit) = if self.target.is_share_of_time { (100.0, "%") } else { (1.0, "") };
         format!("{}={}{unit}", if self.target.at_most { '<' } else { '>' }, number(scale * self.target.bound))
@@ -76,13 +93,13 @@ impl Ruling {
 impl Judgement {
     /// What is wrong here, if anything is.
     fn fault(&self) -> Option<String> {
-        let miss = |ruling: &Ruling| {
+        let miss = |ruling: &TargetResult| {
             let value = with_interval(ruling.value);
             format!("{}{} with {value}", ruling.target.subject(), ruling.bound())
         };
         let misses: Vec<_> = self.targets.iter().filter(|ruling| !ruling.met).map(miss).collect();
         // An upper bound alone cannot show that a ceiling is passed.
-        let is_open = |ruling: &Ruling| {
+        let is_open = |ruling: &TargetResult| {
             ruling.target.at_most
                 && ruling.value.is_some_and(|of| of.estimate.low.is_none() && of.estimate.high.is_some())
         };
@@ -234,6 +251,10 @@ impl Tuning {
             )
         }));
         doubts.extend(self.scenarios.first().filter(|_| self.feasible).and_then(needs_a_full_cpu));
+        let saves_nothing = self.feasible && !self.judgements.iter().any(|judgement| judgement.saves(self.cost));
+        if saves_nothing && self.fields.iter().all(|field| field.path != SHUFFLE_TRACKING) {
+            doubts.extend(scenarios.iter().find_map(held_by_output));
+        }
         let errors: Vec<_> = self.candidates.iter().filter_map(|candidate| candidate.error.as_ref()).collect();
         doubts.extend(errors.first().map(|first| {
             format!(

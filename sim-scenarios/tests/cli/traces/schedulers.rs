@@ -76,7 +76,9 @@ fn a_quote_in_a_jobs_name_loses_no_job() {
                  11|\"my job|2025-05-06T09:00:00|00:10:00|4|short\n\
                  12|5\" disk|2025-05-06T10:00:00|1-00:00:00|1|long\n";
     assert_eq!(jobs(table, ""), SLURM_JOBS);
-    check(&table.replace('|', ","), "").assert_fails(2, &["quote in this row is not closed"]);
+    for table in [table, &table.replace("5\" disk", "disk")] {
+        check(&table.replace('|', ","), "").assert_fails(2, &["quote in this row is not closed"]);
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::error::Category;
 
 use super::archive::{MAX_UNPACKED, too_large};
-use super::source::Source;
+use super::source::ByteStream;
 use super::{Content, MAX_ATTEMPTS, too_many};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ struct Rollover {
 
 /// Whether any line of its head is one of Spark's events, since the first may be damaged. A later part of a log can
 /// start with any event, at any length.
-pub(super) fn is_log(source: &Source<'_>) -> bool {
+pub(super) fn is_log(source: &ByteStream<'_>) -> bool {
     let is_part = parts::is_part(&source.name);
     let is_event =
         |line: &str| line.starts_with('{') && line.contains("\"Event\"") && (is_part || line.contains("SparkListener"));
@@ -48,12 +48,12 @@ pub(super) fn is_console_output(text: &str) -> bool {
 }
 
 /// Whether it is a log with nothing in it yet, or the empty file that marks a rolled log's state.
-pub(super) fn is_placeholder(source: &Source<'_>) -> bool {
+pub(super) fn is_placeholder(source: &ByteStream<'_>) -> bool {
     source.head.is_empty() && parts::may_be_empty(&source.name)
 }
 
 /// Reads the next line, or leaves only a line break for a long one that does not matter. It is empty at the end.
-fn next_line(source: &mut Source<'_>, line: &mut Vec<u8>) -> io::Result<()> {
+fn next_line(source: &mut ByteStream<'_>, line: &mut Vec<u8>) -> io::Result<()> {
     line.clear();
     source.start_record();
     source.take(LONG_LINE.as_u64()).read_until(b'\n', line)?;
@@ -72,7 +72,7 @@ fn next_line(source: &mut Source<'_>, line: &mut Vec<u8>) -> io::Result<()> {
 }
 
 /// The library's own message can quote the line, which may hold a secret.
-fn damage(source: &Source<'_>, line: u64, error: &serde_json::Error) -> Error {
+fn damage(source: &ByteStream<'_>, line: u64, error: &serde_json::Error) -> Error {
     let text = error.to_string();
     let cause = match (error.classify(), text.strip_prefix("missing field ")) {
         (Category::Eof, _) => "the line ends inside its event".to_owned(),
@@ -83,7 +83,7 @@ fn damage(source: &Source<'_>, line: u64, error: &serde_json::Error) -> Error {
     source.error_at(line, cause).help("an event log has one event on each line: mend this one, or copy the log again")
 }
 
-pub(super) fn read(source: &mut Source<'_>, content: &mut Content) -> Result<()> {
+pub(super) fn read(source: &mut ByteStream<'_>, content: &mut Content) -> Result<()> {
     let Some((log, part)) = content.spark.open(&source.name) else {
         content.notes.push(format!("left out {}, a second copy of a part of its log", source.name));
         return Ok(());

@@ -10,7 +10,7 @@ use sim_mapreduce::model::Model;
 const LISTED: usize = 60;
 const NEWS: usize = 4;
 
-pub(super) struct Picture {
+pub(super) struct ClusterView {
     model: Model,
     nodes: Vec<Node>,
     jobs: BTreeMap<u64, Job>,
@@ -63,7 +63,7 @@ impl Node {
     }
 }
 
-impl Picture {
+impl ClusterView {
     pub(super) fn new(model: &Model, simulation: &Simulation) -> Self {
         Self {
             model: model.clone(),

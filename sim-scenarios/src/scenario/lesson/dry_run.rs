@@ -5,7 +5,7 @@ use crate::scenario::value::Value;
 use crate::{Error, Result, Scenario, Setting};
 
 /// What the lab asks of a lesson.
-pub(crate) struct Trial {
+pub(crate) struct LessonChecks {
     /// Refuses a scenario that the lab cannot show.
     pub(crate) scenario: fn(&Scenario) -> Result<()>,
     /// Refuses the plot with this number if it would stay empty.
@@ -41,25 +41,30 @@ impl<'a> DryRun<'a> {
         Self { base, knobs, sampling: sampling(base.with(&of_run).as_ref().unwrap_or(base)) }
     }
 
-    /// The scenario of the case at `place`, with the knobs at their start. A `trial` is made at every position.
-    pub(super) fn try_out(&self, case: &[Template<'_>], place: Value<'_>, trial: Option<&Trial>) -> Result<Scenario> {
+    /// The scenario of the case at `place`, with the knobs at their start. A `checks` is made at every position.
+    pub(super) fn try_out(
+        &self,
+        case: &[Template<'_>],
+        place: Value<'_>,
+        checks: Option<&LessonChecks>,
+    ) -> Result<Scenario> {
         let positions = positions(self.knobs);
         let attempt = |values: &[f64]| {
-            self.attempt(case, values, trial).map_err(|error| {
+            self.attempt(case, values, checks).map_err(|error| {
                 // The scenario fails in the same way by itself, so no setting is to blame.
-                let alone = self.attempt(&[], values, trial).err();
+                let alone = self.attempt(&[], values, checks).err();
                 if let Some(own) = alone.filter(|own| own.position().is_some() && own.cause() == error.cause()) {
                     return own;
                 }
                 let knobs = self.knobs.iter().zip(values).map(|(knob, value)| format!("{} at {value}", knob.name));
                 let (knobs, cause) =
                     (knobs.collect::<Vec<_>>().join(" and "), error.on_one_line().replace("--set ", ""));
-                let culprit = self.culprit(case, values, trial, &error);
+                let culprit = self.culprit(case, values, checks, &error);
                 culprit.map_or(place, |at| case[at].place).error(format_args!("with {knobs}: {cause}"))
             })
         };
         let start = attempt(&positions[0])?;
-        positions[1..].iter().filter(|_| trial.is_some()).try_for_each(|values| attempt(values).map(drop))?;
+        positions[1..].iter().filter(|_| checks.is_some()).try_for_each(|values| attempt(values).map(drop))?;
         Ok(start)
     }
 
@@ -67,23 +72,29 @@ impl<'a> DryRun<'a> {
         settings(&case.iter().map(|template| template.text.clone()).collect::<Vec<_>>(), self.knobs, values)
     }
 
-    fn attempt(&self, case: &[Template<'_>], values: &[f64], trial: Option<&Trial>) -> Result<Scenario> {
+    fn attempt(&self, case: &[Template<'_>], values: &[f64], checks: Option<&LessonChecks>) -> Result<Scenario> {
         let scenario = self.base.with(&[params_at(self.knobs, values), self.settings(case, values)?].concat())?;
         if sampling(&scenario) != self.sampling {
             return Err(Error::input("every case and knob of a lesson has the same seed and replications")
                 .help("give them in scenario.ron, or without a formula in the lesson's own `set`"));
         }
-        trial.map_or(Ok(()), |trial| (trial.scenario)(&scenario)).map(|()| scenario)
+        checks.map_or(Ok(()), |checks| (checks.scenario)(&scenario)).map(|()| scenario)
     }
 
     /// The entry that the error names, or else the last one without which the error goes away.
-    fn culprit(&self, case: &[Template<'_>], values: &[f64], trial: Option<&Trial>, error: &Error) -> Option<usize> {
+    fn culprit(
+        &self,
+        case: &[Template<'_>],
+        values: &[f64],
+        checks: Option<&LessonChecks>,
+        error: &Error,
+    ) -> Option<usize> {
         let is_named = |at: &usize| {
             let own = self.settings(&case[*at..=*at], values);
             own.map_or(true, |own| error.cause().contains(&format!("{}:", own[0])))
         };
         let is_needed = |at: &usize| {
-            let outcome = self.attempt(&[&case[..*at], &case[at + 1..]].concat(), values, trial);
+            let outcome = self.attempt(&[&case[..*at], &case[at + 1..]].concat(), values, checks);
             outcome.err().is_none_or(|other| other.cause() != error.cause())
         };
         (0..case.len()).rfind(is_named).or_else(|| (0..case.len()).rfind(is_needed))

@@ -6,7 +6,7 @@ use sim_mapreduce::model::Model;
 
 use crate::study::stage_names::StageNames;
 
-pub(super) struct Narrator<'a> {
+pub(super) struct Explainer<'a> {
     pub(super) model: &'a Model,
     pub(super) classes: Vec<&'a str>,
     pub(super) stages: StageNames,
@@ -47,7 +47,7 @@ pub(super) enum Wait {
     Idle(TaskRun),
 }
 
-impl<'a> Narrator<'a> {
+impl<'a> Explainer<'a> {
     pub(super) fn new(model: &'a Model, start: Snapshot) -> Self {
         Self {
             model,

@@ -8,10 +8,10 @@ use sim_mapreduce::experiment::Progress;
 use sim_mapreduce::model::{Arrivals, Model, Until, Warmup};
 
 use super::{limits, measure};
-use crate::scenario::lesson::{Lesson, Plot, Trial};
+use crate::scenario::lesson::{Lesson, LessonChecks, Plot};
 use crate::{Error, Result, Scenario};
 
-pub(super) const TRIAL: Trial = Trial { scenario: gets_going, plot: is_drawn };
+pub(super) const CHECKS: LessonChecks = LessonChecks { scenario: gets_going, plot: is_drawn };
 
 /// Enough to show that jobs come and go.
 const FIRST_JOBS: u64 = 5;

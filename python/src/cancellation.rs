@@ -29,15 +29,15 @@ pub(crate) fn exception(error: Error) -> PyErr {
 
 /// Stops a study, and keeps the first exception that asked for it.
 #[derive(Default)]
-pub(crate) struct Brake {
-    is_on: AtomicBool,
+pub(crate) struct Cancellation {
+    is_cancelled: AtomicBool,
     cause: Mutex<Option<PyErr>>,
 }
 
-impl Brake {
-    pub(crate) fn pull(&self, cause: PyErr) {
+impl Cancellation {
+    pub(crate) fn cancel(&self, cause: PyErr) {
         self.cause.lock().expect("storing does not panic").get_or_insert(cause);
-        self.is_on.store(true, Ordering::Relaxed);
+        self.is_cancelled.store(true, Ordering::Relaxed);
     }
 
     fn take_cause(&self) -> Option<PyErr> {
@@ -45,19 +45,19 @@ impl Brake {
     }
 }
 
-impl Progress for Brake {
+impl Progress for Cancellation {
     fn is_interrupted(&self) -> bool {
-        self.is_on.load(Ordering::Relaxed)
+        self.is_cancelled.load(Ordering::Relaxed)
     }
 }
 
 /// An executor's task sees no Ctrl-C of its caller's, who makes the `stop` file instead.
-pub(crate) struct TaskBrake<'a> {
-    pub(crate) own: &'a Brake,
+pub(crate) struct TaskCancellation<'a> {
+    pub(crate) own: &'a Cancellation,
     pub(crate) stop: &'a Path,
 }
 
-impl Progress for TaskBrake<'_> {
+impl Progress for TaskCancellation<'_> {
     fn is_interrupted(&self) -> bool {
         self.own.is_interrupted() || self.stop.exists()
     }
@@ -66,26 +66,26 @@ impl Progress for TaskBrake<'_> {
 /// Does `work` on `threads`, or with 0 on all cores.
 ///
 /// Each call has a pool of its own, since the threads of a global one would be missing after a fork.
-pub(crate) fn watch<T: Send + 'static>(
+pub(crate) fn cancellable<T: Send + 'static>(
     py: Python<'_>,
     threads: usize,
-    work: impl FnOnce(&Arc<Brake>) -> Result<T> + Send + 'static,
+    work: impl FnOnce(&Arc<Cancellation>) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.map_err(|error| RunError::new_err(format!("cannot start threads: {error}")))?;
-    let (brake, (sender, receiver)) = (Arc::new(Brake::default()), channel());
-    let shared = Arc::clone(&brake);
+    let (cancellation, (sender, receiver)) = (Arc::new(Cancellation::default()), channel());
+    let shared = Arc::clone(&cancellation);
     let worker = thread::Builder::new().spawn(move || _ = sender.send(pool.install(|| work(&shared))))?;
     py.detach(move || {
         loop {
             match receiver.recv_timeout(POLL) {
-                Ok(result) => return brake.take_cause().map_or_else(|| result.map_err(exception), Err),
+                Ok(result) => return cancellation.take_cause().map_or_else(|| result.map_err(exception), Err),
                 Err(RecvTimeoutError::Disconnected) => resume_unwind(worker.join().expect_err("it sent nothing")),
                 Err(RecvTimeoutError::Timeout) => {}
             }
             // While the interpreter shuts down, a daemon thread cannot attach.
             if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
-                brake.is_on.store(true, Ordering::Relaxed);
+                cancellation.is_cancelled.store(true, Ordering::Relaxed);
                 _ = receiver.recv_timeout(GRACE);
                 return Err(signal);
             }

@@ -9,11 +9,11 @@ use super::{Context, Scenario};
 use crate::Result;
 
 /// A value, and all else that reading it found.
-type Found = (Box<dyn Any + Send>, Context);
+type CacheEntry = (Box<dyn Any + Send>, Context);
 
 /// By the value's kind and text.
 #[derive(Debug, Default)]
-pub(super) struct Memory(Mutex<HashMap<(&'static str, String), Found>>);
+pub(super) struct FileCache(Mutex<HashMap<(&'static str, String), CacheEntry>>);
 
 impl Context {
     /// What `read` makes of a `value` of some `kind`, which names a file. A scenario that remembers opens that only the first time.
@@ -52,4 +52,4 @@ impl Scenario {
     }
 }
 
-pub(super) type Shared = Option<Arc<Memory>>;
+pub(super) type SharedCache = Option<Arc<FileCache>>;
