@@ -36,6 +36,8 @@ struct Details {
     note: Option<String>,
     help: Option<String>,
     place: Option<Place>,
+    /// Whether it refuses a value for being no count.
+    wants_count: bool,
     /// The outcome of a study that failed only to write its files.
     outcome: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -68,6 +70,7 @@ impl Error {
             note: None,
             help: None,
             place: None,
+            wants_count: false,
             outcome: None,
         }))
     }
@@ -126,6 +129,17 @@ impl Error {
     pub(crate) fn on_line(mut self, file: &str, line_number: u32, line: String, span: Range<usize>) -> Self {
         self.0.place.get_or_insert(Place { file: file.to_owned(), line_number: line_number as usize, line, span });
         self
+    }
+
+    /// Marks it as the refusal of a value that is no count.
+    #[must_use]
+    pub(crate) fn of_count(mut self) -> Self {
+        self.0.wants_count = true;
+        self
+    }
+
+    pub(crate) fn wants_count(&self) -> bool {
+        self.0.wants_count
     }
 
     /// The outcome that [`keeping`] left with it.

@@ -5,7 +5,7 @@ use crate::Metric;
 
 /// Simulate until one metric's interval is tight enough, and beyond doubt.
 ///
-/// That adds replications, and lengthens them and their warm-up if they are too short for the long run.
+/// That adds replications. If they are too short for the long run, their length and warm-up are chosen afresh.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Precision {
@@ -49,20 +49,18 @@ impl Results {
         (excess > 1.0 || self.trust(metric) != Trust::Sound).then_some((metric, excess))
     }
 
-    /// Whether another round is called for, within so many replications and simulated seconds.
-    pub(super) fn needs_more(&self, budget: u32, seconds: f64) -> bool {
+    /// Whether another round of the given length is called for, within a `budget` of replications.
+    pub(super) fn needs_more(&self, budget: u32) -> bool {
         let Some(Precision { metric, .. }) = self.precision.filter(|_| self.model.is_random()) else { return false };
-        if self.ending.is_some() || self.replications() >= budget || self.totals().seconds >= seconds {
+        if self.partial || self.ending.is_some() || self.replications() >= budget {
             return false;
         }
-        let more_would_do = || {
-            self.sounder_run(&[metric], 1.0, budget, seconds).is_some_and(|run| run.replications > self.replications())
-        };
+        let room = f64::from(budget) / f64::from(self.replications());
         match self.trust(metric) {
             Trust::Sound => !self.is_precise(),
             Trust::Rough => true,
             // A narrower interval around a wrong value is of no use.
-            Trust::Biased => more_would_do(),
+            Trust::Biased => self.growth_needed(metric).is_some_and(|growth| growth <= room),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::{Batch, Precision, Results, Trust, controls, warmup};
 use crate::Metric;
 use crate::cluster::{Halt, Purpose, Simulation};
 use crate::model::draws::Draws;
-use crate::model::{Estimator, Model, Run, Warmup, limits};
+use crate::model::{Estimator, Model, Run, Until, Warmup, limits};
 
 /// Replications of one model, run on the current rayon pool.
 ///
@@ -39,9 +39,6 @@ const MOST_ADDED_TO: u32 = 128;
 
 /// Fewer replications a round would often stop on a variance that is low by chance.
 const SMALLEST_ROUND: u32 = 16;
-
-/// Lengthened replications may together simulate this many times what the budget's would have.
-const LENGTHENING: f64 = 8.0;
 
 /// Hears how an experiment is getting on, from any of its threads, and can end it early.
 pub trait Progress: Sync {
@@ -286,7 +283,7 @@ impl<'a> Experiment<'a> {
         Ok(self.results(Design::plain(until, warmup::choose(self.model, self.progress)?, replications)))
     }
 
-    /// Rounds that are `watched` cannot be taken back, so the length is then settled by rounds that are not.
+    /// Rounds that are `watched` cannot be taken back, so their length and number are settled by rounds that are not.
     fn run_rounds<E: From<Halt>>(
         self,
         watched: bool,
@@ -295,23 +292,19 @@ impl<'a> Experiment<'a> {
         let mut results = Results::new(self.model, self.precision);
         let mut rounds = || {
             results = self.begin().map_err(Stop::widen)?;
+            if let Some(precision) =
+                self.precision.filter(|it| !it.is_rare && !results.partial && results.ending.is_none())
+            {
+                self.reach(precision, &mut results).map_err(Stop::widen)?;
+            }
             if results.partial {
                 return Ok(());
-            }
-            let by_rounds = self.precision.filter(|it| !it.is_rare && results.ending.is_none());
-            let (size, budget) = match by_rounds {
-                Some(precision) => (self.model.run.replications.max(SMALLEST_ROUND), precision.budget),
-                None => (results.design.replications, results.design.replications),
-            };
-            let (budget, mut seconds) = (budget.clamp(1, limits::REPLICATIONS), f64::INFINITY);
-            if let Some(precision) = by_rounds.filter(|_| self.model.is_random()) {
-                seconds = self.settle_length(&mut results, precision, size.min(budget)).map_err(Stop::widen)?;
             }
             if watched {
                 results = Results { sample: Sample::default(), judgement: OnceLock::new(), ..results.clone() };
             }
-            while results.replications() < size.min(budget) || results.needs_more(budget, seconds) {
-                round(results.replications()..budget.min(results.replications() + size), &mut results)?;
+            if results.replications() < results.design.replications {
+                round(results.replications()..results.design.replications, &mut results)?;
             }
             match self.precision.filter(|precision| precision.is_rare) {
                 Some(precision) => results.split_for(precision, self.progress).map_err(Stop::widen)?,
@@ -329,27 +322,22 @@ impl<'a> Experiment<'a> {
         Ok(results)
     }
 
-    /// Runs the first round, and again with longer replications for as long as their length is what stands between
-    /// the estimate and the truth. Returns the simulated seconds that the experiment may spend.
-    fn settle_length(self, results: &mut Results, precision: Precision, size: u32) -> Result<f64, Stop<Halt>> {
-        let (mut seconds, mut spent) = (f64::INFINITY, 0.0);
-        loop {
-            self.unwatched(0..size, results)?;
-            if seconds.is_infinite() {
-                seconds = LENGTHENING * f64::from(precision.budget) * results.totals().seconds / f64::from(size);
+    /// Adds rounds of the given length until they have the precision, or leaves it to the search if they are too short.
+    fn reach(self, precision: Precision, results: &mut Results) -> Result<(), Stop<Halt>> {
+        let Precision { metric, relative, budget, .. } = precision;
+        let (run, budget) = (self.model.run, budget.clamp(1, limits::REPLICATIONS));
+        while (results.replications() == 0 && !results.partial) || results.needs_more(budget) {
+            results.design.replications = budget.min(results.replications() + run.replications.max(SMALLEST_ROUND));
+            self.unwatched(results.replications()..results.design.replications, results)?;
+            if self.model.is_random()
+                && results.is_too_short(metric, relative, budget)
+                && let Some(model) = self.model.with_run(Run { until: Until::Auto, warmup: Warmup::Auto, ..run })
+                && let Some(found) = (Experiment { model: &model, ..self }).search().map_err(Stop::Failed)?
+            {
+                *results = found;
             }
-            // The bias that an interval can absorb shrinks with it, as far as the budget lets it.
-            let least = (f64::from(size) / f64::from(precision.budget)).sqrt();
-            let reached = results.precision_of(precision.metric);
-            let narrowing = reached.map_or(1.0, |reached| (precision.relative / reached).max(least).min(1.0));
-            let present = results.model.run;
-            let longer = results.sounder_run(&[precision.metric], narrowing, precision.budget, seconds - spent);
-            let longer =
-                longer.map(|run| Run { replications: present.replications, ..run }).filter(|run| *run != present);
-            let Some(model) = longer.and_then(|run| self.model.with_run(run)) else { return Ok(seconds - spent) };
-            spent += results.totals().seconds;
-            *results = Results::new(&model, self.precision);
         }
+        Ok(())
     }
 
     fn plain<P: Probe<E>, E: From<Halt>>(

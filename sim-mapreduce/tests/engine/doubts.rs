@@ -220,7 +220,7 @@ fn a_spent_budget_says_what_it_would_take() {
     spec.admission.max_jobs = Some(Level::fixed(100));
     assert_warns(
         &to_precision(&spec, Metric::ServiceAvailability, 0.1, 20),
-        "before service_availability had a precision",
+        "20 replications give no estimate of service_availability",
     );
 }
 

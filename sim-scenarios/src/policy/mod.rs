@@ -116,12 +116,12 @@ impl Policy {
                 Some("ScaledObject") => with_pod(|object, pod| kubernetes::read_keda(&Node::root(object), pod)),
                 _ => object.get("basicAlgorithm").map(|_| dataproc::read(&Node::root(object)))?,
             };
+            let is_template = || object["spec"].to_string().contains("{{");
+            let policy = policy.map_err(|error| if is_template() { template() } else { error });
             Some(policy.map(|policy| Self { pointer, ..policy }))
         });
         let policy = match (policies.next(), policies.next()) {
-            (Some(policy), None) => {
-                policy.map_err(|error| if error.cause().contains("{{") { template() } else { error })
-            }
+            (Some(policy), None) => policy,
             (Some(_), Some(_)) => {
                 Err(Error::input("it holds several policies").help("put the one to simulate in a file of its own"))
             }

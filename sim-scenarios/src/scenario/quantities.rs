@@ -77,7 +77,7 @@ impl Value<'_> {
             (_, Ok(number)) if number >= 0.0 && number.fract() == 0.0 => {
                 (number < u64::MAX as f64).then_some(number as u64)
             }
-            _ => return Err(self.expected("a whole number of at least 0", "12, 1_000 or 1e6")),
+            _ => return Err(self.expected("a whole number of at least 0", "12, 1_000 or 1e6").of_count()),
         };
         let over = || self.error(format_args!("{} is over the limit", self.text())).help("use a smaller number");
         count.and_then(|count| T::try_from(count).ok()).ok_or_else(over)

@@ -100,10 +100,9 @@ pub fn compare(
         names: scenarios.iter().map(|(_, scenario)| scenario.name().to_owned()).collect(),
     };
     for (label, scenario) in &scenarios {
-        let lengthened = compared.runs.first().map(|baseline| baseline.results.model().run);
-        let lengthened =
-            lengthened.filter(|run| *run != first.model().run && scenario.model().run.until == first.model().run.until);
-        let lengthened = lengthened.map(|run| scenario.with(&super::run::length_settings(run))).transpose()?;
+        let was_too_short = compared.runs.first().is_some_and(|baseline| baseline.lengthened.is_some());
+        let lengthened = was_too_short && scenario.model().run.until == first.model().run.until;
+        let lengthened = lengthened.then(|| scenario.with(&super::run::open_length())).transpose()?;
         let scenario = lengthened.as_ref().unwrap_or(scenario);
         let own = scenario.model().run;
         let mut run = match compared.runs.first().map(|baseline| baseline.replications) {

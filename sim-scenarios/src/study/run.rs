@@ -203,9 +203,9 @@ pub(super) fn run_and_write(
     Ok((run, written))
 }
 
-/// What gives a scenario the end and the warm-up of `run`.
-pub(super) fn length_settings(run: sim_mapreduce::model::Run) -> [Setting; 2] {
-    [Setting::new("run.until", format!("{:?}", run.until)), Setting::new("run.warmup", format!("{:?}", run.warmup))]
+/// The settings that leave the length and the warm-up to be chosen.
+pub(super) fn open_length() -> [Setting; 2] {
+    [Setting::new("run.until", "Auto"), Setting::new("run.warmup", "Auto")]
 }
 
 impl Run {
@@ -265,8 +265,8 @@ impl Run {
                 Warmup::Jobs(jobs) => Span::Jobs(jobs),
                 _ => Span::Jobs(0),
             },
-            lengthened: match results.model().run.until {
-                until if until == model.run.until => None,
+            lengthened: match results.watched_model().run.until {
+                _ if results.model().chooses_length() == model.chooses_length() => None,
                 Until::Jobs(jobs) => Some(Span::Jobs(jobs)),
                 Until::Time(time) => Some(Span::Time(time)),
                 _ => None,

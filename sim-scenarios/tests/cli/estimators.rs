@@ -101,6 +101,17 @@ fn control_variates_narrow_an_interval_around_the_truth() {
 }
 
 #[test]
+fn control_variates_follow_arrivals_whose_rate_changes() {
+    // A cycle much shorter than a job leaves M/M/1 at the mean rate.
+    let rate = "workload.arrivals.rate=Cycle(period:0.1,steps:[(0,0.8),(0.05,1.1)])";
+    let result = Desk::new().json(&format!("run mm1 --set {rate}"));
+    assert_eq!(result["estimators"]["response_time"], "controlled");
+    assert_covers(&result["metrics"]["response_time"], 20.0);
+    // The plain mean would need about 15 million jobs for ±2%.
+    assert!(number(&result["jobs"]["arrived"]) < 3e6 && result["length"]["ending"] == "reached", "{result}");
+}
+
+#[test]
 fn control_variates_are_left_out_where_they_are_unsound_and_unasked() {
     let desk = Desk::new();
     let heavy = "--set workload.arrivals.rate=0.5 --set workload.jobs[0].map.work=Pareto(shape:3,mean:1)";

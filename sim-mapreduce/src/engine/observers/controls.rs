@@ -37,7 +37,7 @@ pub(crate) struct Moments {
 /// What is known of a model's inputs. Whatever is None or 0 here gives no increments.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
-    /// The rate of Poisson arrivals, or the gap between others.
+    /// The constant rate of Poisson arrivals, or else the draw that sets the gap between two.
     pub(crate) arrival_rate: f64,
     pub(crate) gap: Option<Moments>,
     /// The work that a job is expected to have, once its class, its size and its numbers of tasks are drawn.
@@ -179,14 +179,14 @@ impl Controls {
         Moments { mean: mean * factor, variance: variance * factor * factor }
     }
 
-    /// A job is submitted, and the `next` has been drawn.
+    /// A job is submitted, and what sets the `next` has been drawn.
     #[inline(always)]
-    pub(crate) fn note_arrival(&mut self, now: f64, next: f64) {
+    pub(crate) fn note_arrival(&mut self, now: f64, next: impl FnOnce() -> f64) {
         self.advance(now);
         if self.inputs.arrival_rate > 0.0 {
             self.add(Kind::Arrival as usize, 1.0, 0.0);
         } else if let Some(gap) = self.inputs.gap {
-            self.add_draw(Kind::Arrival as usize, next - now, gap);
+            self.add_draw(Kind::Arrival as usize, next(), gap);
         }
     }
 

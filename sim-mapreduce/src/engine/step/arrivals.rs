@@ -110,7 +110,7 @@ impl Engine {
         let (now, is_admitted) = (self.clock.now(), self.proxy.admits(self.jobs.count()));
         self.meter.count_arrival(p, now, class, is_admitted);
         if let Some(controls) = self.controls.as_mut().filter(|_| p.has(F::CONTROLS)) {
-            controls.note_arrival(now, self.arrivals.next_time());
+            controls.note_arrival(now, || self.arrivals.last_draw(now));
         }
         if !is_admitted {
             self.note(p, Detail::Jobs, |_| EventKind::Rejected { job, class });

@@ -108,6 +108,12 @@ impl OpenArrivals {
         self.next_time
     }
 
+    /// What was drawn at the arrival `now`: the gap to the next, or the integral of a changing rate over that gap.
+    #[inline]
+    pub(crate) fn last_draw(&self, now: f64) -> f64 {
+        if let Process::Poisson(poisson) = &self.process { poisson.drawn } else { self.next_time - now }
+    }
+
     /// Takes the arrival that is due, and returns the seed of its job.
     #[inline(always)]
     pub(crate) fn take(&mut self) -> Seed {
@@ -188,6 +194,8 @@ struct Poisson {
     /// The same before it last ran ahead of the clock.
     earlier: Option<LevelCursor<f64>>,
     unit: Distribution,
+    /// Its last draw.
+    drawn: f64,
     /// The period, and the arrivals expected in one.
     cycle: Option<(f64, f64)>,
 }
@@ -198,6 +206,7 @@ impl Poisson {
             rate: LevelStream::Load.cursor(rate, replication),
             earlier: None,
             unit: Distribution::exponential(1.0).expect("1 is a valid mean"),
+            drawn: 1.0,
             cycle: rate.period().map(|period| (period, period * rate.mean(f64::INFINITY))),
         }
     }
@@ -216,7 +225,8 @@ impl Poisson {
     /// Inversion: the next job comes when the integrated rate reaches a unit exponential.
     #[inline(always)]
     fn after(&mut self, mut time: f64, stream: &mut Stream) -> f64 {
-        let (mut needed, mut is_first_step) = (self.unit.sample(stream), true);
+        self.drawn = self.unit.sample(stream);
+        let (mut needed, mut is_first_step) = (self.drawn, true);
         loop {
             let (rate, step_end) = (self.rate.value(), self.rate.next_time());
             let arrival = if rate > 0.0 { time + needed / rate } else { f64::INFINITY };

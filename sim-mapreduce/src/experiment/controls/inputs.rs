@@ -4,46 +4,82 @@ use sim_core::{Distribution, Family};
 
 use crate::engine::observers::{Inputs, Moments};
 use crate::experiment::OfferedLoad;
-use crate::model::draws::{Draw, Draws, Role};
+use crate::model::draws::{Draws, Role, Unit};
 use crate::model::{Arrivals, JobClass, Model, Scheduler};
 
 /// The most values of a count of tasks that are added up for its moments.
 const MOST_COUNTS: u32 = 10_000;
 
+/// What control variates make of one of the scenario's [draws](crate::model::draws).
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    /// Its value less its mean is summed.
+    Increment,
+    /// The events that it ends are counted, less the integral of its hazard, if that is constant.
+    Hazard,
+    /// It changes which nodes can fail or wait for a crew, so that their hazards are no longer known.
+    SpoilsHazards,
+    /// Its noise is left in, which is always sound.
+    None,
+}
+
+impl Use {
+    fn of(role: Role) -> Self {
+        match role {
+            Role::Gap | Role::Size | Role::Tasks | Role::Work => Self::Increment,
+            Role::Uptime(unit) | Role::Downtime(unit) => match unit {
+                Unit::Node => Self::Hazard,
+                Unit::Group(_) | Unit::Spot | Unit::Master | Unit::Shock => Self::SpoilsHazards,
+                Unit::Rack => Self::None,
+            },
+            Role::Boot => Self::SpoilsHazards,
+            Role::Think | Role::Retry | Role::SessionJobs | Role::Patience | Role::Backoff => Self::None,
+            Role::Delay | Role::Launch | Role::Slowdown | Role::Replication => Self::None,
+        }
+    }
+}
+
 /// What can be controlled in `model`. None if nothing can.
 pub(in crate::experiment) fn inputs(model: &Model) -> Option<Inputs> {
     let (workload, arrivals) = (&model.workload, &model.workload.arrivals);
-    let gap = if let Arrivals::Renewal { gap } = arrivals { Some(gap) } else { None };
-    let is_summed = |draw: &Draw| matches!(draw.role, Role::Gap | Role::Size | Role::Tasks | Role::Work);
-    let mut draws = Draws::of(model).fields.into_iter().filter(is_summed).map(|draw| draw.distribution);
+    let draws = Draws::of(model);
+    let of_use = |wanted: Use| draws.fields.iter().filter(move |draw| Use::of(draw.role) == wanted);
     if !model.has_jobs()
         || !model.is_random()
         || matches!(arrivals, Arrivals::Listed(_))
-        || !draws.all(has_four_moments)
+        || !of_use(Use::Increment).all(|draw| has_four_moments(draw.distribution))
     {
         return None;
     }
     // A job that gave up may come back, and a class may have a source of its own. Neither is the workload's arrival.
     let jobs_stay = !model.jobs_can_fail();
     let has_one_source = jobs_stay && !workload.has_class_arrivals();
-    let rate = if let Arrivals::Poisson { rate } = arrivals { rate.constant() } else { None };
-    let keeps_size =
-        model.control.is_none() && model.cluster.nodes.constant().is_some() && model.cluster.spot.is_none();
-    let breakdowns = model.failures.breakdowns.as_ref().filter(|_| keeps_size && model.dependencies().next().is_none());
-    let hazard = |time: &Distribution| if let Family::Exp { mean } = time.family() { 1.0 / mean } else { 0.0 };
+    let (rate, gap) = match arrivals {
+        // Where the rate changes, its integral between two arrivals is a unit exponential.
+        Arrivals::Poisson { rate } => (rate.constant(), Some(Moments { mean: 1.0, variance: 1.0 })),
+        _ => (None, draws.fields.iter().find(|draw| draw.role == Role::Gap).map(|it| Moments::of(it.distribution))),
+    };
+    let nodes_are_alike = model.control.is_none()
+        && model.cluster.nodes.constant().is_some()
+        && of_use(Use::SpoilsHazards).next().is_none();
+    let hazards = Vec::from_iter(of_use(Use::Hazard).filter(|_| nodes_are_alike));
+    let hazard = |role: Role| match hazards.iter().find(|draw| draw.role == role).map(|it| it.distribution.family()) {
+        Some(Family::Exp { mean }) => 1.0 / mean,
+        _ => 0.0,
+    };
     let is_blind = matches!(
         model.cluster.scheduler,
         Scheduler::Fifo | Scheduler::Fair | Scheduler::ReduceFirst | Scheduler::Priority
     );
     Some(Inputs {
         arrival_rate: rate.filter(|_| has_one_source).unwrap_or(0.0),
-        gap: gap.filter(|_| has_one_source).map(Moments::of),
+        gap: gap.filter(|_| has_one_source),
         job: job_work(model).filter(|_| has_one_source),
         work_is_hidden: is_blind && !workload.has_first_waves() && model.cluster.cold_start == 0.0,
         all_tasks_start: jobs_stay,
-        breakdown_rate: breakdowns.map_or(0.0, |it| hazard(&it.uptime)),
-        repair_rate: breakdowns.map_or(0.0, |it| hazard(&it.repair)),
-        layer_starts: breakdowns.map(|_| layer_starts(model)).unwrap_or_default(),
+        breakdown_rate: hazard(Role::Uptime(Unit::Node)),
+        repair_rate: hazard(Role::Downtime(Unit::Node)),
+        layer_starts: if hazards.is_empty() { Vec::new() } else { layer_starts(model) },
     })
 }
 

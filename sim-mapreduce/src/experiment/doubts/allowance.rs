@@ -1,6 +1,6 @@
 //! Small biases widen an interval, and are then no doubt. Each estimator has its own.
 
-use super::{Doubt, Evidence, Judgement, Kind, UNSEEN_BOUND, tail};
+use super::{Doubt, Evidence, Judgement, Kind, UNSEEN_BOUND, is_stationary, tail};
 use crate::Metric;
 use crate::model::draws::{Draw, Role};
 
@@ -62,7 +62,8 @@ impl Evidence<'_> {
 
     /// Whether the backlog follows the work by one law however large it gets, so that a fit holds beyond what was seen.
     fn is_one_queue(&self) -> bool {
-        self.queue.is_plain && self.queue.most_jobs.is_infinite() && self.queue.slots <= 1.0
+        let model = &self.results.model;
+        is_stationary(model) && model.control.is_none() && self.queue.most_jobs.is_infinite() && self.queue.slots <= 1.0
     }
 
     /// What control variates leave of a bias, given the `share` that they leave of the half-width.

@@ -1,6 +1,6 @@
 //! Runs that have no steady state to settle in, or that were seen not to reach one.
 
-use super::{Doubt, Evidence, Kind, Remedy, Results, TOLERATED_BIAS, is_of_delay, is_of_queue, is_utilization, queue};
+use super::{Doubt, Effort, Evidence, Kind, Remedy, Results, is_of_delay, is_of_queue, is_utilization, queue};
 use crate::Metric;
 use crate::cluster::JobTotals;
 use crate::experiment::Divergence;
@@ -31,7 +31,8 @@ impl Results {
         let is_endless = matches!(model.run.until, Until::Jobs(_)) || queue::is_long_run(model);
         let grows = |metric: Metric| if is_endless { metric.grows_with_backlog() } else { is_of_delay(metric) };
         let divergence = |metric| (is_sure && is_endless && grows(metric)).then_some(Divergence::NoSteadyState);
-        let doubts = self.doubt_all(Kind::Backlog, |it| grows(it) || it == Metric::DeadlineMisses, &cause, remedy);
+        let kind = if is_sure { Kind::Backlog } else { self.kind_of_rise() };
+        let doubts = self.doubt_all(kind, |it| grows(it) || it == Metric::DeadlineMisses, &cause, remedy);
         Some(doubts.into_iter().map(|doubt| Doubt { divergence: divergence(doubt.metric), ..doubt }).collect())
     }
 
@@ -43,9 +44,9 @@ impl Results {
         let whole =
             growth(&sample.whole.jobs, sample.whole.seconds, runs).filter(|_| is_common && !queue::is_bounded(model));
         let of_all = whole.or(self.design.warmup.backlog.map(|jobs| jobs as f64));
-        let (names, has_classes) = (model.workload.class_names(), model.workload.class_names().len() > 1);
+        let names = model.workload.class_names();
         let of_class = |(class, name)| {
-            let jobs = growth(&sample.jobs(Some(class)), sample.measured.seconds, runs).filter(|_| has_classes)?;
+            let jobs = growth(&sample.jobs(Some(class)), sample.measured.seconds, runs).filter(|_| names.len() > 1)?;
             Some((jobs, format!("the class {name:?}"), "add nodes, or use a scheduler or a law that serves that class"))
         };
         let of_cluster = of_all.map(|jobs| (jobs, "the cluster".to_owned(), RELIEVE));
@@ -57,13 +58,23 @@ impl Results {
         can_grow.then_some((cause, remedy, whole.is_some() && model.chooses_length() && !is_young))
     }
 
+    /// An open queue starts empty, and so can only be filling.
     pub(super) fn unsettled_pilots(&self) -> Option<Vec<Doubt>> {
         let (jobs, seen) = (self.design.warmup.unsettled_after?, &self.sample.measured);
-        let remedy = Remedy::wait(4.0 * jobs as f64 * seen.seconds / seen.jobs.completed.max(1) as f64);
-        let cause = format!("the warm-up did not settle: response times were still drifting after {jobs} jobs");
-        // A queue that nothing steers starts empty, and can only be filling.
-        let is_filling = self.model.control.is_none() && !queue::is_closed(&self.model);
-        Some(self.doubt_all(if is_filling { Kind::Backlog } else { Kind::Other }, is_of_queue, &cause, remedy))
+        let warmup = 4.0 * jobs as f64 * seen.seconds / seen.jobs.completed.max(1) as f64;
+        Some(self.unsettled(&format!("after {jobs} jobs"), queue::clients(&self.model).is_none(), warmup))
+    }
+
+    /// The doubts about a queue that was seen to drift, and should have so many seconds of `warmup`.
+    pub(super) fn unsettled(&self, when: &str, is_filling: bool, warmup: f64) -> Vec<Doubt> {
+        let cause = format!("the warm-up did not settle: response times were still drifting {when}");
+        let remedy = Remedy::Simulate(Effort { growth: 0.0, length: warmup, warmup });
+        self.doubt_all(if is_filling { self.kind_of_rise() } else { Kind::Other }, is_of_queue, &cause, remedy)
+    }
+
+    /// A backlog that was seen to rise is a lower bound, unless a law has all the time that it needs to work it off.
+    fn kind_of_rise(&self) -> Kind {
+        if self.model.control.is_some() && queue::is_long_run(&self.model) { Kind::Other } else { Kind::Backlog }
     }
 
     /// The long run lies past the last step, and holds every part of a cycle.
@@ -85,19 +96,10 @@ impl Results {
         let cause =
             format!("the clock is too coarse for tasks of {task:.1e} s: it ends with instants of {instant:.1e} s");
         let remedy = Remedy::change("use more replications and shorter ones, or state all times in a smaller unit");
-        let doubt = |metric: Metric| {
-            let plain = self.plain_estimate(metric, None)?;
-            let effect = error * if is_of_delay(metric) { task.min(plain.mean) } else { plain.mean };
-            let is_blurred = effect > TOLERATED_BIAS * plain.half_width().unwrap_or(0.0);
-            is_blurred
-                .then(|| Doubt { effect: Some(effect), ..Doubt::new(Kind::Other, metric, &cause, remedy.clone()) })
-        };
-        Some(
-            Metric::of(&self.model)
-                .filter(|&it| it.grows_with_backlog() || is_utilization(it))
-                .filter_map(doubt)
-                .collect(),
-        )
+        let doubts = self.doubt_all(Kind::Other, |it| it.grows_with_backlog() || is_utilization(it), &cause, remedy);
+        let weighed =
+            |it: Doubt| Some(Doubt { effect: Some(error * self.plain_estimate(it.metric, None)?.mean), ..it });
+        Some(doubts.into_iter().filter_map(weighed).filter(|it| it.effect > Some(0.0)).collect())
     }
 }
 

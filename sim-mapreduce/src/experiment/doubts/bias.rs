@@ -80,7 +80,7 @@ impl Evidence<'_> {
                 let allowed = 0.5 * MOST_ALLOWANCE / UNSEEN_BOUND * value;
                 let growth = least_factor(|growth| of_rarity(growth) < allowed.max(0.9 * tolerated(growth)))?;
                 if growth > 1.0 && !is_early(warmup, length, growth, 1.0) {
-                    return Some(Remedy::more(growth));
+                    return Some(Remedy::Simulate(Effort::more(growth)));
                 }
                 let longer = |factor: f64| {
                     let warmup = factor * factor * warmup.max(length / 64.0);

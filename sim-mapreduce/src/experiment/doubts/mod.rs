@@ -118,7 +118,7 @@ impl Doubt {
             (Kind::LongWork | Kind::LongJobs | Kind::Outages, Metric::Throughput) => Some(false),
             (_, Metric::ResponseTime | Metric::ClientResponseTime | Metric::JobsInSystem) => Some(true),
             // A client that is held up leaves the others more room.
-            (Kind::LongWork | Kind::LongJobs, _) if queue::is_closed(model) => None,
+            (Kind::LongWork | Kind::LongJobs, _) if queue::clients(model).is_some() => None,
             _ => Some(true),
         }
     }

@@ -7,7 +7,7 @@ use sim_core::{Distribution, Level};
 use super::Results;
 use crate::experiment::OfferedLoad;
 use crate::experiment::outages::RepairChain;
-use crate::model::draws::{Change, Draws};
+use crate::model::draws::{Change, Draws, Role};
 use crate::model::{Arrivals, JobClass, Model, Until, Warmup};
 
 /// Whether the scenario is the same at all times that are measured, but for chance and listed outages.
@@ -22,21 +22,31 @@ pub(in crate::experiment) fn is_stationary(model: &Model) -> bool {
 /// Whether the run is after the long run, and not after a given stretch of time such as a day from its start.
 pub(in crate::experiment) fn is_long_run(model: &Model) -> bool {
     let warms_up = !matches!(model.run.warmup, Warmup::Off | Warmup::Jobs(0) | Warmup::Time(0.0));
-    let is_endless = match model.run.until {
-        Until::Jobs(_) | Until::Auto => true,
-        Until::Time(_) => warms_up && model.control.is_none(),
-        Until::Drained => false,
-    };
-    model.chooses_length() || (is_endless && is_stationary(model))
+    match model.run.until {
+        // A number of jobs names no part of a cycle.
+        Until::Jobs(_) | Until::Auto if !Draws::of(model).changes.iter().any(|it| matches!(it, Change::Ends(_))) => {
+            true
+        }
+        Until::Time(_) if warms_up && model.control.is_none() && is_stationary(model) => true,
+        _ => model.chooses_length(),
+    }
 }
 
-pub(super) fn is_closed(model: &Model) -> bool {
-    matches!(model.workload.arrivals, Arrivals::Clients { .. })
+/// The most clients, if the loop is closed.
+pub(super) fn clients(model: &Model) -> Option<f64> {
+    if let Arrivals::Clients { count, .. } = &model.workload.arrivals { Some(count.max().into()) } else { None }
+}
+
+/// The most jobs that the clients, or a limit that no law moves, let into the cluster.
+pub(super) fn most_jobs(model: &Model) -> f64 {
+    let limit = model.admission.max_jobs.as_ref().filter(|_| !model.limit_is_controlled()).map(|it| it.max().into());
+    let clients = clients(model).filter(|_| !model.workload.has_class_arrivals());
+    limit.into_iter().chain(clients).fold(f64::INFINITY, f64::min)
 }
 
 /// Whether something limits the jobs in the cluster.
 pub(in crate::experiment) fn is_bounded(model: &Model) -> bool {
-    model.admission.max_jobs.is_some() || model.limit_is_controlled() || patience(model).is_finite() || is_closed(model)
+    most_jobs(model).is_finite() || model.limit_is_controlled() || patience(model).is_finite()
 }
 
 /// The longest mean time after which a class gives up waiting. Infinite if one never does.
@@ -60,9 +70,7 @@ fn modulation(level: &Level<f64>) -> f64 {
 #[derive(Clone)]
 pub(in crate::experiment) struct Queue {
     pub(super) is_long_run: bool,
-    /// Whether jobs always come alike, and nothing steers the cluster.
-    pub(super) is_plain: bool,
-    /// Whether that is so, or else the cluster is so full that no law or cycle can hasten its relaxation.
+    /// Whether its mean load sets its relaxation. Under a law that is so only if it is too full to be helped.
     pub(super) has_own_pace: bool,
     /// Jobs offered a second, not counting those that are offered again.
     pub(in crate::experiment) rate: f64,
@@ -114,25 +122,21 @@ impl Queue {
         if !(completed > 0.0 && seen.seconds > 0.0 && seen.up_node_seconds > 0.0) {
             return None;
         }
-        let limit = model.admission.max_jobs.as_ref().filter(|_| !model.limit_is_controlled());
-        let limit = limit.map_or(f64::INFINITY, |limit| limit.max().into());
+        let (draws, limit) = (Draws::of(model), most_jobs(model));
         let (arrived, ended) = (seen.jobs.arrived as f64, completed + seen.jobs.failed as f64);
         // No sample shows more variability than this, whatever the tail.
         let seen_of = |variability: f64| variability.min(completed.sqrt());
-        let (offers, gaps, most_jobs, clients, level) = match &model.workload.arrivals {
-            Arrivals::Poisson { rate } => (arrived.max(ended), 1.0, limit, None, modulation(rate)),
-            Arrivals::Renewal { gap } => (arrived.max(ended), seen_of(variability(gap)), limit, None, 0.0),
-            Arrivals::Listed(_) => (arrived.max(ended), 0.0, limit, None, 0.0),
+        let (offers, gaps, most_jobs, level) = match &model.workload.arrivals {
+            Arrivals::Poisson { rate } => (arrived.max(ended), 1.0, limit, modulation(rate)),
+            Arrivals::Renewal { gap } => (arrived.max(ended), seen_of(variability(gap)), limit, 0.0),
+            Arrivals::Listed(_) => (arrived.max(ended), 0.0, limit, 0.0),
             // Those whom the proxy turns away come back, so they queue outside it.
             Arrivals::Sessions { rate, jobs, .. } => {
-                let batches = seen_of(jobs.mean().max(1.0) * (1.0 + variability(jobs)));
-                (ended, batches, f64::INFINITY, None, modulation(rate))
+                (ended, seen_of(jobs.mean().max(1.0) * (1.0 + variability(jobs))), f64::INFINITY, modulation(rate))
             }
-            Arrivals::Clients { count, think, .. } => {
-                let count = f64::from(count.max());
-                (ended, 1.0, limit.min(count), Some((count, think.mean())), 0.0)
-            }
+            Arrivals::Clients { .. } => (ended, 1.0, limit, 0.0),
         };
+        let clients = clients(model).map(|count| (count, draws.mean(Role::Think)));
         // Jobs that give up keep the queue to about those that arrive within their patience.
         let patience = patience(model);
         let most_jobs = most_jobs.min((seen.jobs.job_seconds + 2.0 * arrived.max(1.0) * patience) / seen.seconds);
@@ -140,9 +144,10 @@ impl Queue {
         let busy = (seen.busy_slot_seconds / f64::from(cluster.slots.total()))
             .max(seen.busy_core_seconds / f64::from(cluster.cores))
             / seen.up_node_seconds;
-        let is_plain = is_stationary(model) && model.control.is_none();
-        let is_full = offered.offered_load.is_some_and(|load| (0.9..1.0).contains(&load));
-        let has_own_pace = is_plain || (is_full && is_long_run(model));
+        let (is_long_run, is_full) =
+            (is_long_run(model), offered.offered_load.is_some_and(|it| (0.9..1.0).contains(&it)));
+        let has_own_pace =
+            if model.control.is_some() { is_long_run && is_full } else { is_long_run || is_stationary(model) };
         // A few jobs may have been busier by chance.
         let surely = (1.0 - 2.0 / completed.sqrt()).max(0.0) * busy;
         let load = match (offered.offered_load.filter(|_| has_own_pace), most_jobs.is_finite()) {
@@ -153,12 +158,11 @@ impl Queue {
         let (nodes, nodes_up) = (seen.paid_node_seconds / seen.seconds, seen.up_node_seconds / seen.seconds);
         // Spot nodes that are gone are not paid for.
         let nodes = if cluster.spot.is_some() && model.control.is_none() { offered.nodes } else { nodes };
-        let chains = RepairChain::all(model, &Draws::of(model), nodes);
+        let chains = RepairChain::all(model, &draws, nodes);
         let (work, shares_cores) = (seen.jobs.work_seconds / completed, cluster.slots.total() > cluster.cores);
         let sizes = if work > 0.0 { seen.jobs.work_squares / completed / work.powi(2) - 1.0 } else { 0.0 };
         Some(Self {
-            is_long_run: is_long_run(model),
-            is_plain,
+            is_long_run,
             has_own_pace,
             rate: offers / seen.seconds,
             load,

@@ -7,8 +7,7 @@ use sim_core::Distribution;
 
 use super::bias::{Jump, not_begun};
 use super::queue::variability;
-use super::remedy::roughly;
-use super::{Doubt, Effort, Evidence, Kind, Remedy, TOLERATED_BIAS, tail};
+use super::{Doubt, Effort, Evidence, Kind, Remedy, TOLERATED_BIAS, rounded_up, tail};
 use super::{is_carried, is_of_delay, is_of_loss, is_of_queue};
 use crate::Metric;
 use crate::model::draws::Role;
@@ -46,15 +45,14 @@ impl Evidence<'_> {
 
     fn slow_relaxation(&self) -> Option<Vec<Doubt>> {
         let (queue, results) = (&self.queue, self.results);
-        let (relaxation, wait, length) = (queue.relaxation(), queue.wait(), results.length());
+        let (relaxation, wait) = (queue.relaxation(), queue.wait());
         // A stretch from an empty start is what it is, but one that is all start says nothing of the queue.
-        if !(queue.has_own_pace && relaxation > 0.0 && (queue.is_long_run || relaxation > length / 2.0)) {
+        if !(queue.has_own_pace && relaxation > 0.0 && (queue.is_long_run || relaxation > results.length() / 2.0)) {
             return None;
         }
-        let (load, time, warmup) = (queue.load, roughly(relaxation), results.warmup_length());
+        let (load, time) = (queue.load, rounded_up(relaxation));
         let cause = format!(
-            "the run is short against the queue's relaxation time: at a load of {load:.3} that is about {time} s, and a \
-             replication warms up for {warmup:.0} s and measures {length:.0} s"
+            "the run is short against the queue's relaxation time: at a load of {load:.3} that is about {time} s"
         );
         let heights = tail::bins(&Distribution::exponential(1.0).ok()?);
         let bearing = |metric: Metric| {
@@ -95,34 +93,37 @@ impl Evidence<'_> {
         let is_moved = |(metric, (value, half_width)): (&Metric, &(f64, f64))| {
             metric.grows_with_backlog() && drift.mean.abs() * value > TOLERATED_BIAS * half_width * self.narrowing
         };
-        let (kind, trend) = if drift.mean > 0.0 { (Kind::Backlog, "filling") } else { (Kind::Other, "emptying") };
-        let cause = format!("the warm-up did not settle: the cluster was still {trend} while it was measured");
-        // A backlog that outlives the warm-up of a cycle is there at the start of the next.
         let warmup = match results.design.cycles {
+            // A backlog that outlives the warm-up of a cycle is there at the start of the next.
             Some((_, period)) => period.max(4.0 * results.warmup_length()),
+            None if self.draws.period().is_some() => return None,
             None => 4.0 * (results.warmup_length() + results.length()),
         };
         (drift.mean.abs() > 2.0 * drift.half_width()? && self.estimates.iter().any(is_moved))
-            .then(|| results.doubt_all(kind, is_of_queue, &cause, Remedy::wait(warmup)))
+            .then(|| results.unsettled("while they were measured", drift.mean > 0.0, warmup))
     }
 
-    /// Every client, source of arrivals and node begins a cycle at time 0, where the long run has each anywhere in one.
+    /// Every timetable, client, source of arrivals and node begins a cycle at time 0, where the long run has each anywhere in one.
     pub(super) fn fresh_cycles(&self) -> Vec<Doubt> {
-        let (queue, seen) = (&self.queue, &self.results.sample.measured);
-        let response = Distribution::exponential(seen.jobs.response_seconds / seen.jobs.completed as f64);
+        let (queue, seen, mut doubts) = (&self.queue, &self.results.sample.measured, Vec::new());
+        let (period, of_queue) = (self.draws.period(), |metric| self.all_of(metric, is_of_queue));
+        if let Some(period) = period.filter(|_| !self.results.model.chooses_length()) {
+            // A part of a cycle is out by at most half a cycle's worth, which is three times this.
+            let (cause, transient) = ("a number of jobs ends within a cycle", |_, length: f64| period / length / 6.0);
+            doubts = self.weigh(Kind::Other, cause, &transient, &|it| (self.all_of(it, |_| true), Vec::new()));
+        }
         let of_role = |role: Role| self.draws.fields.iter().filter(move |it| it.role == role).map(|it| it.distribution);
         // A replication that begins and ends with a completion holds whole cycles of a lone client or source.
-        let clients = queue.clients.map(|(count, _)| count).filter(|&count| count > 1.0);
-        let clients = clients.zip(of_role(Role::Think).next()).zip(response.ok());
-        let clients = clients.map(|((count, think), response)| (("client", count), think, response));
+        let think = of_role(Role::Think).find(|_| queue.clients.is_some_and(|(count, _)| count > 1.0));
+        let response = Distribution::exponential(seen.jobs.response_seconds / seen.jobs.completed as f64);
+        if let Some((think, response)) = think.zip(response.ok()) {
+            doubts.extend(self.renewal(Kind::Other, ("client", true), [think, &response], 0.0, &of_queue));
+        }
         // Two sources, or one and a timetable, stay in step for as long as the less regular one lets them.
         let mut gaps = Vec::from_iter(of_role(Role::Gap));
         gaps.sort_by(|a, b| variability(a).total_cmp(&variability(b)));
-        let sources = gaps.get(usize::from(self.draws.period().is_none()));
-        let sources = sources.map(|&gap| (("source", 2.0), gap, Distribution::zero()));
-        let mut doubts = Vec::new();
-        for (units, first, second) in clients.into_iter().chain(sources) {
-            doubts.extend(self.renewal(Kind::Other, units, [first, &second], 0.0, &|it| self.all_of(it, is_of_queue)));
+        if let Some(gap) = gaps.get(usize::from(period.is_none())) {
+            doubts.extend(self.renewal(Kind::Other, ("source", true), [gap, &Distribution::zero()], 0.0, &of_queue));
         }
         // A sampled history of outages has left its start behind.
         for chain in self.repair_chains().iter().filter(|_| self.results.design.strata.is_none()) {
@@ -131,18 +132,17 @@ impl Evidence<'_> {
                 let effect = self.effect_on(metric, seen);
                 episodes.iter().flatten().map(|episode| episode.rate * seen.seconds * effect(episode)).sum()
             };
-            let units = (chain.noun, chain.units as f64);
-            doubts.extend(self.renewal(Kind::NewNodes, units, times, chain.memory(), &weight));
+            doubts.extend(self.renewal(Kind::NewNodes, (chain.noun, chain.units > 1), times, chain.memory(), &weight));
         }
         doubts
     }
 
-    /// The transient of some units that each alternate between two times, and together have a `memory` beyond that.
-    /// `weight` is all that their cycles do to a metric.
+    /// The transient of one or several units that each alternate between two times, and together have a `memory` beyond
+    /// that. `weight` is all that their cycles do to a metric.
     fn renewal(
         &self,
         kind: Kind,
-        (noun, units): (&str, f64),
+        (noun, are_several): (&str, bool),
         [first, second]: [&Distribution; 2],
         memory: f64,
         weight: &dyn Fn(Metric) -> f64,
@@ -150,7 +150,7 @@ impl Evidence<'_> {
         let (cycle, bins) = (first.mean() + second.mean(), tail::bins(first));
         let spread: f64 = [first, second].iter().map(|time| variability(time) * (time.mean() / cycle).powi(2)).sum();
         // The phase is lost as the first harmonic of the renewal density decays.
-        let dephasing = cycle / (2.0 * PI * PI * spread);
+        let dephasing = (cycle / (2.0 * PI * PI * spread)).max(cycle / 4.0);
         // By the renewal theorem, a first time that varies less than an exponential one ends later than one under way.
         let delay = first.mean() * (1.0 - variability(first)).max(0.0) / 2.0;
         // An uptime that varies more ends sooner, as the long ones are not yet under way. A long pause is an episode.
@@ -159,27 +159,17 @@ impl Evidence<'_> {
         let outliers: f64 = bins.iter().filter(|bin| bin.is_outlier).map(excess).sum();
         let transient = |warmup: f64, length: f64| {
             let long: f64 = bins.iter().map(|bin| excess(bin) * not_begun(bin.value, warmup, length)).sum();
-            fading(memory, warmup, length).max(0.0)
-                + delay * (-warmup / dephasing.max(cycle / 4.0)).exp() / length
-                + long
+            fading(memory, warmup, length).max(0.0) + delay * (-warmup / dephasing).exp() / length + long
         };
-        let cause = |how: &str, seconds: f64| {
-            format!(
-                "the warm-up did not settle the {noun}s: they all start new, {how} for about {} s",
-                roughly(seconds)
-            )
-        };
-        let mut doubts = self.weigh(
-            if kind == Kind::NewNodes && skew < 1e-9 { Kind::Outages } else { kind },
-            &cause("and that shows", transient(0.0, self.results.length()) * self.results.length()),
-            &transient,
-            &|metric| (weight(metric).max(outliers * self.estimates[&metric].0), Vec::new()),
-        );
-        if units > 1.0 && spread > 0.0 && spread < IN_STEP {
+        let cause = format!("the warm-up did not settle the {noun}s, which all start new");
+        let bearing = |metric| (weight(metric).max(outliers * self.estimates[&metric].0), Vec::new());
+        let only_late = if kind == Kind::NewNodes && skew < 1e-9 { Kind::Outages } else { kind };
+        let mut doubts = self.weigh(only_late, &cause, &transient, &bearing);
+        if are_several && spread > 0.0 && spread < IN_STEP {
             // They act together, which the long run hardly ever sees, and two meet by the square of how far each is in step.
             let minds = |it| !(is_carried(it) || matches!(it, Metric::NodesUp | Metric::NodeHours | Metric::Cost));
             let transient = |warmup: f64, length: f64| 2.0 * fading(dephasing / 2.0, warmup, length);
-            let cause = cause("and are so regular that they stay in step", dephasing);
+            let cause = format!("{cause} and stay in step for about {} s", rounded_up(dephasing));
             doubts.extend(self.weigh(kind, &cause, &transient, &|it| (4.0 * self.all_of(it, minds), Vec::new())));
         }
         doubts

@@ -2,19 +2,16 @@
 
 use sim_core::stats::Estimate;
 
-use super::{Doubt, Kind, Remedy, Results, UNSEEN_BOUND, is_of_delay, is_of_loss, is_of_queue};
+use super::queue::most_jobs;
+use super::{Doubt, Effort, Kind, Remedy, Results, UNSEEN_BOUND, is_of_delay, is_of_loss, is_of_queue};
 use crate::Metric;
 use crate::cluster::Totals;
 use crate::metric::YEAR;
+use crate::model::Model;
 use crate::model::draws::{Draw, Draws, ImplicitDraw, Role, Unit};
-use crate::model::{Arrivals, Model};
 
 /// With fewer events than this, or with most replications seeing none, a t interval is unreliable.
 pub(super) const ENOUGH_EVENTS: u64 = 30;
-
-/// Events that come in bursts tell less than their number. Beyond this standard error, as a share of the estimate,
-/// they tell as little as 25 single ones.
-const ROUGHEST: f64 = 0.2;
 
 /// The event that a metric counts, how many of it were `seen`, and how many are enough.
 fn counted(metric: Metric, seen: &Totals) -> Option<(&'static str, u64, u64)> {
@@ -41,35 +38,22 @@ fn size_is_random(model: &Model) -> bool {
 
 /// Whether chance can change the time of a job of a class or of any, or just its wait. False only where that is certain.
 fn time_can_vary(model: &Model, draws: &Draws, class: Option<usize>, is_wait: bool) -> bool {
-    let ((others, own), cluster, nodes) = (most_tasks(model), &model.cluster, f64::from(model.size_range().0));
-    let mut its_draws = draws.random().filter(|draw| class.is_none() || draw.class.is_none() || draw.class == class);
-    let has_outages = draws.downtime(|_| true).is_some();
-    if is_wait {
-        // A lone client that never pauses submits on the node that has just finished its job.
-        let never_pauses = matches!(&model.workload.arrivals, Arrivals::Clients { think, .. } if think.mean() == 0.0);
-        let is_plain =
-            model.hadoop_settings().chain(model.dependencies()).next().is_none() && model.failures.racks.is_none();
-        let can_be_full = others >= nodes * f64::from(cluster.slots.for_maps()) || !is_plain;
-        return can_be_full
-            || (has_outages && !(never_pauses && others == 0.0))
-            || its_draws.any(|it| it.role == Role::Delay);
-    }
-    let unshared = cluster.cores.min(cluster.slots.for_maps()).min(cluster.slots.for_reduces().max(1));
-    let can_interfere = others > 0.0 && others + own > nodes * f64::from(unshared);
-    let is_by_chance = draws.implicit.iter().any(|&draw| draw != ImplicitDraw::Arrivals);
-    has_outages || can_interfere || is_by_chance || its_draws.any(|it: &Draw| it.shapes_jobs() || it.role == Role::Boot)
-}
-
-/// The most tasks that a job can find in the cluster, and the most that it can bring.
-fn most_tasks(model: &Model) -> (f64, f64) {
-    let clients = if let Arrivals::Clients { count, .. } = &model.workload.arrivals { Some(count.max()) } else { None };
-    let clients = clients.filter(|_| !model.workload.has_class_arrivals());
-    let limit = model.admission.max_jobs.as_ref().filter(|_| !model.limit_is_controlled()).map(|limit| limit.max());
-    let most_jobs = clients.into_iter().chain(limit).min().map_or(f64::INFINITY, f64::from);
+    let (cluster, jobs, nodes) = (&model.cluster, most_jobs(model), f64::from(model.size_range().0));
     let tasks = model.workload.stages().map(|stage| stage.tasks.support().1.round());
     // Stages may run side by side, and a map and a reduce do not.
-    let most_tasks = if model.workload.has_named_stages() { tasks.sum() } else { tasks.fold(1.0, f64::max) };
-    (if most_jobs > 1.0 { (most_jobs - 1.0) * most_tasks } else { 0.0 }, most_tasks)
+    let tasks = if model.workload.has_named_stages() { tasks.sum() } else { tasks.fold(1.0, f64::max) };
+    let (slots, unshared) = (cluster.slots.for_maps(), cluster.cores.min(cluster.slots.for_reduces().max(1)));
+    let (wanted, each) = if is_wait { (1.0, slots) } else { (tasks, slots.min(unshared)) };
+    let is_roomy = (jobs - 1.0) * tasks + wanted <= nodes * f64::from(each) && model.hadoop_settings().next().is_none();
+    let delays = |draw: &Draw| match draw.role {
+        _ if class.is_some() && draw.class.is_some() && draw.class != class => false,
+        Role::Uptime(_) => true,
+        Role::Delay | Role::Boot => draw.is_random(),
+        _ => draw.is_random() && draw.shapes_jobs() && !is_wait,
+    };
+    let is_by_chance =
+        draws.implicit.iter().any(|&it| it == ImplicitDraw::Placement || (it == ImplicitDraw::Jobs && !is_wait));
+    (jobs > 1.0 && !is_roomy) || is_by_chance || draws.fields.iter().any(delays)
 }
 
 /// The margin allows for the rounding of times late in a long run.
@@ -141,17 +125,14 @@ impl Results {
         let share = self.sample.share_that_saw(|seen| counted(metric, seen).map_or(0, |counted| counted.1));
         let (one, error) = (self.one_event(metric, class, ratio.value())?, ratio.standard_error());
         let size = if metric == Metric::NodesUp { one * seen as f64 } else { ratio.value() };
-        let roughness = if enough > 0 { (error / size / ROUGHEST).powi(2) } else { 0.0 };
-        // Where every replication has queued, a rough mean wait is the other rules' concern.
-        let roughness = if metric == Metric::WaitingTime && share == 1.0 { 0.0 } else { roughness };
         // Sampled storms can give a narrow interval, while the calms hide more than they hold.
         let in_calms = self.design.strata.and(counted(metric, &self.sample.direct)).filter(|_| is_of_loss(metric));
         let is_of_storms = in_calms.is_some_and(|(_, seen, _)| seen < enough) && one > error / 2.0;
         let (cause, remedy) = match seen {
             0 => (format!("no {event} was seen"), Remedy::Search),
-            _ if seen < enough || share < 0.5 || (roughness > 1.0 && metric != Metric::NodesUp) => (
+            _ if seen < enough || share < 0.5 => (
                 format!("too few {event}s were seen, in {:.0}% of the replications", 100.0 * share),
-                Remedy::more(3.0 * (enough as f64 / seen as f64).max(1.0 / share).max(roughness)),
+                Remedy::Simulate(Effort::more(3.0 * (enough as f64 / seen as f64).max(1.0 / share))),
             ),
             _ if is_of_storms => (format!("too few {event}s were seen between outages"), Remedy::Search),
             _ => return None,
@@ -175,8 +156,9 @@ impl Results {
             Some(class) => format!("too few jobs of the class {:?} completed", self.model.workload.jobs[class].name),
             None => format!("too few jobs completed ({})", direct.jobs.completed),
         };
+        let remedy = Remedy::Simulate(Effort::more(1.5 * shortfall));
         (is_of_delay(metric) && jobs.completed > 0 && shortfall > 1.0 + 1e-9)
-            .then(|| Doubt { class, ..Doubt::new(Kind::Jobs, metric, &cause(), Remedy::more(1.5 * shortfall)) })
+            .then(|| Doubt { class, ..Doubt::new(Kind::Jobs, metric, &cause(), remedy) })
     }
 
     pub(super) fn rare_events(&self) -> Vec<Doubt> {
@@ -184,19 +166,21 @@ impl Results {
         if self.sample.measured.seconds == 0.0 || !model.is_random() {
             return doubts;
         }
-        // Nothing counts the spot nodes that are taken away, but the time that they are gone shows.
         let draws = Draws::of(model);
-        let breaks = draws.downtime(|unit| matches!(unit, Unit::Node | Unit::Group(_) | Unit::Rack)).is_some();
-        let few_failures = self.too_few(Metric::NodesUp, None).filter(|_| breaks);
+        let is_counted = |&metric: &Metric| match metric {
+            // Nothing counts the spot nodes that are taken away, but the time that they are gone shows.
+            Metric::NodesUp => draws.downtime(|it| matches!(it, Unit::Node | Unit::Group(_) | Unit::Rack)).is_some(),
+            // Without failures, the cluster is empty only when it is told to be.
+            Metric::ClusterAvailability => draws.downtime(|_| true).is_some(),
+            _ => true,
+        };
+        // What a failure costs in lost output, expiry and copying is beyond the formulas of `episodes`.
         let costs_more = model.hadoop.node_expiry > 0.0 || model.hadoop.rerun_maps || model.storage.is_some();
-        if let Some(Doubt { cause, remedy, .. }) = few_failures.clone().filter(|_| costs_more) {
-            // What a failure costs in lost output, expiry and copying is beyond the formulas of `episodes`.
-            doubts = self.doubt_all(Kind::Outages, |it| is_of_queue(it) || it == Metric::Storage, &cause, remedy);
+        if let Some(few) = self.too_few(Metric::NodesUp, None).filter(|it| costs_more && is_counted(&it.metric)) {
+            doubts =
+                self.doubt_all(Kind::Outages, |it| is_of_queue(it) || it == Metric::Storage, &few.cause, few.remedy);
         }
-        doubts.extend(few_failures.filter(|_| !size_is_random(model)));
-        // Without failures, the cluster is empty only when it is told to be.
-        let can_fail = draws.downtime(|_| true).is_some();
-        let is_open = |&it: &Metric| it != Metric::NodesUp && (it != Metric::ClusterAvailability || can_fail);
+        let is_open = |it: &Metric| is_counted(it) && !(*it == Metric::NodesUp && size_is_random(model));
         // Listed jobs are all there is of their class, and no sample of it.
         let classes = (0..model.workload.jobs.len()).filter(|_| model.workload.jobs.len() > 1);
         for class in classes.map(Some).chain([None]) {

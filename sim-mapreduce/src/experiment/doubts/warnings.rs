@@ -1,7 +1,6 @@
 //! Doubts in words.
 
-use super::remedy::roughly;
-use super::{Doubt, Effort, Kind, Remedy, Results, Trust};
+use super::{Doubt, Effort, Kind, Remedy, Results, Trust, is_long_run, rounded_up};
 use crate::Metric;
 
 impl Results {
@@ -14,20 +13,23 @@ impl Results {
 
     /// Of some doubts that have one cause.
     fn warning(&self, doubts: &[&Doubt]) -> String {
-        let Doubt { metric, cause, class, effect, kind, remedy, .. } = doubts[0];
+        let Doubt { metric, cause, class, remedy, .. } = doubts[0];
         let subject = match doubts {
             [_] => metric.to_string(),
             [_, second] => format!("{metric} or {}", second.metric),
-            [_, second, third] => format!("{metric}, {} or {}", second.metric, third.metric),
             all => format!("{metric} or {} other metrics", all.len() - 1),
         };
-        let whose = if class.is_some() { "its " } else { "" };
-        let effect = effect.filter(|_| *kind != Kind::Events);
-        let effect =
-            effect.map(|it| format!(", which could move {metric} by about {}", roughly(it))).unwrap_or_default();
-        let efforts = doubts.iter().filter_map(|doubt| doubt.remedy.effort());
-        let remedy = efforts.reduce(Effort::and).map_or_else(|| remedy.clone(), Remedy::Simulate);
-        format!("{cause}{effect}, so there is no estimate of {whose}{subject}; {}", remedy.advice(self))
+        let effort = doubts.iter().filter_map(|doubt| doubt.remedy.effort()).reduce(Effort::and).unwrap_or_default();
+        let advice = match remedy {
+            Remedy::Change(advice) => advice,
+            _ if self.model.chooses_length() => "`--precision` has a larger budget, which `--max-replications` sets",
+            _ if is_long_run(&self.model) || effort.length > 0.0 => {
+                "leave the length open, with `run.until=Auto` and `run.warmup=Auto`"
+            }
+            Remedy::Search => "to see one, add replications",
+            Remedy::Simulate(_) => &format!("run about {} times the replications", rounded_up(effort.growth.ceil())),
+        };
+        format!("{cause}, so there is no estimate of {}{subject}; {advice}", if class.is_some() { "its " } else { "" })
     }
 
     /// Why a metric has no estimate, each reason with what to try.
@@ -69,31 +71,30 @@ impl Results {
     }
 
     fn imprecise(&self) -> Option<String> {
-        let precision = self.precision.filter(|_| !self.partial)?;
+        let precision = self.precision.filter(|it| !self.partial && (it.is_rare || self.model.is_random()))?;
         if let Some(obstacle) = precision.obstacle(&self.model) {
             return Some(format!("{} was not estimated by splitting, since {obstacle}", precision.metric));
         }
-        if self.trust(precision.metric) == Trust::Biased {
-            return Some(format!(
-                "the precision was not reached: a budget of {} replications cannot lift the doubt about {}",
-                precision.budget, precision.metric
-            ));
-        }
-        if self.splits.get(&precision.metric).is_some_and(|split| split.doubt.is_some()) {
+        let (metric, wanted) = (precision.metric, precision.relative);
+        let reached = self.precision_of(metric).filter(|it| it.is_finite() && self.trust(metric) != Trust::Biased);
+        if self.splits.get(&metric).is_some_and(|split| split.doubt.is_some())
+            || (reached.is_some() && self.is_precise())
+        {
             return None;
         }
         let counts_events = precision.is_rare || self.model.chooses_length();
-        let replications = if counts_events { precision.budget } else { self.replications() };
-        let spent = format!("the budget of {replications} replications was spent");
-        (!self.is_precise()).then(|| match self.precision_of(precision.metric).filter(|reached| reached.is_finite()) {
+        let budget = if counts_events { precision.budget } else { self.replications() };
+        Some(match reached {
             Some(reached) => format!(
-                "{spent} with {} at ±{:.2}%, short of the precision of ±{}%; about {:.0} replications would reach it",
-                precision.metric,
+                "the budget of {budget} replications was spent with {metric} at ±{:.2}%, short of the precision of ±{}%; \
+                 about {:.0} replications would reach it",
                 100.0 * reached,
-                (1e8 * precision.relative).round() / 1e6,
-                f64::from(replications) * (reached / precision.relative).powi(2),
+                (1e8 * wanted).round() / 1e6,
+                f64::from(budget) * (reached / wanted).powi(2),
             ),
-            None => format!("{spent} before {} had a precision to judge; make `run.until` longer", precision.metric),
+            None => {
+                format!("the precision was not reached: {} replications give no estimate of {metric}", precision.budget)
+            }
         })
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sim_core::stats::Estimate;
 use sim_mapreduce::Metric;
-use sim_mapreduce::experiment::{Divergence, Experiment, Marked, Method, OfferedLoad, Progress, Results, Trust};
+use sim_mapreduce::experiment::{Divergence, Experiment, Marked, Method, OfferedLoad, Progress, Results};
 use sim_mapreduce::theory::{self, Solution};
 
 use super::{SizeOptions, Target};
@@ -158,15 +158,11 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
     if known.iter().all(Option::is_some) {
         return Ok(Some(trial));
     }
-    let (mut plan, mut seconds) = (model.run, None);
+    let mut settings = Vec::new();
     loop {
-        let mut settings = vec![Setting::new("run.replications", plan.replications)];
-        if (plan.until, plan.warmup) != (model.run.until, model.run.warmup) {
-            settings.extend(study::run::length_settings(plan));
-        }
         let open = options.targets.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(&target, _)| target);
         let run = simulate(&scenario.with(&settings)?, &Vec::from_iter(open), options.max_replications, progress);
-        if let (Ok(run), None) = (&run, seconds) {
+        if let (Ok(run), true) = (&run, settings.is_empty()) {
             for (&target, known) in options.targets.iter().zip(&mut known).filter(|(_, known)| known.is_none()) {
                 *known = TargetCheck::by_splitting(target, &run.results, progress);
             }
@@ -197,22 +193,20 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
         };
         let undecided: Vec<_> =
             trial.targets.iter().filter(|finding| finding.met.is_none()).map(|finding| finding.target.metric).collect();
-        if undecided.is_empty() || model.chooses_length() || trial.misses().any(|finding| finding.met.is_some()) {
+        let is_missed = trial.misses().any(|finding| finding.met.is_some());
+        if undecided.is_empty() || results.model().chooses_length() || is_missed {
             return Ok(Some(trial));
         }
-        // Longer replications may take as long as the most of the given ones would.
-        let most = options.max_replications.max(model.run.replications);
-        let each = results.totals().seconds / f64::from(plan.replications);
-        let seconds = *seconds.get_or_insert(1.001 * f64::from(most) * each);
-        let affordable = most.min((seconds / each).ceil() as u32);
-        let mut next = results.sounder_run(&undecided, 1.0, most, seconds).unwrap_or(plan);
-        if undecided.iter().all(|&metric| results.trust(metric) == Trust::Sound) {
-            next.replications = affordable.min(4 * plan.replications);
-        }
-        if (next.until, next.warmup) == (plan.until, plan.warmup) && next.replications <= plan.replications {
-            return Ok(Some(trial));
-        }
-        plan = next;
+        let (most, now) = (options.max_replications.max(model.run.replications), results.replications());
+        let is_too_short = undecided.iter().any(|&metric| results.is_too_short(metric, 0.0, most));
+        let needed = |&metric: &Metric| Some(f64::from(now) * results.growth_needed(metric)?);
+        settings = match undecided.iter().map(needed).try_fold(0.0, |most, it| Some(it?.max(most))) {
+            _ if is_too_short && !undecided.iter().any(|metric| metric.is_total()) => study::run::open_length().into(),
+            Some(needed) if needed <= most.into() && now < most => {
+                vec![Setting::new("run.replications", most.min((needed.ceil() as u32).max(4 * now)))]
+            }
+            _ => return Ok(Some(trial)),
+        };
     }
 }
 

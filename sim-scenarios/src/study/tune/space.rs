@@ -145,8 +145,7 @@ impl Space {
                 return Err(Error::input(format_args!("`{path}` is varied twice")).help("keep one range"));
             }
             // Only the scenario's reader knows which fields are counts.
-            let is_whole =
-                first.with(&[Setting::new(path, 0.5)]).is_err_and(|error| error.cause().contains("whole number"));
+            let is_whole = first.with(&[Setting::new(path, 0.5)]).is_err_and(|error| error.wants_count());
             if is_whole && low.ceil() >= high.floor() {
                 return Err(Error::input(format_args!("`{path}` is a count, and its range holds fewer than two"))
                     .help(format_args!("widen it, or use {SET}")));

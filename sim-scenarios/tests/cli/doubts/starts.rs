@@ -56,6 +56,21 @@ const CASES: &[(&str, &str, f64)] = &[
         "client_response_time",
         2002.0,
     ),
+    // A cycle that is short against the queue's memory adds little to the 200 s of M/M/1 at its mean load.
+    (
+        "workload.arrivals.rate=Cycle(period:10,steps:[(0,0.795),(5,1.195)]) run.until=Jobs(10000)",
+        "response_time",
+        200.0,
+    ),
+    // So few jobs see only the quiet part of the day.
+    ("workload.arrivals.rate=Cycle(period:86400,steps:[(0,0.2),(43200,0.6)]) run.until=Jobs(2000)", "throughput", 0.4),
+    // A law that starts with too few nodes catches up in the end, and then has so many that no job waits.
+    (
+        "workload.arrivals.rate=8 cluster.boot=600 slo=(response_time:5) control=(law:Hpa(target:0.3),max_nodes:40) \
+         run.until=Jobs(1000)",
+        "response_time",
+        1.0,
+    ),
     // A law that may order no more nodes leaves an M/M/2 queue.
     (
         "workload.arrivals.rate=1.99 cluster.nodes=2 slo=(response_time:5) control=(law:Hpa,min_nodes:2,max_nodes:2) \
