@@ -184,6 +184,11 @@ impl Simulation {
         self.engine.has_master()
     }
 
+    /// Holds up the tasks as if no master were active, or lets them start again. The model must have a master.
+    pub(crate) fn set_has_master(&mut self, has_master: bool) {
+        self.engine.set_has_master(has_master);
+    }
+
     /// The cluster as it is now.
     pub fn snapshot(&self) -> Snapshot {
         self.engine.snapshot()

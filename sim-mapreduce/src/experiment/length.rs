@@ -29,6 +29,10 @@ impl Design {
         Run { until: self.until, warmup: self.warmup.length, ..model.run }
     }
 
+    pub(super) fn forces_outages(&self) -> bool {
+        self.strata.is_some_and(|strata| strata.is_forced)
+    }
+
     pub(super) fn is_valid_for(&self, model: &Model) -> bool {
         model.with_run(self.run(model)).is_some()
     }

@@ -55,7 +55,13 @@ const WITH_CONTROLS: f64 = 0.7;
 const HOPE: f64 = 20.0;
 
 /// Outages are sampled if storms take less than this share of the time, or if nothing else can be afforded.
-const RARE_STORMS: f64 = 0.25;
+const RARE_STORMS: f64 = 0.125;
+
+/// They are not sampled for a doubt that a plain round of so many times the least would lift.
+const CHEAP: f64 = 2.0;
+
+/// They are forced if a plain history would have to be so many times its longest, since remedies err on the safe side.
+const FAR_BEYOND: f64 = 4.0;
 
 /// The metric that is not yet known well enough, and how many times too wide its interval is. None if all is known.
 pub type Aim<'a> = &'a (dyn Fn(&Results) -> Option<(Metric, f64)> + Sync);
@@ -85,7 +91,7 @@ pub(super) struct Search<'a> {
 
 /// Whether it is for want of outages, in histories that are as long as they can be.
 fn is_stuck(results: &Results, doubt: &Doubt) -> bool {
-    doubt.kind == Kind::Outages && results.design.strata.is_some_and(|strata| strata.is_longest())
+    doubt.kind == Kind::Outages && results.design.strata.is_some_and(|strata| strata.room() <= 1.0)
 }
 
 impl<'a> Search<'a> {
@@ -188,9 +194,15 @@ impl<'a> Search<'a> {
         if is_plain && floor.length <= LEAST_GROWTH * results.length() {
             let aimed_at = aim.map(|aim| aim.0).filter(|&metric| results.divergence(metric).is_none());
             let is_beyond_plain = needed.flatten().is_none_or(|effort| cost(effort) > left);
-            if let Some(design) = self.stratified(results, doubts, aimed_at, is_beyond_plain) {
+            let is_cheap = |doubt: &Doubt| doubt.remedy.effort().is_some_and(|it| cost(it) < CHEAP * self.budget.least);
+            let lacks = Vec::from_iter(doubts.iter().filter(|doubt| is_beyond_plain || !is_cheap(doubt)).cloned());
+            if let Some(design) = self.stratified(results, &lacks, aimed_at, is_beyond_plain) {
                 return Ok(design);
             }
+        }
+
+        if let Some(design) = aim.and_then(|aim| self.forced(results, doubts, aim.0)) {
+            return Ok(design);
         }
 
         let least_growth = if self.budget.replications > results.replications() { LEAST_ADDED } else { LEAST_GROWTH };
@@ -299,16 +311,35 @@ impl<'a> Search<'a> {
         if !(is_lacked || (can_spare && lacks.next().is_some())) {
             return None;
         }
-        let (is_needed, left) = (is_lacked && is_beyond_plain, self.budget.most - self.spent);
-        let (runs, replications) = (self.runs(results), results.design.replications.min(self.model.run.replications));
-        let strata = Strata::of(results, self.budget.least / runs / event_cost(self.model))?;
-        let (events, stormy) = strata.trial(self.model);
-        let is_affordable = events * runs * event_cost(self.model) < left;
-        (is_affordable && stormy < if is_needed { 0.9 } else { RARE_STORMS }).then_some(Design {
-            strata: Some(strata),
-            replications,
-            ..results.design
-        })
+        let strata = Strata::of(results, self.each(results, self.budget.least))?;
+        self.tried(results, strata, is_lacked && is_beyond_plain)
+    }
+
+    /// The first round that forces outages, if a metric lacks more of them than the longest plain history would bring.
+    fn forced(&self, results: &Results, doubts: &[Doubt], aim: Metric) -> Option<Design> {
+        let strata = results.design.strata.filter(|strata| !strata.is_forced)?;
+        let is_beyond = |doubt: &Doubt| {
+            let is_far = doubt.remedy.effort().is_none_or(|effort| effort.growth > FAR_BEYOND * strata.room());
+            doubt.kind == Kind::Outages && doubt.concerns(aim, None) && (is_far || strata.room() <= 1.0)
+        };
+        doubts.iter().any(is_beyond).then_some(())?;
+        self.tried(results, strata.forced(self.each(results, self.budget.least)), true)
+    }
+
+    /// The events of one replication in a round of this `cost`.
+    fn each(&self, results: &Results, cost: f64) -> f64 {
+        cost / self.runs(results) / event_cost(self.model)
+    }
+
+    /// A round of these strata if a trial bears them out, or else of what is next best if they are needed.
+    fn tried(&self, results: &Results, strata: Strata, is_needed: bool) -> Option<Design> {
+        let replications = results.design.replications.min(self.model.run.replications);
+        let (most, progress) = (self.each(results, self.budget.most - self.spent), self.experiment.listener());
+        let trial = |strata: Strata, most_stormy: f64| strata.tried(self.model, most, most_stormy, progress);
+        let strata = trial(strata, RARE_STORMS)
+            .or_else(|| trial(is_needed.then(|| strata.tolerant())?, 2.0 * RARE_STORMS))
+            .or_else(|| trial(is_needed.then_some(strata)?, 0.9))?;
+        Some(Design { strata: Some(strata), replications, ..results.design })
     }
 
     /// The seconds of measurement and of warm-up that an effort comes to. The latter counts from the last step.

@@ -95,6 +95,57 @@ fn a_rare_shock_is_found_in_the_availability_of_data() {
 }
 
 #[test]
+fn jobs_are_held_up_by_rare_outages_of_every_cause() {
+    const JOBS: &str = "workload: (arrivals: Poisson(rate: 0.3), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), \
+                        admission: (max_jobs: 100)";
+    let (rare, often) =
+        ("uptime: Exp(mean: 1e5), repair: Exp(mean: 200)", "uptime: Exp(mean: 1e4), repair: Exp(mean: 200)");
+    let rarer = "uptime: Exp(mean: 3e6), repair: Exp(mean: 3000)";
+    let failing =
+        |cluster: &str, failures: &str| format!("cluster: ({cluster}), failures: ({failures}, recovery: Resume)");
+    for fields in [
+        failing("nodes: 1", &format!("master: ({rare})")),
+        failing("nodes: 1", "master: (uptime: Exp(mean: 1000), repair: Exp(mean: 200), standbys: 4, coverage: 0.999)"),
+        failing(&format!("nodes: 1, groups: [(nodes: 1, {rare})]"), "uptime: Exp(mean: 100), repair: Exp(mean: 1)"),
+        failing("nodes: 1, boot: Exp(mean: 100)", &format!("{rare}, spares: 1")),
+        failing("nodes: 1", &format!("{often}, spares: 1")),
+        failing(
+            "nodes: 2",
+            "uptime: Exp(mean: 1e5), repair: Exp(mean: 400), shocks: [(every: Exp(mean: 2e5), nodes: 2)]",
+        ),
+        failing("nodes: 2, groups: [(nodes: 1, uptime: Exp(mean: 2e4))]", often),
+        // Short outages are everywhere, and a rare one weighs as much.
+        failing("nodes: 1", &format!("uptime: Exp(mean: 30), repair: Exp(mean: 1), master: ({rarer})")),
+    ] {
+        let desk = scenario(&format!("{JOBS}, {fields}"));
+        let result = desk.json("run a.ron --precision 4% --max-replications 100");
+        assert_eq!(result["estimators"]["response_time"], "stratified", "{fields}");
+        assert_found(&result["metrics"]["response_time"], exact(&desk, "metrics", "response_time"));
+    }
+}
+
+#[test]
+fn a_repair_too_rare_for_the_longest_plain_history_is_forced() {
+    let desk = scenario(
+        "workload: (arrivals: Poisson(rate: 0.3), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), cluster: (nodes: 1), \
+         failures: (uptime: Exp(mean: 1000), repair: Mix([(1e8, 1), (1, 1e5)]), recovery: Resume)",
+    );
+    // A job's work and its repairs make the service time of an M/G/1 queue (Gaver, 1962), and a job that finds the
+    // idle node down waits for the rest of that repair.
+    let (repair, square) = (1.001, 101.0);
+    let (service, stretch) = (1.0 + repair / 1000.0, square / 1000.0);
+    let wait = 0.3 * (2.0 * service * service + stretch) / (2.0 * (1.0 - 0.3 * service)) + stretch / (2.0 * service);
+    assert_found(&desk.json("run a.ron")["metrics"]["response_time"], service + wait);
+}
+
+#[test]
+fn what_is_rarer_than_trees_look_for_is_a_bound() {
+    let desk = scenario("cluster: (nodes: 12), failures: (uptime: Exp(mean: 1000), repair: Exp(mean: 1))");
+    let result = desk.json("run a.ron --rare cluster_availability");
+    assert_eq!(result["unavailability"]["cluster_availability"]["doubtful"], true);
+}
+
+#[test]
 fn an_availability_that_rounds_to_one_is_not_called_exact() {
     let desk = Desk::new();
     desk.write("a.ron", r#"(cluster: (nodes: 6), failures: (uptime: Exp(mean: "30d"), repair: Exp(mean: "1h")))"#);

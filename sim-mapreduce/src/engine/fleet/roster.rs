@@ -131,6 +131,12 @@ impl Roster {
         (self.count(state) > 0).then(|| Some(self.members.first_from(self.member(state, 0))? & self.mask()))?
     }
 
+    pub(crate) fn all(&self, state: NodeState) -> impl Iterator<Item = usize> {
+        let members =
+            std::iter::successors(self.members.first_from(self.member(state, 0)), |it| self.members.first_from(it + 1));
+        members.take(self.count(state) as usize).map(|member| member & self.mask())
+    }
+
     pub(crate) fn highest(&self, state: NodeState) -> Option<usize> {
         (self.count(state) > 0)
             .then(|| Some(self.members.last_up_to(self.member(state, self.mask()))? & self.mask()))?

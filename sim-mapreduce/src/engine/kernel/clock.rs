@@ -152,7 +152,12 @@ impl Clock {
 
     /// The timers that are set, each with the time from which it counts and its own. Sparse ones that are due are left out.
     pub(crate) fn pending(&self) -> impl Iterator<Item = (Timer, f64, f64)> {
-        let health = (0..self.health_timers.len()).filter_map(|node| self.health_timer(node));
+        self.pending_among(0..self.health_timers.len())
+    }
+
+    /// Likewise, with the uptimes and repairs of only these `nodes`.
+    pub(crate) fn pending_among(&self, nodes: impl Iterator<Item = usize>) -> impl Iterator<Item = (Timer, f64, f64)> {
+        let health = nodes.filter_map(|node| self.health_timer(node));
         health.chain(self.timers.pending().filter(|&(.., end)| !self.is_due(end)))
     }
 

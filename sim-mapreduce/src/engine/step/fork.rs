@@ -47,10 +47,13 @@ impl Engine {
         fork
     }
 
-    /// Likewise, but what has been drawn stays as it is. It is for a cluster of one size without jobs.
-    pub(crate) fn fork_keeping_draws(&self, seed: Seed) -> Self {
+    /// Likewise for a cluster of one size without jobs, at a `time` before its next event. Only the uptimes are drawn
+    /// again. Those must be, or what is learnt from the fork would foretell the failures of its parent.
+    pub(crate) fn fork_keeping_downtimes(&self, seed: Seed, time: f64) -> Self {
         let mut fork = self.clone();
         fork.rekey(seed);
+        fork.clock.set(time);
+        fork.clock.fork(&mut Owner::Fork.seed(seed).stream(), |timer| self.mode_of(timer).and(self.length(timer)));
         fork
     }
 
@@ -263,5 +266,27 @@ impl Engine {
             AttemptState::Working => self.start_stretch(self.features, id, AttemptState::Working, work),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::Purpose;
+    use crate::model::{Breakdowns, Model, Spec};
+
+    #[test]
+    fn a_fork_that_keeps_its_downtimes_does_not_foretell_the_next_failure() {
+        let (mut spec, time) =
+            (Spec::without_jobs(sim_core::Level::fixed(1)), Distribution::exponential(100.0).unwrap());
+        spec.failures.breakdowns = Some(Breakdowns::new(time.clone(), time, None));
+        let model = Model::new(spec).unwrap();
+        let parent = Engine::new(&model, model.run, Purpose::Splitting, 0);
+        let start = parent.next_event_time() / 2.0;
+        let wait = |seed| parent.fork_keeping_downtimes(Seed::new(seed), start).next_event_time() - start;
+        let waits = Vec::from_iter((0..1000).map(wait));
+        // Half of an exponential's draws are below ln 2 of its mean, and the count has a standard error of 16.
+        let short = waits.iter().filter(|&&wait| wait < 100.0 * 2_f64.ln()).count();
+        assert!((450..550).contains(&short) && waits.iter().all(|&wait| wait > 0.0), "{short}");
     }
 }

@@ -1,12 +1,16 @@
 //! What it takes to force a rare outage: which failures are pending, how likely each is, and how much is down.
 
-use sim_core::Distribution;
+use rand::seq::SliceRandom;
+use sim_core::{Distribution, Stream};
 
 use super::Engine;
 use crate::engine::fleet::NodeEvent;
 use crate::engine::ids::NodeState;
 use crate::engine::kernel::Timer;
 use crate::model::hazard;
+
+/// Of more failures than this, a sample stands for all, as each hazard takes time to work out.
+const MOST_HAZARDS: usize = 32;
 
 /// A way in which something goes down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +38,7 @@ pub(crate) struct Downtime {
 }
 
 impl Engine {
-    fn mode_of(&self, timer: Timer) -> Option<FailureMode> {
+    pub(super) fn mode_of(&self, timer: Timer) -> Option<FailureMode> {
         Some(match timer {
             Timer::Breakdown(node) => FailureMode::Node(self.model.node_kind(node)?.group),
             Timer::RackBreakdown(_) => FailureMode::Rack,
@@ -57,7 +61,7 @@ impl Engine {
 
     /// The failures of a `mode`, each with its rate at a `time` before the next event. Those of [`FailureMode::Master`]
     /// may turn out to be uncovered.
-    pub(crate) fn hazards(&self, mode: FailureMode, time: f64) -> Vec<(Failure, f64)> {
+    pub(crate) fn hazards(&self, mode: FailureMode, time: f64, stream: &mut Stream) -> Vec<(Failure, f64)> {
         let active = self.masters.as_ref().filter(|masters| masters.up() > 1).and_then(|masters| masters.active());
         let of = |(timer, from, _): (Timer, f64, f64)| {
             let share = match mode {
@@ -67,9 +71,13 @@ impl Engine {
                 _ if self.mode_of(timer) == Some(mode) && from <= time => 1.0,
                 _ => return None,
             };
-            Some((Failure(timer, mode), share * hazard(self.length(timer)?, time - from)))
+            Some((timer, share, time - from))
         };
-        self.clock.pending().filter_map(of).collect()
+        let mut all = Vec::from_iter(self.clock.pending().filter_map(of));
+        let weight = (all.len() as f64 / MOST_HAZARDS as f64).max(1.0);
+        let rate =
+            |&(timer, share, age): &_| Some((Failure(timer, mode), weight * share * hazard(self.length(timer)?, age)));
+        all.partial_shuffle(stream, MOST_HAZARDS).0.iter().filter_map(rate).collect()
     }
 
     /// Has a failure come now. Advancing to the present settles it.
@@ -90,7 +98,8 @@ impl Engine {
 
     /// Those that began `since` a time, each with its distribution. A rack's goes by the timer of its next breakdown.
     pub(crate) fn downtimes(&self, since: f64) -> impl Iterator<Item = (Downtime, &Distribution)> {
-        let timers = self.clock.pending().filter(move |it| it.1 >= since && self.mode_of(it.0).is_none());
+        let timers = self.clock.pending_among(self.fleet.roster().all(NodeState::Down));
+        let timers = timers.filter(move |it| it.1 >= since && self.mode_of(it.0).is_none());
         let timers = timers.filter_map(|(timer, from, end)| Some((timer, end - from, self.length(timer)?)));
         let racks =
             self.outages.racks_down(&self.clock).filter(move |it| it.1 >= since).filter_map(|(rack, from, end)| {
@@ -119,8 +128,16 @@ impl Engine {
         }
         counts.extend(self.blocks.iter().map(|blocks| blocks.settings().pieces() - blocks.fewest_replicas()[0]));
         for kind in model.node_kinds().filter(|kind| kind.group.is_some()) {
-            let nodes = kind.numbers.start as usize..self.fleet.room().min(kind.numbers.end as usize);
-            counts.push(nodes.filter(|&node| self.fleet.state(node) == NodeState::Down).count() as u32);
+            counts
+                .push(roster.all(NodeState::Down).filter(|&node| kind.numbers.contains(&(node as u32))).count() as u32);
         }
+    }
+
+    /// Holds up the tasks as if no master were active, or lets them start again.
+    pub(crate) fn set_has_master(&mut self, has_master: bool) {
+        self.intervene(|engine| {
+            engine.fleet.set_has_master(engine.clock.now(), has_master);
+            engine.work_left.rouse();
+        });
     }
 }

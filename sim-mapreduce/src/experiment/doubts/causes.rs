@@ -3,12 +3,16 @@
 use super::unseen::ENOUGH_EVENTS;
 use super::{Doubt, Kind, Remedy, Results, TOLERATED_BIAS, is_long_run, tail};
 use crate::Metric;
+use crate::engine::FailureMode;
 use crate::experiment::outages::Source;
+use crate::model::is_continuous;
 
 impl Results {
+    /// A tree forces whatever has a hazard.
     pub(super) fn hidden_causes(&self) -> Vec<Doubt> {
         let (model, seen, mut sources) = (&self.model, &self.sample.measured, Source::of(&self.model));
         sources.retain(|it| it.breakdowns.is_random());
+        sources.retain(|it| !self.design.forces_outages() || !is_continuous(&it.breakdowns.uptime));
         let longest = if is_long_run(model) { f64::INFINITY } else { self.length() };
         // The seconds of a source's outages that the run may lack. Beside others, it may also lack one that came together
         // with theirs, or that only some states turn into a loss.
@@ -20,7 +24,7 @@ impl Results {
         };
         let doubt = |(metric, outages): (Metric, u64)| {
             let of = |source: &Source| match metric {
-                Metric::NodesUp if source.noun == "master" => 0.0,
+                Metric::NodesUp if matches!(source.mode, FailureMode::Master | FailureMode::Uncovered) => 0.0,
                 Metric::NodesUp => lacked(source, false) * source.weight * f64::from(model.size_range().1),
                 _ => lacked(source, sources.len() > 1 && outages > 0),
             };

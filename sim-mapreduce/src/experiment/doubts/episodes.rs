@@ -18,7 +18,7 @@ use crate::experiment::Divergence;
 use crate::experiment::load::mean_count;
 use crate::experiment::outages::{RepairChain, Spells};
 use crate::model::draws::{Draw, Role};
-use crate::model::{JobClass, Recovery, Scheduler};
+use crate::model::{JobClass, Recovery, Scheduler, is_continuous};
 
 /// No episode is taken to last longer, so that sums stay finite.
 const ENDLESS: f64 = 1e100;
@@ -202,8 +202,11 @@ impl Evidence<'_> {
         vec![alone, blocking]
     }
 
+    /// A tree forces whatever has a hazard, and so lacks none of that.
     pub(super) fn repair_chains(&self) -> Vec<RepairChain> {
-        RepairChain::all(&self.results.model, &self.draws, self.queue.nodes)
+        let mut chains = RepairChain::all(&self.results.model, &self.draws, self.queue.nodes);
+        chains.retain(|it| !self.results.design.forces_outages() || !is_continuous(&it.breakdowns.uptime));
+        chains
     }
 
     /// What it adds to have so many units `down` rather than one fewer, where each is the share `weight` of the cluster.

@@ -21,7 +21,7 @@ const SEARCH_SHARE: f64 = 0.1;
 const SEARCH_WORK: f64 = 8.0;
 
 /// No loss is looked for below this share of the time.
-const RAREST: f64 = 1e-24;
+pub(in crate::experiment) const RAREST: f64 = 1e-24;
 
 /// Weighted time, and the losses in it.
 #[derive(Clone, Copy, Default, Add)]
@@ -31,7 +31,7 @@ pub(in crate::experiment) struct Gains {
     pub(in crate::experiment) cluster: f64,
     pub(in crate::experiment) data: f64,
     pub(in crate::experiment) nodes: f64,
-    /// What a [follower](super::path::Follower) counts.
+    /// The job-seconds of the storms, if a [history](super::History) is kept.
     pub(in crate::experiment) harm: f64,
 }
 

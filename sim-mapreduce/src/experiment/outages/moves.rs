@@ -5,6 +5,7 @@ use std::ops::Range;
 use sim_core::{Distribution, RESOLUTION, Seed, Stream};
 
 use super::Source;
+use super::tree::STEP;
 use crate::engine::FailureMode;
 use crate::model::{Model, is_continuous};
 
@@ -93,6 +94,11 @@ impl Moves {
         let holds =
             |it: &&Move| it.is_drawn_from(time) && matches!(&it.kind, Kind::Long(_, range) if range.contains(&seconds));
         self.all.iter().find(holds).is_some_and(|class| self.event_rate * class.rate * class.seconds < 1.0)
+    }
+
+    /// The work that a tree may need for its warm-up and a few of its longest episodes, in plain events.
+    pub(in crate::experiment) fn least_work(&self) -> f64 {
+        STEP * self.event_rate * (self.memory + 32.0 * self.all.iter().map(|it| it.seconds).fold(0.0, f64::max))
     }
 }
 

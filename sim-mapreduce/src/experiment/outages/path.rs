@@ -4,43 +4,14 @@ use std::ops::Range;
 
 use sim_core::Seed;
 
+use super::history::Cutter;
 use crate::cluster::Totals;
 use crate::engine::{Downtime, Engine};
 
-/// Watches every path of a tree, with a state that forks along with it.
-pub(in crate::experiment) trait Follower {
-    type State: Clone;
-
-    fn begin(&mut self, engine: &mut Engine) -> Self::State;
-
-    /// When the state changes, if no event comes first.
-    fn due(&self, _: &Self::State) -> f64 {
-        f64::INFINITY
-    }
-
-    /// Catches up with a path of this weight, which may have stopped because that was due. Returns the harm that ended.
-    fn pass(&mut self, _: &mut Self::State, _: &mut Engine, _weight: f64, _is_due: bool) -> f64 {
-        0.0
-    }
-
-    /// The path is about to end, or to change from this weight.
-    fn part(&mut self, _: &mut Self::State, _weight: f64) {}
-
-    /// Whether an episode may end.
-    fn is_settled(&self, _: &Self::State) -> bool {
-        true
-    }
-}
-
-impl Follower for () {
-    type State = ();
-
-    fn begin(&mut self, _: &mut Engine) {}
-}
-
-pub(super) struct Path<F: Follower> {
+pub(super) struct Path {
     pub(super) engine: Engine,
-    pub(super) state: F::State,
+    /// Where it stands in the history, if one is kept.
+    pub(super) cutter: Cutter,
     pub(super) is_main: bool,
     pub(super) weight: f64,
     pub(super) totals: Totals,
@@ -55,22 +26,21 @@ pub(super) struct Path<F: Follower> {
     pub(super) steps: f64,
 }
 
-impl<F: Follower> Path<F> {
-    pub(super) fn main(mut engine: Engine, follower: &mut F, classes: Range<usize>) -> Box<Self> {
-        let (state, totals, (damage, long, unclassed)) =
-            (follower.begin(&mut engine), engine.totals(), Default::default());
+impl Path {
+    pub(super) fn main(engine: Engine, cutter: Cutter, classes: Range<usize>) -> Box<Self> {
+        let (totals, (damage, long, unclassed)) = (engine.totals(), Default::default());
         let mut path =
-            Self { engine, state, is_main: true, weight: 1.0, totals, damage, classes, long, unclassed, steps: 0.0 };
+            Self { engine, cutter, is_main: true, weight: 1.0, totals, damage, classes, long, unclassed, steps: 0.0 };
         path.take_stock();
         Box::new(path)
     }
 
     /// Boxed, since forks nest. It has no weight yet, and has cost so many `steps`.
     #[inline(never)]
-    pub(super) fn fork(&self, seed: Seed, steps: f64) -> Box<Self> {
+    pub(super) fn fork(&self, seed: Seed, time: f64, steps: f64) -> Box<Self> {
         Box::new(Self {
-            engine: self.engine.fork_keeping_draws(seed),
-            state: self.state.clone(),
+            engine: self.engine.fork_keeping_downtimes(seed, time),
+            cutter: self.cutter.clone(),
             is_main: false,
             weight: 0.0,
             totals: self.totals,

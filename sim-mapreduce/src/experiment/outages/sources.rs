@@ -10,6 +10,9 @@ use crate::model::{Breakdowns, Model};
 /// No warm-up lasts for more uptimes than this.
 const MOST_CYCLES: f64 = 1000.0;
 
+/// A time whose mean square is over so many times its squared mean takes too long to forget its start.
+const MOST_SPREAD: f64 = 125.0;
+
 /// Units that fail alike, with one of the times for which they are then away.
 #[derive(Clone)]
 pub(in crate::experiment) struct Source {
@@ -80,7 +83,9 @@ impl Source {
             FailureMode::Spot => {
                 ("spot node", nodes - f64::from(model.cluster.spot.as_ref()?.on_demand), 1.0 / nodes, 0, 0)
             }
-            FailureMode::Master if away.field.ends_with("failover") => ("master", 1.0, 1.0, 0, 0),
+            FailureMode::Master if std::ptr::eq(away.distribution, &failures.master.as_ref()?.failover) => {
+                ("master", 1.0, 1.0, 0, 0)
+            }
             FailureMode::Master | FailureMode::Uncovered => {
                 let standbys = failures.master.as_ref()?.standbys;
                 ("master", f64::from(standbys + 1), 1.0, 0, standbys as usize)
@@ -108,6 +113,11 @@ impl Source {
         let cycle = Moments::of(uptime).plus(Moments::of(repair));
         let spread = cycle.variance / cycle.mean.powi(2);
         if matches!(uptime.family(), Family::Exp { .. }) { 0.0 } else { (8.0 * spread).max(0.5 / spread).max(4.0) }
+    }
+
+    /// Whether a history of plain draws from a `time` soon holds its long ones.
+    pub(in crate::experiment) fn forgets_soon(time: &Distribution) -> bool {
+        time.second_moment() <= MOST_SPREAD * time.mean().powi(2)
     }
 
     /// Whether units that all start new take longer to forget it than any warm-up lasts.

@@ -9,8 +9,9 @@ use rand::RngExt;
 use sim_core::{Seed, Stream};
 
 use super::guide::{Gains, Guide};
+use super::history::{Cutter, History};
 use super::moves::{Kind, Moves, draw_within};
-use super::path::{Follower, Path};
+use super::path::Path;
 use crate::cluster::{Purpose, Totals};
 use crate::engine::{Downtime, Engine, FailureMode, Pause};
 use crate::experiment::Progress;
@@ -18,10 +19,7 @@ use crate::experiment::rare::{Cut, advance};
 use crate::model::{Model, Run, Until};
 
 /// A *step* takes a path to its next event. It costs as much as so many plain events, and more for the blocks on a node.
-const STEP: f64 = 8.0;
-
-/// A step also looks over the fleet, at so many nodes for the cost of an event.
-const NODES_PER_EVENT: u32 = 32;
+pub(super) const STEP: f64 = 8.0;
 
 /// A step or a draw forces one move no more than so many times.
 const MOST_FORKS: f64 = 4.0;
@@ -50,13 +48,14 @@ struct Episode<'a> {
 }
 
 /// A main path, which never ends, and its forks.
-pub(in crate::experiment) struct Tree<'a, F: Follower> {
+pub(in crate::experiment) struct Tree<'a> {
     model: &'a Model,
     moves: &'a Moves,
-    pub(in crate::experiment) follower: F,
+    /// Of all its paths, if it is to be kept.
+    pub(in crate::experiment) history: Option<History>,
     number: u32,
     /// Once it has warmed up, with the damage that it usually has.
-    main: Option<Box<Path<F>>>,
+    main: Option<Box<Path>>,
     usual: Vec<u32>,
     guide: Guide,
     seeds: Seed,
@@ -71,21 +70,15 @@ pub(in crate::experiment) struct Tree<'a, F: Follower> {
     goal: f64,
 }
 
-impl<'a, F: Follower> Tree<'a, F> {
+impl<'a> Tree<'a> {
     /// The tree with this `number` of a `model` without jobs, which is after the losses of `interest`.
-    pub(in crate::experiment) fn new(
-        model: &'a Model,
-        moves: &'a Moves,
-        number: u32,
-        interest: Gains,
-        follower: F,
-    ) -> Self {
+    pub(in crate::experiment) fn new(model: &'a Model, moves: &'a Moves, number: u32, interest: Gains) -> Self {
         let pieces = model.storage.as_ref().map_or(0.0, |it| f64::from(it.blocks) * f64::from(it.pieces()));
         let (seeds, nodes) = (Purpose::Forks.seed(model.run.seed, number), model.cluster.nodes.max().max(1));
         Self {
             model,
             moves,
-            follower,
+            history: None,
             number,
             main: None,
             usual: Vec::new(),
@@ -94,15 +87,15 @@ impl<'a, F: Follower> Tree<'a, F> {
             stream: seeds.stream(),
             totals: Totals::default(),
             shocks: vec![0.0; model.failures.shocks.len()],
-            step_cost: STEP + f64::from(nodes / NODES_PER_EVENT) + pieces / f64::from(nodes),
+            step_cost: STEP + pieces / f64::from(nodes),
             work: 0.0,
             goal: 0.0,
         }
     }
 
     /// An independent tree, which starts with what this one has learnt.
-    pub(in crate::experiment) fn seedling(&self, number: u32, follower: F) -> Self {
-        Self { guide: self.guide.clone(), ..Self::new(self.model, self.moves, number, Gains::default(), follower) }
+    pub(in crate::experiment) fn seedling(&self, number: u32) -> Self {
+        Self { guide: self.guide.clone(), ..Self::new(self.model, self.moves, number, Gains::default()) }
     }
 
     /// What it has cost, in plain events.
@@ -121,14 +114,14 @@ impl<'a, F: Follower> Tree<'a, F> {
         let mut main = self.main.take().map_or_else(|| self.warm_up(limits), Ok)?;
         self.goal = self.work + work;
         self.follow(&mut main, Episode { undone: &self.usual.clone(), depth: 0, limits })?;
-        self.follower.part(&mut main.state, 1.0);
+        self.reweigh(&mut main, 1.0);
         // A path that has come to the end of the clock must not seem cheap to grow.
         (self.main, self.work) = (Some(main), self.work.max(self.goal));
         Ok(std::mem::take(&mut self.totals))
     }
 
     /// The main path starts outside every episode, since forks stand for the time in those.
-    fn warm_up(&mut self, limits: Limits) -> Result<Box<Path<F>>, Cut> {
+    fn warm_up(&mut self, limits: Limits) -> Result<Box<Path>, Cut> {
         let run = Run { until: Until::Time(f64::MAX / 2.0), ..self.model.run };
         let (mut engine, moves) = (Engine::new(self.model, run, Purpose::Splitting, self.number), self.moves);
         let mut look = |engine: &mut Engine| {
@@ -150,7 +143,8 @@ impl<'a, F: Follower> Tree<'a, F> {
         {
             looks.push(look(&mut engine)?);
         }
-        let path = Path::main(engine, &mut self.follower, moves.failures..moves.all.len());
+        let cutter = self.history.as_mut().map_or_else(Cutter::default, |history| history.watch(&mut engine));
+        let path = Path::main(engine, cutter, moves.failures..moves.all.len());
         usual.resize(path.damage.len(), 0);
         self.usual = usual;
         Ok(path)
@@ -165,7 +159,7 @@ impl<'a, F: Follower> Tree<'a, F> {
     }
 
     /// Takes a path to the end of an episode. Returns its gains, with those of its forks.
-    fn follow(&mut self, path: &mut Path<F>, episode: Episode) -> Result<Gains, Cut> {
+    fn follow(&mut self, path: &mut Path, episode: Episode) -> Result<Gains, Cut> {
         let mut gains = Gains::default();
         loop {
             while let Some((downtime, first)) = path.unclassed.pop() {
@@ -174,7 +168,7 @@ impl<'a, F: Follower> Tree<'a, F> {
             let is_spent = self.work >= self.goal || path.engine.time() > self.moves.horizon;
             let is_over = (episode.depth > 0 && path.is_within(episode.undone))
                 || (path.is_main && path.weight > 0.0 && is_spent);
-            if is_over && self.follower.is_settled(&path.state) {
+            if is_over && self.history.as_ref().is_none_or(|history| history.is_settled(&path.cutter)) {
                 return Ok(gains);
             }
             self.check(episode.limits)?;
@@ -183,9 +177,9 @@ impl<'a, F: Follower> Tree<'a, F> {
     }
 
     /// Takes a path to its next event, and forces the failures that could have come before.
-    fn step(&mut self, path: &mut Path<F>, episode: Episode) -> Result<Gains, Cut> {
+    fn step(&mut self, path: &mut Path, episode: Episode) -> Result<Gains, Cut> {
         let (now, event) = (path.engine.time(), path.engine.next_event_time());
-        let end = self.follower.due(&path.state).max(now).min(event);
+        let end = self.history.as_ref().map_or(event, |history| history.due(&path.cutter).max(now).min(event));
         if path.weight == 0.0 || episode.depth >= MOST_NESTED {
             return self.pass(path, end, end < event);
         }
@@ -216,13 +210,7 @@ impl<'a, F: Follower> Tree<'a, F> {
     }
 
     /// Forces each long class of a downtime that has just begun, from the `first` on, and notes whether it is of one.
-    fn classify(
-        &mut self,
-        path: &mut Path<F>,
-        downtime: Downtime,
-        first: usize,
-        episode: Episode,
-    ) -> Result<Gains, Cut> {
+    fn classify(&mut self, path: &mut Path, downtime: Downtime, first: usize, episode: Episode) -> Result<Gains, Cut> {
         let (moves, mut gains, mut own) = (self.moves, Gains::default(), None);
         let Kind::Long(time, _) = &moves.all[first].kind else { return Ok(gains) };
         let scores = path.weight > 0.0 && episode.depth < MOST_NESTED;
@@ -236,10 +224,10 @@ impl<'a, F: Follower> Tree<'a, F> {
             let Some(record) = records.map(|records| records + number) else { continue };
             let (forks, exposure) = self.forks(record, quota, path.weight);
             for _ in 0..forks {
-                let (mut fork, seconds) = (self.fork(path), draw_within(time, range, &mut self.stream));
+                let (mut fork, seconds) =
+                    (self.fork(path, path.engine.time()), draw_within(time, range, &mut self.stream));
                 fork.engine.prolong(downtime, seconds);
-                fork.weight = exposure * class.rate;
-                self.follower.part(&mut fork.state, 0.0);
+                self.reweigh(&mut fork, exposure * class.rate);
                 fork.note_long(number, seconds);
                 gains += self.follow_fork(Some(fork), record, exposure * class.rate, inner)?;
             }
@@ -253,7 +241,7 @@ impl<'a, F: Follower> Tree<'a, F> {
         Ok(gains)
     }
 
-    fn quota(&self, path: &Path<F>, first: usize, number: usize) -> Option<f64> {
+    fn quota(&self, path: &Path, first: usize, number: usize) -> Option<f64> {
         let of = &self.moves.all[number];
         let steps = path.engine.fork_cost() / self.step_cost + of.seconds * self.moves.event_rate;
         self.guide.quota(first + number, of, steps, path.weight)
@@ -270,20 +258,20 @@ impl<'a, F: Follower> Tree<'a, F> {
         (forks, exposure / mean)
     }
 
-    fn fork(&mut self, path: &Path<F>) -> Box<Path<F>> {
+    fn fork(&mut self, path: &Path, time: f64) -> Box<Path> {
         self.work += path.engine.fork_cost();
-        path.fork(self.seeds.child(self.stream.random()), path.engine.fork_cost() / self.step_cost)
+        path.fork(self.seeds.child(self.stream.random()), time, path.engine.fork_cost() / self.step_cost)
     }
 
     /// A fork in which a failure of this `mode` came at `time`, and which stands for so much `exposure`. None if none can.
     fn force_failure(
         &mut self,
-        path: &Path<F>,
+        path: &Path,
         mode: FailureMode,
         time: f64,
         exposure: f64,
-    ) -> Result<Option<Box<Path<F>>>, Cut> {
-        let hazards = path.engine.hazards(mode, time);
+    ) -> Result<Option<Box<Path>>, Cut> {
+        let hazards = path.engine.hazards(mode, time, &mut self.stream);
         let total: f64 = hazards.iter().map(|it| it.1).sum();
         let mut point = total * self.stream.random::<f64>();
         let chosen = hazards.iter().find(|it| {
@@ -293,14 +281,13 @@ impl<'a, F: Follower> Tree<'a, F> {
         let Some(&(failure, _)) = chosen.filter(|_| sim_core::instant_end(time) < path.engine.next_event_time()) else {
             return Ok(None);
         };
-        let mut fork = self.fork(path);
+        let mut fork = self.fork(path, time);
         advance(&mut fork.engine, time)?;
         fork.engine.bring_about(failure);
         self.pass(&mut fork, time, false)?;
-        self.follower.part(&mut fork.state, 0.0);
         self.count_shock(Some(mode));
         self.totals.breakdowns += fork.totals.breakdowns - path.totals.breakdowns;
-        fork.weight = exposure * total;
+        self.reweigh(&mut fork, exposure * total);
         let is_another = mode == FailureMode::Master && path.engine.has_master() && fork.engine.is_uncovered();
         Ok((!is_another).then_some(fork))
     }
@@ -308,7 +295,7 @@ impl<'a, F: Follower> Tree<'a, F> {
     /// Follows a fork, if there is one, through its episode. It stands for about so many `moves`.
     fn follow_fork(
         &mut self,
-        fork: Option<Box<Path<F>>>,
+        fork: Option<Box<Path>>,
         record: usize,
         moves: f64,
         episode: Episode,
@@ -316,7 +303,7 @@ impl<'a, F: Follower> Tree<'a, F> {
         let (mut gains, mut steps) = (Gains::default(), 1.0);
         if let Some(mut fork) = fork {
             gains = self.follow(&mut fork, episode)?;
-            self.follower.part(&mut fork.state, fork.weight);
+            self.reweigh(&mut fork, 0.0);
             steps = fork.steps;
         }
         self.guide.records[record].add(moves, steps, gains);
@@ -326,16 +313,16 @@ impl<'a, F: Follower> Tree<'a, F> {
     /// Follows a path through the episode of a move that it made by chance.
     fn follow_chance(
         &mut self,
-        path: &mut Path<F>,
+        path: &mut Path,
         record: usize,
         is_forced: bool,
         episode: Episode,
     ) -> Result<Gains, Cut> {
         let (weight, before) = (path.weight, path.steps);
         if is_forced {
-            self.follower.part(&mut path.state, std::mem::take(&mut path.weight));
+            self.reweigh(path, 0.0);
             self.follow(path, episode)?;
-            self.follower.part(&mut path.state, std::mem::replace(&mut path.weight, weight));
+            self.reweigh(path, weight);
             return Ok(Gains::default());
         }
         let gains = if path.is_within(episode.undone) { Gains::default() } else { self.follow(path, episode)? };
@@ -345,11 +332,12 @@ impl<'a, F: Follower> Tree<'a, F> {
 
     /// Advances a path to `time`, which is no later than its next event, and counts what it gained.
     #[inline(never)]
-    fn pass(&mut self, path: &mut Path<F>, time: f64, is_due: bool) -> Result<Gains, Cut> {
+    fn pass(&mut self, path: &mut Path, time: f64, is_due: bool) -> Result<Gains, Cut> {
         advance(&mut path.engine, time)?;
         let (weight, totals) = (path.weight, path.engine.totals());
         let gained = totals - std::mem::replace(&mut path.totals, totals);
-        let harm = self.follower.pass(&mut path.state, &mut path.engine, weight, is_due);
+        let harm =
+            self.history.as_mut().map_or(0.0, |it| it.follow(&mut path.cutter, &mut path.engine, weight, is_due));
         (self.work, path.steps) = (self.work + self.step_cost, path.steps + 1.0);
         path.take_stock();
         if !is_due && self.moves.all.len() > self.moves.failures {
@@ -371,6 +359,12 @@ impl<'a, F: Follower> Tree<'a, F> {
         } * weight;
         self.guide.gains += gains;
         Ok(gains)
+    }
+
+    /// A stretch has one weight, so a path that changes its own or ends closes the one that it is in.
+    fn reweigh(&mut self, path: &mut Path, weight: f64) {
+        self.history.iter_mut().for_each(|history| history.part(&mut path.cutter, path.weight));
+        path.weight = weight;
     }
 
     fn count_shock(&mut self, mode: Option<FailureMode>) {

@@ -185,7 +185,9 @@ pub(super) fn estimate(
     let splits = match problem::forced_moves(&plain.model, goal.metric) {
         Some(moves) => downtime::plant(of_pilot, &moves, TREES).and_then(|planted| match planted {
             Some((pilot, trees)) => Forest::new(terms, pilot, trees, ordinary).grow(goal),
-            None => Ok(unseen(NOT_MET)),
+            None => Ok(unseen(
+                "splitting did not come upon the event within its budget, or it takes under 1e-24 of the time",
+            )),
         }),
         None if problem.can_be_forced() => forcing::plant(of_pilot, TREES)
             .and_then(|(pilot, trees)| Forest::new(terms, pilot, trees, ordinary).grow(goal)),

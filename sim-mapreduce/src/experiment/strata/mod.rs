@@ -1,46 +1,52 @@
 //! Rare outages by two-phase sampling (Neyman, 1938).
 //!
-//! Nodes fail whatever the jobs do, so a replication first simulates thousands of outages without any job, which is
-//! cheap. It cuts that history into *storms*, in which too few nodes are up, and the *calms* between them. Only a
+//! Nodes fail whatever the jobs do, so a replication first simulates a long [history](History) of outages without any job,
+//! which is cheap. It cuts that history into *storms*, in which too few nodes are up, and the *calms* between them. Only a
 //! sample of these stretches is then simulated with jobs, each after a lead-in of its own, and each weighted by the
 //! inverse of its chance to be picked (Horvitz and Thompson, 1952). A fluid queue says which storms to favour. It cannot
 //! bias the totals, and only makes them more or less precise.
 
-mod history;
+mod picks;
 
 use std::ops::Add;
 
-use history::{History, Source, Stretch};
+use picks::Pick;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use sim_core::stats::Histogram;
-use sim_core::{Distribution, Stream};
+use sim_core::{Distribution, Level, MAX_TIME};
 
 use super::doubts::Queue;
+use super::outages::{FluidQueue, Gains, History, Limits, Moves, Renewals, Source, Tree};
+use super::rare::Cut;
 use super::runner::{Stop, step};
 use super::sample::Replication;
-use super::{OfferedLoad, Progress, Results, outages};
+use super::{OfferedLoad, Progress, Results};
 use crate::cluster::{Halt, JobTotals, Measurement, Purpose, Simulation, Totals};
-use crate::model::draws::{Change, Draws, Role, Unit};
-use crate::model::{Breakdowns, Estimator, Failures, Model, Run, Until, Warmup};
+use crate::engine::FailureMode;
+use crate::model::draws::{Change, Draws, Role};
+use crate::model::{Estimator, Failures, Master, Model, Run, Spec, Until, Warmup, limits};
 
-/// The outages in a replication's history: so many for each event that it may simulate, within these limits.
-const OUTAGES_PER_EVENT: f64 = 1.0;
-const OUTAGES: [f64; 2] = [2000.0, 400_000.0];
+/// What a replication's history costs in plain events: so much for each that it may simulate, from a least to a most.
+const PLAIN_HISTORY: [f64; 3] = [1.0, 2000.0, 4e5];
+const FORCED_HISTORY: [f64; 3] = [0.4, 6e4, 4e6];
 
-/// The share of its events that go to calms. The rest go to storms.
-const CALM_SHARE: f64 = 1.0 / 3.0;
+/// An outage costs about one plain event in the first, and so many in a tree.
+const EVENTS_PER_FORCED_OUTAGE: f64 = 20.0;
 
-/// A replication simulates at least so many storms and calms.
-const LEAST_STORMS: f64 = 4.0;
-const LEAST_CALMS: f64 = 2.0;
+/// Before that, a tree learns what to force for this share as much.
+const LEARNING: f64 = 0.25;
 
-/// Starting a simulation costs about as much as so many events, and an outage in the history as so many.
+/// How much each loss matters to it. The harm is the job-seconds of the storms.
+const INTEREST: Gains = Gains { seconds: 0.0, cluster: 0.2, data: 0.0, nodes: 0.3, harm: 1.0 };
+
+/// Weights are rounded to whole numbers, so they are scaled until nine storms in ten have this one. But a replication
+/// stands for no more than so many events, which leaves room to add thousands up.
+const LEAST_WEIGHT: f64 = 16.0;
+const MOST_EVENTS: f64 = 1e15;
+
+/// Starting a simulation costs about as much as so many events.
 const EVENTS_PER_START: f64 = 300.0;
-const EVENTS_PER_OUTAGE: f64 = 1.0;
-
-/// A time whose mean square is over so many times its squared mean takes too long to forget its start.
-const MOST_SPREAD: f64 = 125.0;
 
 /// How a history is cut and sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,51 +57,48 @@ pub(super) struct Strata {
     pub(super) piece: f64,
     /// The events that a replication should simulate.
     pub(super) events: f64,
-    /// Those of a second, and the jobs that arrive in one.
+    /// Those of a second.
     event_rate: f64,
-    arrival_rate: f64,
-    /// The nodes that the jobs keep busy. With no more than `calm_nodes` up, there is a storm.
-    busy_nodes: f64,
-    calm_nodes: f64,
-    most_jobs: f64,
-}
-
-/// A stretch to simulate, and for how many like it it stands.
-struct Pick {
-    start: f64,
-    seconds: f64,
-    weight: u64,
-    is_calm: bool,
+    queue: FluidQueue,
+    /// Whether the history is a tree, in which what is too rare is forced.
+    pub(super) is_forced: bool,
+    /// By a trial, the factor on the weights, and the least that a history costs.
+    scale: f64,
+    least_cost: f64,
 }
 
 /// Whether the outages of `model` can be drawn apart from its jobs, and listed for a simulation to the same effect.
-fn is_separable(model: &Model, sources: &[Source], job_length: f64) -> bool {
+fn is_separable(model: &Model, job_length: f64) -> bool {
     let is_steady = Draws::of(model).changes.iter().all(|change| matches!(change, Change::Switches(_)));
     let is_fixed = model.control.is_none() && model.cluster.nodes.constant().is_some() && model.storage.is_none();
     let is_plain = |source: &Source| {
-        let uptime = source.breakdowns.uptime.mean();
-        // One cause stops the clock of another, which matters unless both are rare.
-        let is_apart = sources.len() == 1 || source.mean_downtime() < 0.01 * uptime;
+        let uptime = &source.breakdowns.uptime;
         // Unlike a failed node, a spot node is missed at once, and takes the output of earlier stages with it.
-        let loses_little = source.unit != Unit::Spot
+        let loses_little = source.mode != FailureMode::Spot
             || (model.hadoop.node_expiry == 0.0
                 && (model.workload.stages().all(|stage| stage.after.is_empty())
-                    || job_length * (source.units.len() as f64) < 1e-3 * uptime));
-        is_apart && loses_little
-    };
-    let forgets_its_start = |source: &outages::Source| {
-        let Breakdowns { uptime, repair, .. } = &source.breakdowns;
+                    || job_length * (source.units as f64) < 1e-3 * uptime.mean()));
         let stays_in_step = source.units > 1 && source.breakdowns.is_random() && source.remembers_its_start();
-        !stays_in_step && [uptime, repair].iter().all(|time| time.second_moment() <= MOST_SPREAD * time.mean().powi(2))
+        loses_little && !stays_in_step && Source::forgets_soon(uptime)
     };
+    // A node that is repaired and becomes a spare lets go of its tasks, which a list of outages cannot say.
+    let expires_first = model.failures.spares == 0
+        || model.node_kinds().all(|kind| kind.repair.mean() >= 20.0 * model.hadoop.node_expiry);
     is_steady
         && is_fixed
-        && model.cluster.min_up == 1
-        && model.dependencies().next().is_none()
+        && expires_first
         && model.run.estimator != Estimator::Plain
-        && !sources.is_empty()
-        && sources.iter().all(is_plain)
-        && outages::Source::of(model).iter().all(forgets_its_start)
+        && Source::of(model).iter().all(is_plain)
+}
+
+/// The model of the history, which has only the nodes.
+fn without_jobs(model: &Model) -> Option<(Model, Moves)> {
+    let Spec { mut cluster, failures, .. } = model.to_spec();
+    cluster.queues.clear();
+    let run = Run { seed: model.run.seed, ..Run::new(Until::Time(MAX_TIME)) };
+    let bare = Spec::without_jobs(cluster.nodes.clone());
+    let model = Model::new(Spec { cluster, failures, run, ..bare }).ok()?;
+    Moves::of(&model).map(|moves| (model, moves))
 }
 
 impl Strata {
@@ -105,7 +108,7 @@ impl Strata {
         let (model, queue, seen) = (&results.model, Queue::of(results)?, &results.sample.measured);
         let job_length = queue.job_length().max(results.sample.responses(None).whole.quantile(0.5)?.value);
         let offered = OfferedLoad::of(model);
-        if !is_separable(model, &Source::all(model), job_length) || offered.overloads {
+        if !is_separable(model, job_length) || offered.overloads {
             return None;
         }
         // A calm lasts until the load is half way to 1. Beyond a load of 0.95, only a limit on the jobs makes one short.
@@ -123,107 +126,103 @@ impl Strata {
             piece: (4.0 * lead).max(2.0 * EVENTS_PER_START / event_rate),
             events,
             event_rate,
-            arrival_rate: queue.rate,
-            busy_nodes: queue.load * usual_nodes,
-            calm_nodes: load * usual_nodes / worst,
-            most_jobs: queue.most_jobs,
+            queue: FluidQueue {
+                arrival_rate: queue.rate,
+                most_jobs: queue.most_jobs,
+                busy_nodes: queue.load * usual_nodes,
+                calm_nodes: load * usual_nodes / worst,
+                slack: 0.0,
+            },
+            is_forced: Renewals::of(model).is_none(),
+            scale: 1.0,
+            least_cost: 0.0,
         })
+    }
+
+    /// The same, where an outage is no storm if the queue soon recovers from it. The lead-in is longer for that.
+    pub(super) fn tolerant(self) -> Self {
+        let slack = (self.queue.calm_nodes - self.queue.busy_nodes).max(0.0) * self.lead / 2.0;
+        Self { queue: FluidQueue { slack, ..self.queue }, lead: 2.0 * self.lead, piece: 2.0 * self.piece, ..self }
+    }
+
+    /// The same with a tree for its history, and so many `events` a replication.
+    pub(super) fn forced(self, events: f64) -> Self {
+        Self { is_forced: true, events, ..self }
     }
 
     /// The same for replications that cost about so many events in all, with another `piece` and `lead`.
     pub(super) fn resized(self, cost: f64, piece: f64, lead: f64) -> Self {
-        let events = (cost / (1.0 + EVENTS_PER_OUTAGE * OUTAGES_PER_EVENT)).max(cost - EVENTS_PER_OUTAGE * OUTAGES[1]);
-        Self { events, piece, lead, ..self }
+        let [share, _, most] = self.outlay();
+        Self { events: (cost / (1.0 + share)).max(cost - most), piece, lead, ..self }
+    }
+
+    fn outlay(&self) -> [f64; 3] {
+        if self.is_forced { FORCED_HISTORY } else { PLAIN_HISTORY }
+    }
+
+    fn history_cost(&self) -> f64 {
+        let [share, least, most] = self.outlay();
+        (share * self.events).clamp(least, most).round()
     }
 
     /// About how many outages a replication's history holds.
     pub(super) fn outages(&self) -> f64 {
-        (OUTAGES_PER_EVENT * self.events).clamp(OUTAGES[0], OUTAGES[1]).round()
+        (self.history_cost() / if self.is_forced { EVENTS_PER_FORCED_OUTAGE } else { 1.0 }).round()
     }
 
-    /// Whether more events would not lengthen the history.
-    pub(super) fn is_longest(&self) -> bool {
-        self.outages() >= OUTAGES[1]
+    /// How many times as long its history could be.
+    pub(super) fn room(&self) -> f64 {
+        self.outlay()[2] / self.history_cost()
     }
 
-    fn history(&self, model: &Model, stream: &mut Stream) -> History {
-        let sources = Source::all(model);
-        let memory = outages::Source::of(model).into_iter().map(|it| it.memory());
-        let seconds = self.outages() / sources.iter().map(Source::rate).sum::<f64>();
-        History::new(model, &sources, self, [memory.fold(self.lead, f64::max), seconds], stream)
+    /// The history with this number, with its totals and its cost.
+    fn history(&self, model: &Model, number: u32, limits: Limits) -> Result<(History, Totals, f64), Cut> {
+        let (mut history, work) = (History::new(model, self.queue, self.lead, self.piece), self.history_cost());
+        if let Some(renewals) = Renewals::of(model).filter(|_| !self.is_forced) {
+            let mut stream = Purpose::Splitting.seed(model.run.seed, u32::MAX - number).stream();
+            let totals = renewals.fill(&mut history, work, self.lead, &mut stream);
+            return Ok((history, totals, work));
+        }
+        let (of_nodes, moves) = without_jobs(model).ok_or(Cut::OutOfBudget)?;
+        let mut tree = Tree::new(&of_nodes, &moves, u32::MAX - number, INTEREST);
+        tree.history = Some(history);
+        tree.grow(LEARNING * work, limits)?;
+        tree.history.iter_mut().for_each(History::clear);
+        let (totals, cost) = (tree.grow(work, limits)?, tree.work());
+        Ok((tree.history.expect("it was given one"), totals, cost))
     }
 
-    /// By a trial history, the events that a replication costs and the share of the time that is not calm.
-    pub(super) fn trial(&self, model: &Model) -> (f64, f64) {
-        let mut stream = Purpose::Pilot.seed(model.run.seed, u32::MAX).stream();
-        let mut history = self.history(model, &mut stream);
-        let calm: f64 = history.calms.iter().flatten().map(|stretch| stretch.seconds).sum();
-        let simulated: f64 = self.pick(&mut history, &mut stream).iter().map(|pick| self.cost(pick.seconds)).sum();
-        (simulated + EVENTS_PER_OUTAGE * self.outages(), (1.0 - calm / history.tally.seconds).max(0.0))
+    /// The same after a trial history. None if a replication would cost over `most` events, or if storms take `most_stormy`
+    /// of the time.
+    pub(super) fn tried(self, model: &Model, most: f64, most_stormy: f64, progress: &dyn Progress) -> Option<Self> {
+        let moves = if self.is_forced { Some(without_jobs(model)?.1) } else { None };
+        let least = Some(moves.as_ref().map_or(0.0, Moves::least_work)).filter(|&least| least < 32.0 * most)?;
+        // A storm that never ends must not take the whole budget to show it.
+        let limits = Limits { progress, most: most.min(16.0 * self.whole_cost() + least) };
+        let (mut history, totals, cost) = self.history(model, limits::REPLICATIONS, limits).ok()?;
+        let picks = self.pick(&mut history, &mut Purpose::Pilot.seed(model.run.seed, u32::MAX).stream());
+        let simulated: f64 = picks.iter().map(|pick| self.cost(pick.seconds)).sum();
+        let calm: f64 = history.calms.iter().flatten().map(|calm| calm.weight * calm.seconds).sum();
+        let stormy: f64 = history.storms.iter().map(|storm| storm.weight * storm.seconds).sum();
+        let stormy = if self.is_forced { stormy } else { totals.seconds - calm };
+        let mut weights = Vec::from_iter(picks.iter().filter(|pick| !pick.is_calm).map(|pick| pick.weight));
+        weights.sort_by(f64::total_cmp);
+        let lightest = weights.get(weights.len() / 10).filter(|_| moves.is_some_and(|moves| moves.are_complete));
+        let scale = lightest.map_or(1.0, |weight| (LEAST_WEIGHT / weight).max(1.0));
+        (simulated + cost < most && stormy < most_stormy * totals.seconds).then_some(Self {
+            scale,
+            least_cost: cost,
+            ..self
+        })
     }
 
     /// What a replication costs with its history, unless its few storms take more events than it should have.
     pub(super) fn whole_cost(&self) -> f64 {
-        self.events + EVENTS_PER_OUTAGE * self.outages()
+        self.events + self.least_cost.max(self.history_cost())
     }
 
     fn cost(&self, seconds: f64) -> f64 {
         EVENTS_PER_START + self.event_rate * (self.lead + seconds)
-    }
-
-    fn pick(&self, history: &mut History, stream: &mut Stream) -> Vec<Pick> {
-        let mut picks = Vec::new();
-        // Neyman's allocation: in proportion to the effect, over the root of the cost.
-        let merit = |storm: &Stretch| storm.area / self.cost(storm.seconds).sqrt();
-        history.storms.sort_unstable_by(|a, b| a.area.total_cmp(&b.area));
-        let total: f64 = history.storms.iter().map(merit).sum();
-        let costs: f64 = history.storms.iter().map(|storm| merit(storm) * self.cost(storm.seconds)).sum();
-        let step = (costs / ((1.0 - CALM_SHARE) * self.events)).min(total / LEAST_STORMS);
-        self.pick_from(&history.storms, false, &merit, step, stream, &mut picks);
-        let count = (CALM_SHARE * self.events / self.cost(self.piece)).max(LEAST_CALMS);
-        let step = history.calms.iter().flatten().map(|calm| calm.seconds).sum::<f64>() / count;
-        for calms in history.calms.iter().filter(|calms| !calms.is_empty()) {
-            self.pick_from(calms, true, &|calm| calm.seconds, step, stream, &mut picks);
-        }
-        picks
-    }
-
-    /// Lays the `merit` of the stretches end to end, and picks one at random from about each `step` of it. A calm is
-    /// first cut into equal pieces.
-    fn pick_from(
-        &self,
-        stretches: &[Stretch],
-        is_calm: bool,
-        merit: &dyn Fn(&Stretch) -> f64,
-        step: f64,
-        stream: &mut Stream,
-        picks: &mut Vec<Pick>,
-    ) {
-        let pieces = |stretch: &Stretch| if is_calm { (stretch.seconds / self.piece).ceil() } else { 1.0 };
-        let piece = |stretch: &Stretch, number: f64, weight: u64| {
-            let seconds = stretch.seconds / pieces(stretch);
-            Pick { start: stretch.start + number * seconds, seconds, weight, is_calm }
-        };
-        let is_sure = |stretch: &&Stretch| merit(stretch) / pieces(stretch) >= step;
-        for stretch in stretches.iter().filter(is_sure) {
-            picks.extend((0..pieces(stretch) as u64).map(|number| piece(stretch, number as f64, 1)));
-        }
-        let others = || stretches.iter().filter(|stretch| !is_sure(stretch));
-        let total: f64 = others().map(merit).sum();
-        let count = (total / step).round().max(1.0);
-        let (step, mut block, mut passed) = (total / count, 0.0, 0.0);
-        let mut point = step * stream.random::<f64>();
-        for stretch in others() {
-            let (whole, each) = (merit(stretch), merit(stretch) / pieces(stretch));
-            while point < passed + whole && block < count {
-                // Counts are whole numbers, so the weight is rounded at random, which keeps its mean.
-                let weight = (step / each + stream.random::<f64>()) as u64;
-                picks.extend((weight > 0).then(|| piece(stretch, ((point - passed) / each).floor(), weight)));
-                block += 1.0;
-                point = step * (block + stream.random::<f64>());
-            }
-            passed += whole;
-        }
     }
 
     /// The replication with this number.
@@ -233,52 +232,82 @@ impl Strata {
         number: u32,
         progress: &dyn Progress,
     ) -> Result<Replication, Stop<Halt>> {
-        let mut stream = Purpose::Splitting.seed(model.run.seed, u32::MAX - number).stream();
-        let mut history = self.history(model, &mut stream);
-        let picks = self.pick(&mut history, &mut stream);
+        let (mut history, of_history, _) = match self.history(model, number, Limits { progress, most: f64::INFINITY }) {
+            Err(Cut::Halted(halt)) => return Err(Stop::Failed(halt)),
+            grown => grown.map_err(|_| Stop::Interrupted)?,
+        };
+        let mut stream = Purpose::Pilot.seed(model.run.seed, u32::MAX - 1 - number).stream();
+        let mut picks = self.pick(&mut history, &mut stream);
+        let scale = self.scale.min(MOST_EVENTS / (of_history.seconds * self.event_rate));
+        // Counts are whole numbers, so each weight is rounded at random, which keeps its mean.
+        picks.iter_mut().for_each(|pick| pick.weight = (scale * pick.weight + stream.random::<f64>()).floor());
+        picks.retain(|pick| pick.weight > 0.0);
         let [mut whole, mut direct, mut totals] = [Totals::default(); 3];
         let mut classes = vec![(JobTotals::default(), Vec::new()); model.workload.jobs.len()];
         let cost: f64 = picks.iter().map(|pick| self.cost(pick.seconds)).sum();
         for pick in &picks {
-            let mut simulation = Simulation::new(&self.model_of(model, &history, pick, stream.random()), 0);
-            while !simulation.is_over() {
-                step(&mut simulation, f64::INFINITY, progress)?;
-            }
+            let (simulation, weight) =
+                (self.simulate(model, &history, pick, stream.random(), progress)?, pick.weight as u64);
             let measured = simulation.measurement();
             whole = whole + simulation.totals();
             direct = if pick.is_calm { direct + measured.totals } else { direct };
-            totals = totals + times(measured.totals, pick.weight);
+            totals = totals + times(measured.totals, weight);
             for ((sum, parts), (jobs, responses)) in classes.iter_mut().zip(measured.classes) {
-                *sum = *sum + times(jobs, pick.weight);
-                parts.push(responses.times(pick.weight));
+                *sum = *sum + times(jobs, weight);
+                parts.push(responses.times(weight));
             }
             progress.advance(self.cost(pick.seconds) / cost);
         }
         // The whole history tells more of the nodes than the stretches do.
-        let tally = history.tally;
-        let scale = totals.seconds / tally.seconds;
-        totals.up_node_seconds =
-            totals.seconds * f64::from(model.cluster.nodes.max()) - scale * tally.down_node_seconds;
-        totals.paid_node_seconds -= scale * tally.gone_node_seconds;
-        totals.cost -=
-            model.cluster.spot.as_ref().map_or(0.0, |spot| spot.price * scale * tally.gone_node_seconds / 3600.0);
-        (totals.blackout_seconds, totals.blackouts) = (scale * tally.blackout_seconds, tally.blackouts);
-        (totals.breakdowns, totals.rack_breakdowns) = (tally.breakdowns, tally.rack_breakdowns);
+        let scale = totals.seconds / of_history.seconds;
+        let totals = Totals {
+            up_node_seconds: scale * of_history.up_node_seconds,
+            paid_node_seconds: scale * of_history.paid_node_seconds,
+            cost: scale * of_history.cost,
+            blackout_seconds: scale * of_history.blackout_seconds,
+            blackouts: of_history.blackouts,
+            breakdowns: of_history.breakdowns,
+            rack_breakdowns: of_history.rack_breakdowns,
+            ..totals
+        };
         let classes = classes.iter().map(|(jobs, parts)| (*jobs, Histogram::merged(parts))).collect();
         Ok(Replication::weighted(whole, direct, Measurement { totals, classes }))
     }
 
-    /// The model of one stretch, in which the outages are listed.
-    fn model_of(&self, model: &Model, history: &History, pick: &Pick, seed: u64) -> Model {
-        let mut spec = model.to_spec();
-        let outages = history.outages_within(pick.start - self.lead, pick.start + pick.seconds);
-        spec.failures = Failures { recovery: spec.failures.recovery, outages, ..Failures::default() };
-        if let Some(spot) = &mut spec.cluster.spot {
-            spot.lifetime = Distribution::fixed(sim_core::MAX_TIME).expect("it is the longest time");
+    /// Simulates one stretch with jobs. Its outages are listed, and so is the time for which a spare is off.
+    fn simulate(
+        &self,
+        model: &Model,
+        history: &History,
+        pick: &Pick,
+        seed: u64,
+        progress: &dyn Progress,
+    ) -> Result<Simulation, Stop<Halt>> {
+        let (mut spec, end) =
+            (model.to_spec(), (self.lead + pick.seconds).max(self.lead.next_up()).min(MAX_TIME / 2.0));
+        let (outages, of_master) = history.script.outages(pick.last, pick.start - self.lead, end);
+        let never = || Distribution::fixed(MAX_TIME).expect("it is the longest time");
+        let Failures { recovery, spares, master, .. } = spec.failures;
+        spec.failures = Failures {
+            recovery,
+            outages,
+            master: master.map(|_| Master::new(never(), never())),
+            ..Failures::default()
+        };
+        spec.cluster.nodes = Level::fixed(spec.cluster.nodes.max() + spares);
+        spec.cluster.groups.iter_mut().for_each(|group| (group.uptime, group.repair) = (None, None));
+        spec.cluster.spot.iter_mut().for_each(|spot| spot.lifetime = never());
+        spec.run = Run { warmup: Warmup::Time(self.lead), seed, ..Run::new(Until::Time(end)) };
+        let mut simulation =
+            Simulation::new(&Model::new(spec).expect("only the outages and the run differ from a model's"), 0);
+        let changes = of_master.iter().flat_map(|outage| [(outage.at, false), (outage.at + outage.down, true)]);
+        for (time, has_master) in changes.chain([(f64::INFINITY, true)]) {
+            while !(simulation.is_over() || simulation.has_reached(time)) {
+                step(&mut simulation, time, progress)?;
+            }
+            simulation.set_has_master(has_master);
         }
-        let until = Until::Time((self.lead + pick.seconds).max(self.lead.next_up()).min(sim_core::MAX_TIME));
-        spec.run = Run { warmup: Warmup::Time(self.lead), seed, ..Run::new(until) };
-        Model::new(spec).expect("only the outages and the run differ from a model's")
+        Ok(simulation)
     }
 }
 
