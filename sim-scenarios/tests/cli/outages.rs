@@ -128,12 +128,12 @@ fn jobs_are_held_up_by_rare_outages_of_every_cause() {
 fn a_repair_too_rare_for_the_longest_plain_history_is_forced() {
     let desk = scenario(
         "workload: (arrivals: Poisson(rate: 0.3), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), cluster: (nodes: 1), \
-         failures: (uptime: Exp(mean: 1000), repair: Mix([(1e8, 1), (1, 1e5)]), recovery: Resume)",
+         failures: (uptime: Exp(mean: 100), repair: Mix([(1e8, 1), (1, 1e5)]), recovery: Resume)",
     );
     // A job's work and its repairs make the service time of an M/G/1 queue (Gaver, 1962), and a job that finds the
     // idle node down waits for the rest of that repair.
     let (repair, square) = (1.001, 101.0);
-    let (service, stretch) = (1.0 + repair / 1000.0, square / 1000.0);
+    let (service, stretch) = (1.0 + repair / 100.0, square / 100.0);
     let wait = 0.3 * (2.0 * service * service + stretch) / (2.0 * (1.0 - 0.3 * service)) + stretch / (2.0 * service);
     assert_found(&desk.json("run a.ron")["metrics"]["response_time"], service + wait);
 }
