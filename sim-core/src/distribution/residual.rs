@@ -14,6 +14,12 @@ impl Distribution {
         if let Family::Exp { .. } = self.family() {
             return Some(age.max(0.0) + self.sample(stream));
         }
+        if let Family::Weibull { shape, .. } = *self.family() {
+            // Its power `shape` is exponential, so the powers add. The larger is factored out, or they would overflow.
+            let (fresh, age) = (self.sample(stream), age.max(0.0));
+            let value = fresh.max(age) * (1.0 + (fresh.min(age) / fresh.max(age)).powf(shape)).powf(shape.recip());
+            return (value > age).then_some(value);
+        }
         // Each way is exact, so a mixture of them is too.
         (0..DRAWS).map(|_| self.sample(stream)).find(|&value| value > age).or_else(|| self.invert_above(age, stream))
     }
@@ -45,6 +51,7 @@ mod tests {
             (Family::LogNormal { mean: 1.0, cv: 2.0 }, 0.5, 2.0),
             (Family::LogNormal { mean: 1.0, cv: 2.0 }, 300.0, 400.0),
             (Family::Weibull { shape: 3.0, mean: 1.0 }, 3.0, 3.05),
+            (Family::Weibull { shape: 0.5, mean: 1.0 }, 40.0, 50.0),
             (Family::Pareto { shape: 1.5, mean: 1.0 }, 1e4, 2e4),
             (Family::Uniform { low: 0.0, high: 1.0 }, 0.99, 0.996),
         ] {

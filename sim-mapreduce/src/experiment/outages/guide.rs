@@ -105,15 +105,17 @@ impl Guide {
     }
 
     /// The episodes that a move should have had by now, if a path of this `weight` is to force it. `steps` is a guess at
-    /// what one costs.
-    pub(super) fn quota(&self, record: usize, of: &Move, steps: f64, weight: f64) -> Option<f64> {
+    /// what one costs, and `backlog` at the most jobs that it could hold up at a time.
+    pub(super) fn quota(&self, record: usize, of: &Move, [steps, backlog]: [f64; 2], weight: f64) -> Option<f64> {
         let (record, interest, all) = (&self.records[record], self.interest.losses(), self.gains.losses());
         let (expected, steps) = (of.rate * record.exposure, (steps + record.steps) / (1.0 + record.episodes));
         if LEAST_GAIN * expected >= weight * self.main_steps {
             return None;
         }
         let watched = (0..3).filter(|&loss| interest[loss] > 0.0);
-        let least = watched.map(|loss| all[loss]).fold(f64::INFINITY, f64::min).max(RAREST * self.gains.seconds);
+        // The seconds of such episodes that could double a loss. The harm of one grows with the square of its length.
+        let least = watched.map(|loss| all[loss]).fold(self.gains.harm / backlog, f64::min);
+        let least = least.max(RAREST * self.gains.seconds);
         let share = if record.episodes < FIRST_EPISODES {
             (expected * of.seconds / least).min(1.0) / steps.sqrt()
         } else {

@@ -91,6 +91,11 @@ impl History {
         }
     }
 
+    /// The mean number of jobs that pile up in so many `seconds` with no node up.
+    pub(super) fn backlog(&self, seconds: f64) -> f64 {
+        (self.queue.arrival_rate * seconds / 2.0).min(self.queue.most_jobs)
+    }
+
     /// Drops the stretches so far.
     pub(in crate::experiment) fn clear(&mut self) {
         (self.storms, self.calms) = Default::default();

@@ -244,7 +244,8 @@ impl<'a> Tree<'a> {
     fn quota(&self, path: &Path, first: usize, number: usize) -> Option<f64> {
         let of = &self.moves.all[number];
         let steps = path.engine.fork_cost() / self.step_cost + of.seconds * self.moves.event_rate;
-        self.guide.quota(first + number, of, steps, path.weight)
+        let backlog = self.history.as_ref().map_or(0.0, |history| history.backlog(of.seconds));
+        self.guide.quota(first + number, of, [steps, backlog], path.weight)
     }
 
     /// Adds `exposure` to a record. Returns how many forks that calls for, and the exposure that each stands for.
