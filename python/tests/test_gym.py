@@ -26,7 +26,11 @@ def episode(environment, policy, seed=None):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("scenario", ["day", "open-day"])
 def test_it_passes_gymnasium_s_checks(scenario):
-    check_env(gymnasium.make("mrsim/Cluster-v0", scenario=scenario).unwrapped)
+    environment = gymnasium.make("mrsim/Cluster-v0", scenario=scenario).unwrapped
+    # The checks reset it and sample an action before they give a seed.
+    environment.np_random = numpy.random.default_rng(1)
+    environment.action_space.seed(1)
+    check_env(environment)
 
 
 def test_an_episode_worked_by_hand():
@@ -70,6 +74,8 @@ def test_a_seed_fixes_the_episodes_that_follow():
         return episode(environment, lambda _: 20, seed)[-1][0].tolist()
 
     one, other = (ClusterEnv(set={"run.until": "Time(3600)"}) for _ in range(2))
+    # Until a seed is given, each draws one from its own generator.
+    one.np_random, other.np_random = map(numpy.random.default_rng, (1, 2))
     assert last(one) != last(other)
     ones = [last(one, 3), last(one), last(one, 4)]
     assert ones == [last(other, 3), last(other), last(other, 4)]

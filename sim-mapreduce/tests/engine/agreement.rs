@@ -78,6 +78,7 @@ pub(crate) fn assert_agreement(spec: &Spec) {
         return assert!(!reference.ended, "{halt}, but the reference ended at {}", reference.now);
     }
     assert_eq!((actual.len(), simulation.is_over()), (expected.len(), reference.ended), "jobs, and whether it ended");
+    assert_eq!(starts.len(), reference.starts.len(), "the starts of tasks");
     assert!(close(simulation.time(), reference.now), "the clock: {} should be {}", simulation.time(), reference.now);
     for block in blocks {
         assert_eq!(simulation.replicas(block), reference.replicas(block as usize), "the replicas of block {block}");

@@ -155,6 +155,7 @@ fn spares_on_racks_that_fail_have_an_exact_model() {
     assert!(best.exact && best.metrics.len() == 2, "{best:?}");
     for (&metric, expected) in &best.metrics {
         let found = results.estimate(metric).unwrap();
+        assert!(found.half_width().unwrap() < 0.05 * expected, "{found:?} is too wide to tell");
         assert!((found.mean - expected).abs() <= 2.0 * found.half_width().unwrap(), "{found:?} should be {expected}");
     }
 }
@@ -182,6 +183,7 @@ fn tasks_run_on_without_a_master_and_none_starts() {
 fn without_jobs_only_the_nodes_are_measured_and_the_length_is_chosen() {
     let results = results(&fleet(2, 1, None, |it| it.run.replications = 4));
     let found = results.estimate(NodesUp).unwrap();
+    assert!(found.half_width().unwrap() < 0.01, "{found:?} is too wide to tell");
     assert!((found.mean - 2.0 / 1.01).abs() <= 2.0 * found.half_width().unwrap(), "{found:?}");
     assert!(results.estimate(Metric::Throughput).is_none() && results.estimate(Metric::ResponseTime).is_none());
 }

@@ -199,6 +199,7 @@ fn one_replication_gives_no_interval() {
     let mut spec = mm1(0.5, 5000);
     spec.run.replications = 1;
     let results = results(&spec);
+    assert!(results.estimate(Metric::ResponseTime).is_some());
     assert!(Metric::all().filter_map(|metric| results.estimate(metric)).all(|estimate| estimate.interval().is_none()));
 }
 

@@ -177,11 +177,14 @@ fn random_scenarios_agree_with_simulation() {
 fn random_scenarios_with_spares_shocks_masters_racks_and_groups_agree_with_simulation() {
     let draws = std::cell::RefCell::new(Draws(Seed::new(5).stream()));
     let scenarios = solved(6, 4_000, |spec| draws.borrow_mut().dependent(spec)).take(cases(50));
+    let mut compared = 0;
     assert_agreement(scenarios.inspect(|(spec, solution)| {
         for other in solve(spec).models.iter().filter(|it| it.exact && it.model == "fleet-chain") {
             other.metrics.iter().for_each(|(metric, &value)| assert_within(1e-7, solution.metrics[metric], value));
+            compared += other.metrics.len();
         }
     }));
+    assert!(compared > 0, "fleet-chain was never exact");
 }
 
 fn assert_agreement(scenarios: impl Iterator<Item = (Spec, Solution)>) {
@@ -281,7 +284,7 @@ fn assert_same(spec: &Spec, name: &str) {
     let (own, other) = (generated(spec), exact(spec, name));
     let classes = other.by_class.iter().map(|(class, metrics)| (&own.by_class[class], metrics));
     for (own, other) in [(&own.metrics, &other.metrics)].into_iter().chain(classes) {
-        assert!(own.contains_key(&Metric::ResponseTime));
+        assert!(own.contains_key(&Metric::ResponseTime) && own.keys().any(|metric| other.contains_key(metric)));
         own.iter()
             .filter_map(|(metric, own)| Some((own, other.get(metric)?)))
             .for_each(|(a, b)| assert_within(1e-7, *a, *b));

@@ -118,6 +118,7 @@ fn the_figures_for_each_number_of_failed_nodes_add_up_to_the_whole() {
 fn as_many_jobs_are_setting_up_however_many_nodes_are_down() {
     let spec = ke(3, 0.01, 0.1).unlimited();
     let rows = |setup| exact(&spec.clone().setup(fixed(setup)), "cluster-chain").by_failed_nodes;
+    assert_eq!([rows(2.0).len(), rows(0.0).len()], [4, 4]);
     for (with, without) in rows(2.0).iter().zip(rows(0.0)) {
         assert_close(with.jobs_in_system - without.jobs_in_system, ARRIVAL * 2.0);
     }

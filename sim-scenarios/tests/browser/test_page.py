@@ -73,6 +73,7 @@ def test_nothing_overflows(lab, width, large):
     if large:
         lab.press("Large text")
         assert lab.page.evaluate("parseFloat(getComputedStyle(document.body).fontSize)") >= 20
+    expect(lab.page.locator("nav a").first).to_be_attached()
     for link in lab.page.locator("nav a").all():
         link.click()
         expect(link).to_have_attribute("aria-current", "page")

@@ -173,6 +173,7 @@ fn every_figure_names_its_sources_in_plain_glyphs() {
     ] {
         let desk = Desk::new();
         told(&desk, line);
+        assert!(desk.files().iter().any(|file| file.ends_with(".svg")), "{line}");
         for figure in desk.files().iter().filter_map(|file| file.strip_suffix(".svg")) {
             let labels = labels(&desk, figure);
             let is_source = |label: &String| ["simulated", "exact", "approximate", "bound"].contains(&label.as_str());

@@ -48,7 +48,7 @@ fn a_known_work_and_boot_are_recovered() {
         "validate day.ron --set {WORK}=8 --set cluster.boot=400 --measured real.csv --fit {WORK}=5..60 --fit cluster.boot \
          --fit-until 2026-03-02T11:00 --report page.html"
     ));
-    for (unknown, right) in result["unknowns"].as_array().unwrap().iter().zip([20.0, 150.0]) {
+    for (unknown, right) in [(&result["unknowns"][0], 20.0), (&result["unknowns"][1], 150.0)] {
         assert!(unknown["determined"] == true && (number(&unknown["value"]) / right - 1.0).abs() < 0.1, "{unknown}");
     }
     assert_eq!((&result["fitted"]["rows"], &result["judged"]["from"]), (&json!(180), &json!("2026-03-02 11:01:00")));

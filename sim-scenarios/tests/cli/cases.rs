@@ -44,10 +44,12 @@ fn simulation_gives_the_exact_answers() {
 
 #[test]
 fn an_exact_model_gives_the_answers_of_each_steady_state() {
+    let steady = std::cell::Cell::new(0);
     for_each_case(|desk, text, expected| {
         if !text.contains("warmup: Jobs") {
             return;
         }
+        steady.set(steady.get() + 1);
         let solved = desk.json("solve case.ron");
         for words in expected {
             let exact = solved["models"].as_array().unwrap().iter().filter(|model| model["exact"] == true);
@@ -59,4 +61,5 @@ fn an_exact_model_gives_the_answers_of_each_steady_state() {
             );
         }
     });
+    assert!(steady.get() > 0);
 }

@@ -21,6 +21,7 @@ fn solve_gives_the_values_of_chains_that_were_enumerated_independently() {
         let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
         let solved = Desk::new().write("case.ron", &text).json("solve case.ron");
         assert_eq!(generated(&solved)["exact"], true);
+        assert!(text.lines().any(|line| line.starts_with("// expect ")), "{text}");
         for (metric, expected) in text.lines().filter_map(|line| line.strip_prefix("// expect ")?.split_once(' ')) {
             let value = number(&generated(&solved)["metrics"][metric]);
             assert!((value / expected.parse::<f64>().unwrap() - 1.0).abs() < 1e-8, "{metric} is {value} in {text}");

@@ -143,5 +143,6 @@ fn a_model_that_the_law_does_not_act_on_gets_a_warning() {
 fn check_says_that_it_takes_the_most_that_a_law_can_order() {
     let stdout = Desk::new().run("check load-step --set control.max_nodes=30").stdout;
     assert!(stdout.contains("30 of 30, at `control.max_nodes`; the run starts with 20"), "{stdout}");
-    assert!(!Desk::new().run("check mm1").stdout.contains("max_nodes"));
+    let fixed = Desk::new().run("check mm1");
+    assert!(fixed.code == 0 && !fixed.stdout.contains("max_nodes"), "{}", fixed.stderr);
 }

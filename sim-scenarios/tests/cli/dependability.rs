@@ -83,7 +83,8 @@ fn sensitivities_need_no_jobs_and_come_largest_first() {
     // Each node is down for f / (f + r) of the time, whatever the others do.
     let expected = [("failures.repair", -2.979), ("cluster.groups[0].uptime", 1.98), ("failures.uptime", 0.999)];
     let solved = desk.json("solve a.ron --sensitivities");
-    for (found, (rate, value)) in solved["sensitivities"].as_array().unwrap().iter().zip(expected) {
+    for (place, (rate, value)) in expected.into_iter().enumerate() {
+        let found = &solved["sensitivities"][place];
         assert!(
             found["rate"] == rate && (number(&found["elasticities"]["cluster_availability"]) - value).abs() < 1e-4,
             "{found}"

@@ -56,6 +56,7 @@ fn assert_resumes(desk: &Desk, line: &str) {
     assert!(desk.run(line).stdout.contains("from the checkpoint"));
     assert!(!has_draft(desk) && !desk.path("out.checkpoint").exists());
     let resumed = desk.read("out");
+    std::fs::remove_file(desk.path("out")).unwrap();
     assert!(!desk.run(line).stdout.contains("from the checkpoint"));
     assert_eq!(resumed, desk.read("out"));
 }

@@ -14,6 +14,7 @@ pub(crate) fn traces() -> PathBuf {
 fn facts() -> Map<String, Value> {
     let mut facts: Map<_, _> = serde_json::from_slice(&std::fs::read(traces().join("facts.json")).unwrap()).unwrap();
     facts.retain(|name, _| !name.starts_with('_') && !name.starts_with("swim"));
+    assert!(!facts.is_empty());
     facts
 }
 

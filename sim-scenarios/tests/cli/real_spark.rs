@@ -132,6 +132,7 @@ fn shared_policies_are_predicted_from_one_of_them() {
 #[test]
 #[ignore = "needs ../shared/traces"]
 fn shared_logs_of_other_platforms_cost_what_they_did() {
+    assert!(index().iter().any(|run| run.query.is_empty()));
     for run in index().iter().filter(|run| run.query.is_empty()) {
         let forecast = &mrsim("replay", &[&run.path])["applications"][0];
         let [cost, job_time] = ["executor_seconds", "mean_job_time"]

@@ -22,7 +22,10 @@ fn every_study_writes_one_offline_page_and_its_figures() {
         let desk = Desk::new();
         desk.json(&format!("{command} --report page.html --figures figures"));
         let page = desk.read("page.html");
-        assert!(page.find("class=\"answer\"") < page.find("<svg") && !page.contains("NaN"), "{command}");
+        assert!(
+            page.find("class=\"answer\"").unwrap() < page.find("<svg").unwrap() && !page.contains("NaN"),
+            "{command}"
+        );
         assert!(["<script", "src=", "href="].iter().all(|outside| !page.contains(outside)), "{command}");
         for figure in figures {
             assert!(page.contains(&desk.read(&format!("figures/{figure}.svg"))), "{command}: {figure}");

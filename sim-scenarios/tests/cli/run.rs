@@ -80,6 +80,7 @@ fn a_run_that_cannot_end_says_why() {
 fn every_example_prints_as_a_file_that_is_valid() {
     let desk = Desk::new();
     let listing = desk.run("examples").stdout;
+    assert!(desk.json("examples")["examples"][0].is_object());
     for example in desk.json("examples")["examples"].as_array().unwrap() {
         let name = example["name"].as_str().unwrap();
         let copy = desk.write("copy.ron", desk.run(&format!("examples {name}")).stdout).json("check copy.ron");

@@ -40,7 +40,8 @@ fn a_checkpoint_serves_only_the_points_it_was_made_for() {
     let (desk, line) = (Desk::new(), "sweep mm1 --set run.until=Jobs(500) --checkpoint kept --vary cluster.nodes");
     desk.json(&format!("{line}=1,2"));
     assert!(desk.run(&format!("{line}=2,3")).stdout.contains("1 of them from the checkpoint"));
-    assert!(!desk.run(&format!("{line}=1,2 --seed 5")).stdout.contains("from the checkpoint"));
+    let reseeded = desk.run(&format!("{line}=1,2 --seed 5"));
+    assert!(reseeded.code == 0 && !reseeded.stdout.contains("from the checkpoint"), "{}", reseeded.stderr);
     desk.write("kept", "my notes").run(&format!("{line}=1")).assert_fails(2, &["something else"]);
     assert_eq!(desk.read("kept"), "my notes");
 }

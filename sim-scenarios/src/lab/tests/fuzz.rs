@@ -54,16 +54,27 @@ fn changes() -> impl Strategy<Value = Vec<(Index, &'static str)>> {
     prop::collection::vec((any::<Index>(), select(EXTREMES)), 1..4)
 }
 
-fn requests() -> impl Strategy<Value = String> {
+fn samples() -> [Value; 5] {
     let at = json!({ "lesson": "08-spares-and-crews", "case": 0, "knobs": [4, 1], "seed": 1 });
-    let requests = [
+    [
         json!({ "curves": { "at": at, "replications": 2 } }),
         json!({ "point": { "at": at, "replications": 2 } }),
         json!({ "runs": { "source": { "lesson": at }, "replications": 2 } }),
         json!({ "start": { "source": { "lesson": at }, "steer": true, "replaces": 0 } }),
         json!({ "act": { "session": 0, "action": { "advance": 1 } } }),
-    ];
-    select(requests.map(|request| request.to_string()).to_vec())
+    ]
+}
+
+fn requests() -> impl Strategy<Value = String> {
+    select(samples().map(|request| request.to_string()).to_vec())
+}
+
+/// If they went stale, only the refusal of a request would be tried.
+#[test]
+fn the_samples_are_answered() {
+    for request in samples() {
+        ask(&LAB, &request).unwrap();
+    }
 }
 
 fn actions() -> impl Strategy<Value = String> {
