@@ -128,7 +128,9 @@ fn a_prediction_of_zero_does_not_agree_with_what_was_merely_not_seen() {
 fn no_size_rests_on_rejections_that_were_never_seen() {
     let desk = Desk::new();
     let line = "size a.ron --set failures.repair=LogNormal(mean:1000,cv:1) --target service_availability>=0.9998";
-    let done = desk.write("a.ron", RARE_OUTAGES).run(&format!("{line} --max-replications 16 --json"));
+    // All of n nodes are down for about n! / 60ⁿ of the time, which is 6e-4 for two and 3e-5 for three.
+    assert_eq!(desk.write("a.ron", RARE_OUTAGES).json(&format!("{line} --max-replications 16"))["size"], 3);
+    let done = desk.run(&format!("{line} --max-replications 2 --set run.estimator=Plain --json"));
     let sized = done.json();
     assert!(done.code == 1 && sized["size"].is_null(), "{sized}");
     assert!(sized["conclusion"].as_str().unwrap().starts_with("Cannot tell"), "{sized}");

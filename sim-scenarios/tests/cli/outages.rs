@@ -48,6 +48,7 @@ fn splitting_finds_a_rare_cause_behind_a_common_one_and_a_short_run_bounds_it() 
         let rare = desk.json(&format!("{short} --rare cluster_availability --precision 25%"));
         assert_found(&rare["unavailability"]["cluster_availability"], truth);
         let plain = &desk.json(short)["metrics"]["cluster_availability"];
+        assert!(plain["low"].is_number() || plain["high"].is_number(), "{fields}: {plain}");
         let [low, high] = [("low", 0.0), ("high", 1.0)].map(|(end, open)| plain[end].as_f64().unwrap_or(open));
         let slack = if plain["doubtful"] == true { 0.0 } else { (high - low) / 2.0 };
         assert!(low - slack <= 1.0 - truth && 1.0 - truth <= high + slack, "{fields}: {plain} for {truth}");

@@ -272,7 +272,7 @@ impl Engine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::Purpose;
+    use crate::engine::Purpose;
     use crate::model::{Breakdowns, Model, Spec};
 
     #[test]
