@@ -11,7 +11,7 @@ use sim_scenarios::{Scenario, Setting};
 
 use crate::support::{Desk, number};
 
-const RELEASES: [u32; 2] = [1, 2];
+const RELEASES: [u32; 3] = [1, 2, 3];
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name)
@@ -112,7 +112,8 @@ fn stored_scenarios_run_and_ask_as_much_of_their_cluster() {
                 assert!((number(&new[key]) - number(value)).abs() <= 1e-9 * number(value), "{key} of {name}");
             }
             let run = desk.json(&format!("run {name} --set run.replications=2"));
-            assert!(number(&run["jobs"]["completed"]) > 0.0, "{name}");
+            let has_jobs = desk.read(name).contains("workload:");
+            assert_eq!(number(&run["jobs"]["completed"]) > 0.0, has_jobs, "{name}");
         }
     }
 }
@@ -148,12 +149,14 @@ fn resume(release: u32, line: &str, checkpoint: &str) -> Value {
 #[test]
 fn a_stored_sweep_resumes_with_all_its_points() {
     let precise = "--precision 50% --set run.seed=3 --vary cluster.nodes=2,3 --mode both";
-    for (line, checkpoint) in [
-        (&*format!("sweep queue.ron {precise}"), "sweep.checkpoint"),
-        ("sweep table.ron --vary cluster.scheduler=Fifo,Fair", "trace.checkpoint"),
-        ("validate queue.ron --predictions predictions.csv", "validate.checkpoint"),
+    for (release, line, checkpoint) in [
+        (1, &*format!("sweep queue.ron {precise}"), "sweep.checkpoint"),
+        (1, "sweep table.ron --vary cluster.scheduler=Fifo,Fair", "trace.checkpoint"),
+        (1, "validate queue.ron --predictions predictions.csv", "validate.checkpoint"),
+        (3, "sweep open.ron --vary cluster.nodes=1,2 --replications 4", "chosen.checkpoint"),
     ] {
-        let (resumed, kept) = (resume(1, line, checkpoint), json_lines(&stored(&format!("1/inputs/{checkpoint}"))));
+        let resumed = resume(release, line, checkpoint);
+        let kept = json_lines(&stored(&format!("{release}/inputs/{checkpoint}")));
         let mean = |point: &Value| number(&point["metrics"]["response_time"]["mean"]);
         assert_eq!([0, 1].map(|at| mean(&resumed["points"][at])), [1, 2].map(|at| mean(&kept[at]["point"])));
     }
@@ -163,16 +166,17 @@ fn a_stored_sweep_resumes_with_all_its_points() {
 fn a_stored_tuning_resumes_with_all_its_candidates() {
     let line = "tune threshold.ron --vary control.law.high=0.5..0.9,sensors.window=5min..20min \
                 --budget 24 --replications 1 --final-replications 2";
-    for (format, line) in [(1, line), (2, "tune hpa.ron --budget 24 --replications 1 --final-replications 2")] {
+    let of_hpa = "tune hpa.ron --budget 24 --replications 1 --final-replications 2";
+    for (format, line) in [(1, line), (2, of_hpa), (3, of_hpa)] {
         let (resumed, stored) = (resume(format, line, "tune.checkpoint"), desk(format).read("tune.checkpoint"));
         let candidates = resumed["candidates"].as_array().unwrap();
         assert_eq!(candidates.len(), 24);
-        // Today's draws would give other figures, so these can only have come from the file.
+        // Once the draws have changed, these figures can only have come from the file.
         for candidate in candidates {
             let mean = format!("\"mean\":{}", candidate["metrics"]["response_time"]);
             assert!(stored.contains(&mean[..mean.len().min(18)]), "{format}: {candidate}");
         }
-        assert!(resumed["warnings"].to_string().contains("from an earlier release"));
+        assert_eq!(resumed["warnings"].to_string().contains("from an earlier release"), format < 3);
     }
 }
 
