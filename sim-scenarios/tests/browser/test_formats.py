@@ -1,9 +1,10 @@
-"""The samples in `format-1` are what people keep. Later releases must read them, and write no less."""
+"""The samples in `format-1` and `release-3` are what people keep. Later releases must read them, and write no less."""
 
 import json
 from pathlib import Path
 
 import pytest
+from conftest import only
 from playwright.sync_api import expect
 
 SAMPLES = Path(__file__).parent / "format-1"
@@ -56,6 +57,24 @@ def test_a_notebook_of_the_first_release_is_kept(lab, host):
         lab.settle()
         assert "knob.load=80&knob.jobs=2000" in lab.page.url
         assert lab.hand_in()["lessons"][0]["experiment"] == {**stored, "partial": False}
+
+
+@only("server")
+def test_a_notebook_of_the_third_release_gives_its_hand_in(lab, host):
+    samples = SAMPLES.with_name("release-3")
+    book, stored = ((samples / name).read_text(encoding="utf-8") for name in ["notebook.json", "hand-in.json"])
+    with host(samples / "course") as lab.url:
+        lab.open()
+        lab.page.evaluate("book => localStorage.setItem('mrsim-lab-1', book)", book)
+        lab.open()
+        work, stored = lab.hand_in(), json.loads(stored)
+        # Another release marks the results as from an earlier version.
+        for lesson in stored["lessons"] + work["lessons"] + stored["gone"] + work["gone"]:
+            assert set(lesson.pop("outdated")) <= {"experiment"}
+        assert_has(work, stored)
+        lab.open(lesson="one-node")
+        lab.settle()
+        assert "knob.load=75" in lab.page.url
 
 
 def test_a_link_from_a_later_release_says_so(lab):
