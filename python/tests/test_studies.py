@@ -162,7 +162,7 @@ def test_a_result_survives_pickling():
     assert copy == result and copy.figures() == result.figures() != {} and copy.metrics == result.metrics
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_the_pickles_of_each_release_still_load(release):
     # Of mm1 at a rate of 0.5, with SHORT.
     solved, validation, sweep, point = pickle.loads(Path(__file__).with_name(f"stored-{release}.pickle").read_bytes())

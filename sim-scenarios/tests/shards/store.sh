@@ -50,3 +50,32 @@ store traced run traced.ron
 
 store sweep sweep erlang-loss --set 'run=(until: Jobs(200), replications: 3)' --vary cluster.cores=0,1,2 \
     --mode both --precision 50%
+
+# With no `run.until`, each shard repeats the search for the length.
+cat >open.ron <<'END'
+(
+    workload: (arrivals: Poisson(rate: 0.1), jobs: [(map: (tasks: 1, work: Uniform(low: 1, high: 2)))]),
+    cluster: (nodes: 1),
+    run: (replications: 2),
+)
+END
+store chosen run open.ron
+
+# These outages are rare and long enough to be sampled.
+store outages run open.ron --set 'failures=(uptime: Exp(mean: "30days"), repair: 600, recovery: Resume)'
+
+cat >fleet.ron <<'END'
+(
+    cluster: (nodes: 3, min_up: 2),
+    failures: (
+        uptime: Exp(mean: 100), repair: Exp(mean: 20), spares: 1,
+        shocks: [(every: Exp(mean: 1000), nodes: 2)],
+        master: (uptime: Exp(mean: 500), repair: 10, standbys: 1, failover: 1),
+    ),
+    run: (until: Time("2h"), replications: 2),
+)
+END
+store fleet run fleet.ron
+
+store percentiles run mm1 --set workload.arrivals.rate=0.5 \
+    --set 'run=(until: Jobs(1000), replications: 2, percentiles: [90, 97.5], deadline: 4)'
