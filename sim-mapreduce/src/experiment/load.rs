@@ -137,6 +137,9 @@ impl OfferedLoad {
 /// `share` gives each class's share of the jobs.
 fn demand(model: &Model, share: impl Fn(&JobClass) -> f64) -> Demand {
     let mut sum = Demand::default();
+    if !model.has_jobs() {
+        return sum;
+    }
     let mut add = |share: f64, slot: Phase, tasks: f64, work: f64| {
         sum.tasks += share * tasks;
         *(if slot == Phase::Map { &mut sum.map_work } else { &mut sum.reduce_work }) += share * work;

@@ -20,8 +20,8 @@ pub(super) struct Tune {
     /// Scenario files or built-in names, all with the same law
     #[arg(required = true)]
     scenarios: Vec<PathBuf>,
-    /// A field of `control` or `sensors` to search, as in sensors.window=1min..30min; may be repeated [default: the
-    /// law's usual fields]
+    /// A field of `control` or `sensors` to search, as in sensors.window=1min..30min; repeat it, or put commas between
+    /// fields [default: the law's usual fields]
     #[arg(long = "vary", value_name = "PATH[=LOW..HIGH]", value_parser = by(str::parse::<FieldRange>), value_delimiter = ',')]
     fields: Vec<FieldRange>,
     /// What to minimise [default: cost if the nodes have a price, or else node_hours]

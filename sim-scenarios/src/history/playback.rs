@@ -1,5 +1,6 @@
 //! Simulates recorded jobs. It knows them only as [`Demand`]s.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use sim_mapreduce::cluster::{Detail, Event, EventKind, Simulation};
@@ -49,7 +50,12 @@ pub(super) fn changed(draft: &Draft, settings: &[Setting], other: &[&str]) -> Re
             format_args!("set it when you run the imported scenario; here, only `cluster` and `{other}` can change"),
         ));
     }
-    Ok(Scenario::parse(&draft.text()?)?.with(settings)?.model().to_spec())
+    Ok(scenario(draft, settings)?.model().to_spec())
+}
+
+/// The `draft` with `settings`, whose paths are those of the working folder.
+pub(super) fn scenario(draft: &Draft, settings: &[Setting]) -> Result<Scenario> {
+    Scenario::from_text(&draft.text()?, "scenario", Path::new(""), false, settings)
 }
 
 /// Simulates a `list` on the cluster of `spec`, shows `watch` each event, and gives each job's finish.

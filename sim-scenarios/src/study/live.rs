@@ -62,7 +62,7 @@ impl ReadingLog {
 }
 
 /// The keys without which `law` would take a missing measurement for 0, and act on that.
-fn needs(law: &Law) -> Vec<&'static str> {
+pub(super) fn needs(law: &Law) -> Vec<&'static str> {
     let of_signal = |signal| -> &[_] {
         match signal {
             Signal::Cpu => &["period/busy_core_seconds", "period/up_core_seconds"],

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::live::UNUSED;
+use super::live::{UNUSED, needs};
 use super::{Live, MeasuredTable};
 use crate::{Error, Result, Scenario};
 
@@ -29,6 +29,10 @@ const KEYS: [(&str, &str); 17] = [
 /// Those that are not counts. They may be absent, when no job has ended or come.
 const FRACTIONAL: [&str; 3] = ["oldest_job_age", "availability", "response_time"];
 const CPU: &str = "cpu_utilization";
+const RATE: &str = "arrival_rate";
+
+/// A law reads a rate as a whole count over a period. Over so many seconds, rounding that count loses nothing.
+const LONG_PERIOD: f64 = 1e6;
 
 /// The answers of `live` to each row of `table`, a line each, and the warnings about the table.
 ///
@@ -38,9 +42,10 @@ pub(crate) fn answer_table(
     scenario: &Scenario,
     table: &MeasuredTable,
 ) -> Result<(Vec<String>, Vec<String>)> {
-    let quantities: Vec<_> = KEYS.iter().map(|key| key.0).chain([CPU]).collect();
-    let measured = table.read(&quantities)?;
     let (model, mut answers) = (scenario.model(), Vec::new());
+    let reads_rate = model.control.as_ref().is_some_and(|control| needs(&control.law).contains(&"period/arrivals"));
+    let quantities: Vec<_> = KEYS.iter().map(|key| key.0).chain([CPU]).chain(reads_rate.then_some(RATE)).collect();
+    let measured = table.read(&quantities)?;
     for (row, &time) in measured.times.iter().enumerate() {
         let date = measured.timestamps.date(time);
         // A date keeps its place among the readings of a checkpoint.
@@ -60,6 +65,10 @@ pub(crate) fn answer_table(
             reading
                 .insert("period".to_owned(), json!({"busy_core_seconds": share * offered, "up_core_seconds": offered}));
         }
+        if let Some(rate) = column(RATE).flatten() {
+            let period = reading.entry("period").or_insert(Value::Null);
+            (period["arrivals"], period["duration"]) = (json!((rate * LONG_PERIOD).round()), json!(LONG_PERIOD));
+        }
         let answer = live.answer(&Value::Object(reading).to_string())?;
         let mut answer: Map<String, Value> = serde_json::from_str(&answer).expect("an answer is an object");
         answer.extend(date.map(|_| ("date".to_owned(), measured.timestamps.show(measured.times[row]).into())));
@@ -67,7 +76,7 @@ pub(crate) fn answer_table(
     }
     if let Some(first) = answers.first().filter(|_| answers.iter().all(|answer| answer.get("nodes").is_none())) {
         let why = first["warning"].as_str().unwrap_or_default().trim_start_matches(UNUSED);
-        let why = why.replace("period.busy_core_seconds, period.up_core_seconds", CPU);
+        let why = why.replace("period.busy_core_seconds, period.up_core_seconds", CPU).replace("period.arrivals", RATE);
         return Err(Error::input(format_args!("the law can use no row of the table: {why}")).help(
             "give a column for each quantity that the law reads, in rows that are later than those of any checkpoint",
         ));

@@ -63,7 +63,7 @@ pub(super) fn one_of(
     let (run, solutions) =
         rayon::join(|| super::run::run_and_write(scenario, &options.judged(tolerance), progress), solve);
     let (mut run, written) = run?;
-    let mut models: Vec<_> = own.iter().cloned().chain(solutions.models.iter().map(Prediction::from)).collect();
+    let mut models = Prediction::all(own, &solutions.models);
     // Right models predict the same, so each metric is one chance to be unlucky, however many of them predict it.
     let metrics: BTreeSet<_> = models.iter().flat_map(|model| model.metrics.keys()).collect();
     let risk = RISK / (points * metrics.len().max(1)) as f64;

@@ -102,6 +102,15 @@ impl From<&Solution> for Prediction {
 }
 
 impl Prediction {
+    /// The user's `own` models and then the built-in ones. Results are looked up by name, so no two may share one.
+    pub(super) fn all(own: &[Self], solutions: &[Solution]) -> Vec<Self> {
+        let apart = |solution: &Solution| {
+            let mark = if own.iter().any(|it| it.model == solution.model) { " (built in)" } else { "" };
+            Self { model: format!("{}{mark}", solution.model), ..solution.into() }
+        };
+        own.iter().cloned().chain(solutions.iter().map(apart)).collect()
+    }
+
     /// A model's values, to be judged.
     pub fn new(model: impl Into<String>, exact: bool, metrics: BTreeMap<Metric, f64>) -> Self {
         let availabilities = metrics.iter().filter(|(metric, _)| metric.is_availability());

@@ -143,7 +143,7 @@ pub(super) fn document(forecast: &Forecast, is_what_if: bool) -> Document {
     if let Some(longest) = forecast.longest_stages(1).first().filter(|stage| stage.tasks > 0) {
         sentences.push(format!(
             "With a slot for every task it would take {} s. The critical path spends {} s in the driver. Its longest \
-             step is {}, with {} s.",
+             step is {}, with {} s, its time in the driver included.",
             time(forecast.least_time),
             time(forecast.critical_path.iter().map(|stage| stage.driver).sum()),
             longest.stage,

@@ -136,6 +136,14 @@ fn live_gives_its_orders_for_the_rows_of_a_table() {
 }
 
 #[test]
+fn live_reads_a_rate_of_arrivals_from_a_table() {
+    // 0.31 jobs a second at 0.02 for each node take 16 nodes. Counted over the 15 s of a period, they would take 17.
+    let desk = steady("Time,replicas,Arrival rate\n2026-03-02 08:00:00,10,0.31\n");
+    let control = "--set cluster.nodes=10 --set control=(law:Hpa(signal:ArrivalsPerNode,target:0.02),max_nodes:50)";
+    assert_eq!(desk.run(&format!("live day.ron {control} --measured real.csv")).json()["nodes"], 16);
+}
+
+#[test]
 fn live_refuses_a_table_in_which_the_law_can_use_no_row() {
     let desk = steady("Time,replicas\n2026-03-02 08:00:00,10\n2026-03-02 08:00:15,16\n");
     desk.run("live day.ron --set cluster.nodes=10 --set control=(law:Dataproc,max_nodes:50) --measured real.csv")

@@ -14,6 +14,8 @@ fn desk() -> Desk {
 #[test]
 fn a_scenario_without_jobs_is_solved_and_run() {
     let (desk, short) = (desk(), "--set run.until=Time(100000)");
+    let load = desk.json("check a.ron");
+    assert!(load["work_per_job"] == 0.0 && load["capacity"].is_null(), "{load}");
     let solved = desk.json("solve a.ron");
     let best = &solved["models"][0];
     assert!(best["model"] == "fleet-chain" && best["exact"] == true, "{solved}");

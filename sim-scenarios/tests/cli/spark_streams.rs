@@ -86,6 +86,31 @@ fn clients_that_submit_in_turn_are_no_arrivals() {
 }
 
 #[test]
+fn a_client_is_followed_whatever_its_pause() {
+    for pause in [0.005, 0.05, 0.1, 0.25] {
+        let (mut log, mut next) = (on(&[0.0]), 0.0);
+        (0..40).for_each(|id| next = log.simple_job(id, next, None, &[1.0]) + pause);
+        assert_eq!(replay(log.end(next), "--as stream")["applications"][0]["waiting_requests"], 39, "{pause}");
+    }
+}
+
+#[test]
+fn a_log_is_replayed_under_a_policy_from_a_file() {
+    let desk = real("trickle");
+    desk.write("a.conf", "spark.dynamicAllocation.enabled true\nspark.dynamicAllocation.maxExecutors 1\n");
+    let predicted = |setting| desk.json(&format!("replay log --set {setting}"))["applications"][0]["prediction"].take();
+    let typed = predicted("control=(law:DynamicAllocation,min_nodes:0,max_nodes:1) --set cluster.nodes=0");
+    assert_eq!(typed["executors"], 1);
+    for setting in [
+        r#"control=(law:DynamicAllocation(path:"a.conf"))"#,
+        r#"control.law=DynamicAllocation(path:"a.conf")"#,
+        r#"control.law.path="a.conf""#,
+    ] {
+        assert_eq!(predicted(setting), typed, "{setting}");
+    }
+}
+
+#[test]
 fn independent_jobs_are_hardly_ever_chained_by_chance() {
     // One job in a hundred comes very soon after an end, so four in five such logs have one that does.
     let (gaps, mut stream) = (Distribution::exponential(2.5).unwrap(), Seed::new(1).stream());

@@ -67,6 +67,14 @@ fn predictions_have_a_row_for_each_point() {
 }
 
 #[test]
+fn a_model_with_the_name_of_a_built_in_one_is_judged_apart() {
+    let result =
+        Desk::new().write("mine.csv", "model,response_time\nmmck,5\n").json("validate mm1 --predictions mine.csv");
+    let verdicts = ["mmck", "mmck (built in)"].map(|model| &check(&result, model, "response_time")["verdict"]);
+    assert_eq!(verdicts, ["differs", "agrees"]);
+}
+
+#[test]
 fn a_broken_table_of_predictions_is_refused() {
     let desk = Desk::new();
     for (table, phrase) in [

@@ -13,7 +13,7 @@ use super::predictor::{Predictor, ReferenceRun, SizedRuns, average_figures, aver
 use super::requests::ApplicationKind;
 use super::simulated::{RunSummary, SimulatedRun};
 use crate::history::Ending;
-use crate::history::playback::changed;
+use crate::history::playback::{changed, scenario};
 use crate::{Result, Setting};
 
 /// The range was measured between sizes up to this many times apart.
@@ -209,12 +209,27 @@ fn cluster(application: &Application, settings: &[Setting], has_policy: bool) ->
     let bounds = whole(settings, "control").and_then(|setting| ron::from_str::<Bounds>(setting.value()).ok());
     let least = count("control.min_nodes").or(bounds.as_ref().map(|bounds| bounds.min_nodes));
     let most = count("control.max_nodes").or(bounds.map(|bounds| bounds.max_nodes));
+    let frame = application.frame(has_policy);
+    let given: Vec<_> = settings.iter().filter(|it| has_policy || !it.is_within("control")).cloned().collect();
+    // Whatever bounds a policy file has, it can be read under these.
+    let one_node = ["control.min_nodes", "control.max_nodes", "cluster.nodes"].map(|path| Setting::new(path, 1));
+    let read = scenario(&frame, &[&given[..], &one_node].concat()).ok();
     // As in Spark, the executors of the start follow the bounds.
-    let initial = least.or(most).map(|_| Setting::new("cluster.nodes", application.policy.initial(least, most)));
-    let settings =
-        initial.into_iter().chain(settings.iter().filter(|it| has_policy || !it.is_within("control")).cloned());
+    let implied = match read.as_ref().and_then(|read| read.policy()).zip(frame.spec.control.as_ref()) {
+        // A file takes the place of the whole recorded policy.
+        Some((file, recorded)) => {
+            let most = most.or(file.max_nodes).unwrap_or(recorded.max_nodes);
+            let initial = file.nodes.unwrap_or(0).max(least.unwrap_or(file.min_nodes)).min(most);
+            let control = format!("(law: DynamicAllocation(), max_nodes: {most})");
+            vec![Setting::new("control", control), Setting::new("cluster.nodes", initial)]
+        }
+        None if least.or(most).is_some() => {
+            vec![Setting::new("cluster.nodes", application.policy.initial(least, most))]
+        }
+        None => Vec::new(),
+    };
     let other = if has_policy { ["control", "sensors"] } else { ["control", "hadoop"] };
-    changed(&application.frame(has_policy), &settings.collect::<Vec<_>>(), &other)
+    changed(&frame, &[implied, given].concat(), &other)
 }
 
 impl Forecast {

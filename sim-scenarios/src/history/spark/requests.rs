@@ -101,11 +101,11 @@ impl Ends {
         ahead.min((time - since) as f64 / earlier.len().clamp(1, RECENT) as f64)
     }
 
-    /// The longest window in which submissions follow ends more often than by chance, or 0.
+    /// The longest window in which submissions follow ends more often than by chance, if any.
     ///
     /// Independent arrivals are as likely to come just before another request's end as just after, so this is a sign
     /// test, at 2.5 standard deviations.
-    fn window(&self, requests: &[Request<'_>]) -> i64 {
+    fn window(&self, requests: &[Request<'_>]) -> Option<i64> {
         let spacing = (requests[requests.len() - 1].span.submit - requests[0].span.submit) / requests.len() as i64;
         let excess = |window: i64| {
             let (mut following, mut leading) = (0.0, 0.0);
@@ -120,7 +120,7 @@ impl Ends {
         };
         let tried = WINDOWS.into_iter().filter(|&window| 2 * window <= spacing);
         let best = tried.rev().filter_map(|window| Some((excess(window)?, window))).max_by(|a, b| a.0.total_cmp(&b.0));
-        best.map_or(0, |(_, window)| window)
+        best.map(|(_, window)| window)
     }
 }
 
@@ -155,7 +155,7 @@ fn link_by_times(requests: &mut [Request<'_>], ends: &Ends) {
     let coincidence = coincidence(nearest);
     for (number, request) in requests.iter_mut().enumerate() {
         let submit = request.span.submit;
-        let is_near = |end: &&End| submit - end.0 < window || chance(number, submit, end.0) <= coincidence;
+        let is_near = |end: &&End| Some(submit - end.0) <= window || chance(number, submit, end.0) <= coincidence;
         let mut near = ends.around(number, submit).0.iter().rev().take(RECENT).take_while(is_near).map(|end| end.1);
         // Of several clients that each submit in turn, every one follows its own.
         request.after = near.clone().find(|other| !taken.contains(other)).or(near.next());

@@ -117,11 +117,11 @@ impl Point {
             }
             Mode::Solve => {
                 let solved = study::solve(scenario);
-                let models = plan.own.iter().cloned().chain(solved.solutions.models.iter().map(Prediction::from));
+                let models = Prediction::all(&plan.own, &solved.solutions.models);
                 let overloads = OfferedLoad::of(scenario.model()).overloads;
                 let endless = Metric::of(scenario.model()).filter(|metric| overloads && metric.grows_with_backlog());
                 let divergent = endless.map(|metric| (metric, Divergence::NoSteadyState)).collect();
-                Some(Self { models: models.collect(), divergent, warnings: solved.warnings, ..Self::at(plan) })
+                Some(Self { models, divergent, warnings: solved.warnings, ..Self::at(plan) })
             }
         })
     }
