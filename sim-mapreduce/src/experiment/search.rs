@@ -51,7 +51,7 @@ const POWER_IF_ADDED: f64 = 1.6;
 /// Control variates make do with this share of the run that a plain mean of a slow queue needs.
 const WITH_CONTROLS: f64 = 0.7;
 
-/// A remedy is pursued if it costs under this many times what is left, since remedies err on the safe side.
+/// A remedy is pursued if it costs under this many times the budget, since remedies err on the safe side.
 const HOPE: f64 = 20.0;
 
 /// Outages are sampled if storms take less than this share of the time, or if nothing else can be afforded.
@@ -188,7 +188,7 @@ impl<'a> Search<'a> {
         let doubts = &doubts[..];
         let (aim, is_plain) = ((self.aim)(results), results.design.strata.is_none());
         let floor = if is_plain { self.floor(results, &pace) } else { Effort::default() };
-        let needed = aim.map(|aim| self.needed(results, doubts, aim, &|effort| cost(effort) < HOPE * left));
+        let needed = aim.map(|aim| self.needed(results, doubts, aim, &|effort| cost(effort) < HOPE * self.budget.most));
 
         // The first round that is long enough to show the queue decides the method.
         if is_plain && floor.length <= LEAST_GROWTH * results.length() {

@@ -45,7 +45,7 @@ fn sizes(name: String, forecast: &Forecast) -> Figure {
         forecast.id
     );
     Figure::new(name, caption, Axis::new("executors").log(), panels.map(with_knee).into())
-        .noting(knee.is_some(), "Beyond the dotted line, 2% more executors save less than 1% of the time.")
+        .noting(knee.is_some(), "Beyond the dotted line, twice the executors save under 30% of the time.")
 }
 
 fn over_time(forecast: &Forecast, is_what_if: bool) -> Figure {

@@ -206,7 +206,7 @@ impl Import {
         self.shape = shape;
         if is_fitted {
             let times = fit::fit_applications(applications, &mut draft, &mut self.fits);
-            self.summary.push(format!("Classes and arrivals fitted to {total} on executors × slots of {shape}."));
+            self.summary.push(format!("Classes and arrivals fitted to {total} on {shape} (executors × slots)."));
             self.tell_times(times);
         } else {
             let replayed = |run| Forecast::new(run, &[], &[], applications.len() == 1, progress);
@@ -214,7 +214,7 @@ impl Import {
             self.jobs = applications.iter().zip(&forecasts).map(|(run, of)| ReplayedJob::of(run, of)).collect();
             self.application = forecasts.pop().filter(|_| forecasts.is_empty());
             self.error = ReplayError::of(&self.jobs);
-            self.summary.push(format!("{total} as recorded, on executors × slots of {shape}."));
+            self.summary.push(format!("{total} as recorded, on {shape} (executors × slots)."));
             self.summary.extend(match &self.jobs[..] {
                 [only] => Some(format!(
                     "It took {:.1} s, and takes {:.1} s in the simulation.",

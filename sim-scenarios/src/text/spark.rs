@@ -104,7 +104,7 @@ fn advice(forecast: &Forecast) -> Option<String> {
     let [usual, low, high] = knee.delay(forecast.kind);
     let verdict = match forecast.knee_is_limit {
         true => format!("More executors still pay at {}, and larger sizes are too far to predict", knee.executors),
-        false => format!("Executors beyond {} do not pay: 2% more of them save less than 1% of {what}", knee.executors),
+        false => format!("Executors beyond {} pay little: twice as many save under 30% of {what}", knee.executors),
     };
     Some(format!("{verdict}. On {} {there} {} s, in a range of {} s.", knee.executors, time(usual), between(low, high)))
 }
@@ -139,6 +139,10 @@ pub(super) fn document(forecast: &Forecast, is_what_if: bool) -> Document {
     if !forecast.trained_on.is_empty() {
         sentences.push(format!("Predictions also draw on {}.", counted(forecast.trained_on.len() as u64, "other run")));
     }
+    if forecast.is_held_by_output {
+        let until = "`control.law.shuffleTrackingTimeout` is set";
+        sentences.push(format!("An idle executor stays while its shuffle output is needed, unless {until}."));
+    }
     sentences.extend(advice(forecast));
     if let Some(longest) = forecast.longest_stages(1).first().filter(|stage| stage.tasks > 0) {
         sentences.push(format!(
@@ -162,7 +166,7 @@ fn figures(forecast: &Forecast, is_what_if: bool) -> Table {
     let length = [forecast.measured, forecast.simulated_time, prediction.time, prediction.low, prediction.high];
     let rest =
         (0..3).map(|place| [recorded, own, predicted, predicted_low, predicted_high].map(|it| it.values()[place]));
-    let names = ["time", "executor time", "mean job time", "95th percentile of job time"];
+    let names = ["time", "executor-seconds", "mean job time", "95th percentile of job time"];
     let row = |(name, [real, own, predicted, low, high]): (&str, [f64; 5])| -> [Cell; 6] {
         let error = (real > 0.0).then(|| percent(own / real - 1.0));
         [name.into(), measured(real), simulated(own), error.into(), simulated(predicted), between(low, high).into()]
@@ -185,7 +189,7 @@ fn over_time(forecast: &Forecast, is_what_if: bool) -> Table {
             (mean(|it| it.simulated, Provenance::Simulated), mean(|it| it.predicted, Provenance::Simulated));
         [time(steps[0].time).into(), mean(|it| it.recorded, Provenance::Measured), own, predicted]
     };
-    let headings = ["executors from (s)", "measured", "simulated", "predicted"];
+    let headings = ["mean executors from (s)", "measured", "simulated", "predicted"];
     Table::new(
         &headings[..if is_what_if { 4 } else { 3 }],
         "r",

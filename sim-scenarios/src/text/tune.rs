@@ -86,7 +86,7 @@ impl Documented for Tuning {
             document.say(format_args!("{replications} replications on fresh seed {seed}, with 95% intervals:"));
             self.judgements.iter().for_each(|judgement| document.show(judgement.table(&self.shown)));
             if self.curve.len() > 1 {
-                document.say("Other choices, on the seed of the final:");
+                document.say("Other choices, on the same random numbers:");
                 document.show(self.curve_table());
             }
         }

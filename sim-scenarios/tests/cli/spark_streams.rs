@@ -277,6 +277,29 @@ fn a_tuning_that_shuffle_output_defeats_names_its_timeout() {
 }
 
 #[test]
+fn a_tuning_does_not_warn_of_a_percentile_that_is_no_target() {
+    let desk = real("trickle");
+    desk.json("import log --as stream --out a.ron");
+    let line = "tune a.ron --target response_time<=99 --budget 12 --replications 2 --final-replications 4 --json";
+    let result = desk.run(line).json();
+    assert_eq!(result["judgements"][0]["tuned"]["response_time_p99"]["doubtful"], true, "{result}");
+    assert!(!result["warnings"].to_string().contains("response_time_p9"), "{result}");
+}
+
+#[test]
+fn a_replay_says_when_shuffle_output_holds_the_executors() {
+    let mut log = on(&[0.0; 2]);
+    log.job(0, 1.0, None, &[(0, 0), (1, 1)]);
+    let end = log.stage(0, &[], 1.0, &[1.0; 2]);
+    let end = log.stage(1, &[0], end, &[1.0; 2]);
+    let desk = Desk::new();
+    desk.write("log", log.job_end(0, end).end(end).text());
+    let says =
+        |more| desk.run(&format!("replay log --set control.max_nodes=2 {more}")).stdout.contains("its shuffle output");
+    assert_eq!(["", "--set control.law.shuffleTrackingTimeout=5"].map(says), [true, false]);
+}
+
+#[test]
 fn executors_are_paid_for_while_they_load_their_plugins() {
     let mut log = on(&[2.0; 2]);
     log.set("spark.plugins", "gpu").job(0, 3.0, None, &[(0, 0)]);

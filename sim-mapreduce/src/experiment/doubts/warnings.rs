@@ -39,6 +39,12 @@ impl Results {
 
     /// Why the run falls short, each reason with what to try.
     pub fn warnings(&self) -> Vec<String> {
+        self.warnings_for(|_| true)
+    }
+
+    /// The same, for one who reads only the metrics that are `wanted`.
+    #[doc(hidden)]
+    pub fn warnings_for(&self, wanted: impl Fn(Metric) -> bool) -> Vec<String> {
         let interrupted = self.partial.then(|| {
             format!(
                 "interrupted: these results are partial, from the {} replications that finished",
@@ -49,7 +55,9 @@ impl Results {
             return interrupted.into_iter().collect();
         }
         let general = [interrupted, self.unmeasured(), self.imprecise()].into_iter().flatten();
-        let doubts = Vec::from_iter(self.judgement().doubts.iter().filter(|doubt| self.is_worth_a_warning(doubt)));
+        let doubts = Vec::from_iter(
+            self.judgement().doubts.iter().filter(|it| wanted(it.metric) && self.is_worth_a_warning(it)),
+        );
         let causes =
             doubts.chunk_by(|a, b| a.cause == b.cause && a.remedy.effort().is_some() == b.remedy.effort().is_some());
         general.chain(causes.map(|doubts| self.warning(doubts))).chain(self.journal().warnings().to_vec()).collect()

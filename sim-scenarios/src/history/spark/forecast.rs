@@ -77,6 +77,9 @@ pub(crate) struct Forecast {
     pub(crate) has_policy: bool,
     #[serde(skip)]
     pub(crate) is_static: bool,
+    /// Whether shuffle output keeps idle executors under the policy that is predicted.
+    #[serde(skip)]
+    pub(crate) is_held_by_output: bool,
     pub(crate) recorded: RunSummary,
     /// Its simulated time on the recorded executors.
     pub(crate) replayed: f64,
@@ -306,6 +309,7 @@ impl Forecast {
             fetch_wait: application.fetch_wait,
             measured: application.measured,
             has_policy: application.policy.is_on,
+            is_held_by_output: application.policy.is_held_by_output(&cluster),
             is_static: application.executors.is_static,
             recorded: application.figures(),
             replayed: predictor.runs[0].replay.time,

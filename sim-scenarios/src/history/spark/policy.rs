@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use sim_core::{Distribution, Family, Level};
 use sim_mapreduce::control::{DynamicAllocation, Law, Setup};
-use sim_mapreduce::model::{Control, Platform};
+use sim_mapreduce::model::{Control, Platform, Spec};
 
 use super::executors::Executors;
 use super::grants::Grants;
@@ -32,6 +32,7 @@ pub(crate) struct Policy {
     /// The executors that it had at its start, if more than the least.
     initial: Option<u32>,
     has_shuffle_service: bool,
+    has_shuffles: bool,
     /// Seconds from asking for an executor to having it, in order.
     boots: Vec<f64>,
     /// Seconds from giving one up to its removal, if the log shows or implies them.
@@ -53,6 +54,7 @@ impl Policy {
             most: given.max_nodes.filter(|most| is_on && (1..=MOST_EXECUTORS).contains(most)),
             initial: given.nodes.filter(|&initial| is_on && initial > least),
             has_shuffle_service: given.shuffle_service,
+            has_shuffles: log.stages.values().any(|stage| !stage.parents.is_empty()),
             boots: Vec::new(),
             release: None,
         };
@@ -97,7 +99,7 @@ impl Policy {
     /// No event says when an executor was given up, but that follows from its last task and its timeout.
     fn measured_release(&self, log: &Log) -> Option<f64> {
         let idle = self.law.executor_idle_timeout;
-        let is_tracked = !self.has_shuffle_service && log.stages.values().any(|stage| !stage.parents.is_empty());
+        let is_tracked = !self.has_shuffle_service && self.has_shuffles;
         let with_output = if is_tracked { self.law.shuffle_tracking_timeout.unwrap_or(f64::INFINITY) } else { 0.0 };
         let with_cache = self.law.cached_executor_idle_timeout.unwrap_or(f64::INFINITY);
         let added = log.executors.iter().filter(|change| change.is_added);
@@ -114,6 +116,12 @@ impl Policy {
         });
         // One that Spark kept for its least number stayed longer, so the shorter delays tell more.
         quantile(delays, 0.25).map(|delay| (1000.0 * delay).round() / 1000.0)
+    }
+
+    /// Whether its shuffle output would keep idle executors for good under the law of `spec`.
+    pub(super) fn is_held_by_output(&self, spec: &Spec) -> bool {
+        let Some(Control { law: Law::DynamicAllocation(law), .. }) = &spec.control else { return false };
+        self.has_shuffles && !spec.cluster.shuffle_service && law.shuffle_tracking_timeout.is_none()
     }
 
     pub(super) fn usual_boot(&self) -> f64 {

@@ -30,6 +30,10 @@ pub(super) fn is_of_service(metric: Metric) -> bool {
 }
 
 impl Goal {
+    pub(super) fn concerns(&self, metric: Metric) -> bool {
+        self.cost == metric || self.held.contains(&metric) || self.given.iter().any(|target| target.metric == metric)
+    }
+
     pub(super) fn new(cost: Metric, given: &[Target], scenarios: &[&Scenario]) -> Result<Self> {
         if cost.is_share() || cost == Metric::Throughput {
             return Err(Error::input(format_args!("{cost} is no cost: less of it is not better"))

@@ -8,7 +8,7 @@ use super::goal::{EstimatePart, Goal, excess};
 use super::space::reason;
 use crate::study::compare::differences;
 use crate::study::sub_progress::SubProgress;
-use crate::study::{self, Metrics, RunOptions, Target};
+use crate::study::{self, Metrics, Run, RunOptions, Target};
 use crate::{Error, Result, Scenario};
 
 /// The winner and the starting point in one scenario, on fresh seeds.
@@ -55,6 +55,13 @@ pub struct TargetResult {
     pub met_at_start: bool,
 }
 
+/// Those of `run`, but for any that concerns only a percentile with no part in the `goal`.
+fn warnings_that_matter(run: &Run, goal: &Goal) -> Vec<String> {
+    let of_results = run.results.warnings();
+    let others = run.warnings.iter().filter(|warning| !of_results.contains(warning)).cloned();
+    others.chain(run.results.warnings_for(|metric| metric.quantile().is_none() || goal.concerns(metric))).collect()
+}
+
 /// Sets `tuned` against `start`. None if that was interrupted.
 ///
 /// A scenario that is held out comes with the seconds of the first that was tuned on, for which the targets were set.
@@ -77,7 +84,7 @@ pub(super) fn judge(
         _ => Metrics::new(),
     };
     let halt = before.as_ref().err().map(|error| format!("the starting point halted: {}", reason(error)));
-    let warnings = halt.into_iter().chain(after.iter().flat_map(|run| run.warnings.clone())).collect();
+    let warnings = halt.into_iter().chain(after.iter().flat_map(|run| warnings_that_matter(run, goal))).collect();
     let [start_metrics, tuned] =
         [&before, &after].map(|run| run.as_ref().map(|run| run.metrics.clone()).unwrap_or_default());
     let results = after.as_ref().ok().map(|run| run.results.clone());
