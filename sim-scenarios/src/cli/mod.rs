@@ -70,7 +70,7 @@ enum Command {
     Merge(shards::Merge),
     /// Simulate scenarios on the same random numbers, and give their differences
     Compare(studies::Compare),
-    /// Find the fewest nodes or repair crews that meet some targets
+    /// Find the fewest nodes, repair crews or spares that meet some targets
     Size(studies::Size),
     /// Fit a linear model to step responses or measurements, and design a PI law on it
     Identify(design::Identify),
@@ -82,7 +82,7 @@ enum Command {
     Replay(histories::Replay),
     /// Find the settings of a control law that cost least and meet some targets
     Tune(tune::Tune),
-    /// Write a scenario's Hpa, Keda or Dataproc law as that system's own YAML
+    /// Write a scenario's law as a policy file of Kubernetes, KEDA, Dataproc or Spark
     Export(deploy::Export),
     /// Run a scenario's law on real measurements, as JSON lines on stdin and stdout
     Live(deploy::Live),

@@ -50,7 +50,7 @@ pub(super) struct Tune {
     /// Write the tuned scenario; repeat it for the second scenario, and so on
     #[arg(long, value_name = "FILE.ron")]
     out: Vec<PathBuf>,
-    /// Write the tuned Hpa, Keda or Dataproc law as that system's own YAML
+    /// Write the tuned law as a policy file of Kubernetes, KEDA, Dataproc or Spark
     #[arg(long, value_name = "FILE.yaml")]
     export: Option<PathBuf>,
     /// Keep results here, and resume from here [default: beside --out, until the tuning ends]
