@@ -25,13 +25,16 @@ use serde::Serialize;
 use super::markov::Refusal;
 use super::solution::Solution;
 use crate::Metric;
-use crate::experiment::Progress;
+use crate::experiment::{OfferedLoad, Progress};
 use crate::model::Model;
+use crate::model::draws::{Draws, Role};
 
 /// The backlog is cut where it is for at most this share of the time.
 const NEGLIGIBLE: f64 = 1e-11;
 /// A `max_jobs` up to this is never cut.
 const SHORT_QUEUE: u32 = 64;
+/// The most states for the backlog of an outage. Such a chain is stiff, and the guess of its size errs low.
+const MOST_FOR_BACKLOG: u64 = 1_000_000;
 /// The relative change of a rate from which a derivative is taken.
 const NUDGE: f64 = 1e-4;
 
@@ -65,6 +68,15 @@ pub(super) fn is_faithful(model: &Model, is_asking: bool) -> Option<bool> {
         }
         Err(_) => is_asking.then_some(false),
     }
+}
+
+/// About how many jobs pile up in a whole-cluster outage that is so long as to be only just negligible.
+fn backlog_of_outages(model: &Model) -> Option<f64> {
+    let rate = OfferedLoad::of(model).arrival_rate.filter(|_| model.cluster.min_up == 1)?;
+    let down = *super::node_chain(model)?.unavailability.get(&Metric::ClusterAvailability)?;
+    let repairs = Draws::of(model).fields.into_iter().filter(|draw| matches!(draw.role, Role::Downtime(_)));
+    let shortest = repairs.map(|draw| draw.distribution.mean()).reduce(f64::min)?;
+    Some(rate * shortest / f64::from(model.cluster.nodes.max()) * (down / NEGLIGIBLE).ln())
 }
 
 impl Chain {
@@ -131,6 +143,19 @@ impl Chain {
         let slots = rules.extent()[0].saturating_mul(model.cluster.slots.total());
         // Contention may bring a second, thrashing state, which lies where the slots are full.
         let mut cut = if rules.contention > 0.0 { slots.saturating_add(16) } else { 16 };
+        let backlog = backlog_of_outages(model).filter(|_| !(rules.has_patience() || rules.is_fitted));
+        if let Some(backlog) = backlog.map(|it| it.min(most.into())).filter(|&it| it > 8.0 * f64::from(cut)) {
+            // The states of a short queue are quickly counted, where solving for each cut on the way could take hours.
+            let limit = if model.run.max_states.is_some() { limit } else { limit.min(MOST_FOR_BACKLOG) };
+            let (short, share) = (Variant { cut: Some(cut), ..variant }, limit as f64 * f64::from(cut) / backlog);
+            if let Err(Refusal::TooLarge(_)) = Graph::new(model, short, Start::default(), share as u64, progress) {
+                return Err(Refusal::TooLarge(format!(
+                    "with the {backlog:.0e} jobs that an outage can pile up, it has over {limit} states; lower \
+                     `admission.max_jobs`, or raise `run.max_states`"
+                )));
+            }
+            cut = backlog as u32;
+        }
         while model.has_jobs() && most > SHORT_QUEUE && !rules.is_closed() && cut < most / 2 {
             let chain = Self::of(model, Variant { cut: Some(cut), ..variant }, limit, progress)?;
             let mut backlog = chain.graph.backlog(&chain.probabilities);
