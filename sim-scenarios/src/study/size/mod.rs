@@ -141,10 +141,8 @@ pub fn size(scenario: &Scenario, options: &SizeOptions, progress: &dyn Progress)
     if options.resource == Resource::Nodes && scenario.model().cluster.nodes.constant().is_none() {
         warnings.push("the steps of `cluster.nodes` were replaced by one fixed size".to_owned());
     }
-    let undecided = |trial: &&Trial| {
-        size.is_none_or(|size| trial.size < size) && trial.misses().all(|finding| finding.met.is_none())
-    };
-    warnings.extend(trials.iter().filter(|trial| !trial.seems_enough()).find(undecided).map(|trial| {
+    let is_smaller = |trial: &&Trial| size.is_none_or(|size| trial.size < size);
+    warnings.extend(trials.iter().filter(is_smaller).find(|trial| trial.is_undecided()).map(|trial| {
         format!(
             "{} may be enough: an interval is doubtful or still straddles its target; raise {MAX_REPLICATIONS} or `run.until`",
             options.resource.counted(trial.size)
@@ -260,7 +258,9 @@ impl Search<'_> {
             }
         }
         while least < size {
-            let middle = least.midpoint(size - 1);
+            // The first size that is too near its target to be decided is likely to be one short.
+            let undecided = Vec::from_iter(self.trials.iter().filter(|it| it.is_undecided()).map(|it| it.size + 1));
+            let middle = if undecided == [least] { least } else { least.midpoint(size - 1) };
             match self.try_size(middle)? {
                 None => return Ok(Answer::Interrupted),
                 Some(true) => size = middle,

@@ -183,9 +183,10 @@ pub(super) fn run(base: &Scenario, size: u32, options: &SizeOptions, progress: &
                 // Clients have no offered load, so only the run can tell.
                 let used = [Metric::SlotUtilization, Metric::CpuUtilization].map(|metric| run.metrics[&metric]);
                 trial.is_busy |= used.into_iter().flatten().any(|share| is_busy_at(share.mean));
-                let split = trial.targets.iter().filter(|finding| finding.source == "splitting");
-                let lifted: Vec<_> = split.flat_map(|it| run.results.warnings_about(it.target.metric)).collect();
-                trial.warnings = run.warnings.into_iter().filter(|warning| !lifted.contains(warning)).collect();
+                let is_simulated =
+                    |metric| trial.targets.iter().any(|it| it.target.metric == metric && it.source != "splitting");
+                let (wanted, of_run) = (run.results.warnings_for(is_simulated), run.results.warnings());
+                trial.warnings = run.warnings.into_iter().filter(|it| !of_run.contains(it)).chain(wanted).collect();
                 run.results
             }
             Err(error) if error.kind() == ErrorKind::Input => return Err::<_, Error>(error),
@@ -219,6 +220,11 @@ impl Trial {
     /// Whether it is enough, or would be if its doubtful estimates could be trusted.
     pub(super) fn seems_enough(&self) -> bool {
         self.misses().all(|finding| !finding.doubts.is_empty())
+    }
+
+    /// Whether it neither seems enough nor is shown to fall short.
+    pub(super) fn is_undecided(&self) -> bool {
+        !self.seems_enough() && self.misses().all(|finding| finding.met.is_none())
     }
 
     /// Whether a target that is missed came no nearer since `smaller`, beyond noise and 1% of the way.
