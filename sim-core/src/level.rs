@@ -143,6 +143,20 @@ impl<T: Copy + PartialOrd> Level<T> {
         self.period.filter(|_| !self.is_random)
     }
 
+    /// A cycle as it goes on from `time`. Any other level is left as it is.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn rotated(&self, time: f64) -> Self {
+        let Some(period) = self.period() else { return self.clone() };
+        let phase = time.rem_euclid(period);
+        let (past, coming) = self.steps.split_at(self.steps.partition_point(|step| step.0 <= phase));
+        let later = |steps: &[(f64, T)], shift: f64| Vec::from_iter(steps.iter().map(|step| (step.0 + shift, step.1)));
+        let mut steps = [vec![(0.0, self.at(phase))], later(coming, -phase), later(past, period - phase)].concat();
+        steps.retain(|step| step.0 < period);
+        steps.dedup_by(|next, step| next.0 <= step.0);
+        Self { steps: steps.into(), ..self.clone() }
+    }
+
     /// A cursor at time 0. Only a random level draws on `seed`.
     pub fn cursor(&self, seed: Seed) -> LevelCursor<T> {
         let (level, stream) = (self.clone(), seed.stream());
@@ -251,6 +265,15 @@ mod tests {
             cursor.advance();
         }
         assert_eq!((level.mean(f64::INFINITY), level.mean(25.0), level.last()), (4.0, 3.6, None));
+    }
+
+    #[test]
+    fn a_cycle_can_begin_at_any_time() {
+        let cycle = |steps: &[(f64, u32)]| Level::cycle(10.0, steps.to_vec()).unwrap();
+        let level = cycle(&[(0.0, 1), (4.0, 6)]);
+        assert_eq!(level.rotated(25.0), cycle(&[(0.0, 6), (5.0, 1), (9.0, 6)]));
+        assert_eq!(level.rotated(4.0), cycle(&[(0.0, 6), (6.0, 1)]));
+        assert_eq!(level.rotated(0.0), level);
     }
 
     #[test]

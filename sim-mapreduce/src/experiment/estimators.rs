@@ -60,8 +60,11 @@ impl Results {
         }
     }
 
-    /// A metric that was estimated by splitting, with all its digits: an availability comes as its distance from 1.
+    /// A metric that was estimated as a rare one, with all its digits: an availability comes as its distance from 1.
     pub fn rare_estimate(&self, metric: Metric) -> Option<Marked> {
+        if self.is_found_in_storms(metric) {
+            return self.loss(metric, None).map(Marked::from);
+        }
         let (split, estimate) = self.splits.get(&metric).map(|split| (split, split.estimate()))?;
         Some(if split.doubt.is_some() { Marked::at_least(estimate.mean, estimate.low) } else { estimate.into() })
     }
@@ -89,10 +92,31 @@ impl Results {
         Some(controls::estimate(ratio, &plain, &self.sample.measured, &self.model))
     }
 
-    /// Estimates the metric of a rare `precision` by splitting, whatever comes of it.
-    pub(super) fn split_for(&mut self, precision: Precision, progress: &dyn Progress) -> Result<(), Stop<Halt>> {
-        let budget = EVENTS_PER_REPLICATION * f64::from(precision.budget);
+    /// The rare share of the jobs that was asked for, if sampled outages bring it about. One long outage has no states on
+    /// the way to it at which to split.
+    fn rare_in_storms(&self) -> Option<Precision> {
+        let is_seen = |metric: Metric| metric.is_per_class() && self.loss(metric, None).is_some_and(|it| it.mean > 0.0);
+        self.precision.filter(|it| it.is_rare && self.design.strata.is_some() && is_seen(it.metric))
+    }
 
+    /// Its [shortfall](Self::shortfall), unless its doubts would take over so many `events` to lift.
+    pub(super) fn shortfall_in_storms(&self, events: f64) -> Option<(Metric, f64)> {
+        let Precision { metric, relative, .. } = self.rare_in_storms()?;
+        let is_near = self.growth_needed(metric)? * (self.totals().events as f64) < events;
+        self.shortfall(metric, relative).filter(|_| is_near)
+    }
+
+    fn is_found_in_storms(&self, metric: Metric) -> bool {
+        let is_known = |it: Precision| it.metric == metric && self.shortfall(metric, it.relative).is_none();
+        !self.splits.contains_key(&metric) && self.rare_in_storms().is_some_and(is_known)
+    }
+
+    /// Estimates the metric of a rare `precision` by splitting, whatever comes of it, unless sampled outages gave it.
+    pub(super) fn split_for(&mut self, precision: Precision, progress: &dyn Progress) -> Result<(), Stop<Halt>> {
+        if self.is_found_in_storms(precision.metric) {
+            return Ok(());
+        }
+        let budget = EVENTS_PER_REPLICATION * f64::from(precision.budget);
         let goal = Goal { metric: precision.metric, relative: &|_| precision.relative, budget, hope: f64::INFINITY };
         self.splits.extend(rare::estimate(self, goal, progress)?);
         self.judgement.take();

@@ -103,7 +103,7 @@ impl<'a> Experiment<'a> {
         Self { is_judged, ..self }
     }
 
-    /// Has a search for the length go by `aim`, within a budget of so many replications if one is given.
+    /// Has a search for the length go by `aim`. A budget of so many replications is spent on that alone.
     #[doc(hidden)]
     #[must_use]
     pub fn aiming(self, aim: Aim<'a>, budget: Option<u32>) -> Self {
@@ -163,17 +163,19 @@ impl<'a> Experiment<'a> {
             results
                 .shortfall(metric, relative)
                 .or_else(|| further().find_map(|it| results.shortfall(it, TAIL_PRECISION)))
+                .or_else(|| results.shortfall_in_storms(BUDGET.most))
         };
         let (aim, replications) = match self.aim.filter(|_| asked.is_none()) {
             Some(aim) => aim,
             None => (&usual as Aim, asked.map(|precision| precision.budget)),
         };
         let most = replications.map_or(BUDGET.most, |count| f64::from(count) * EVENTS_PER_REPLICATION);
+        let aside = if replications.is_some() { 0.0 } else { BUDGET.aside };
         let budget = match (asked, self.is_judged) {
             (Some(Precision { budget, .. }), _) => {
                 Budget { least: BUDGET.least / 4.0, aside: BUDGET.least, most, replications: budget.min(MOST_ADDED_TO) }
             }
-            (None, Some(true)) => Budget { least: 4.0 * BUDGET.least, most, ..BUDGET },
+            (None, Some(true)) => Budget { least: 4.0 * BUDGET.least, aside, most, ..BUDGET },
             (None, _) => Budget { most, ..BUDGET },
         };
         let eased = |results: &Results| {

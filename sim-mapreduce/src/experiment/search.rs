@@ -306,9 +306,13 @@ impl<'a> Search<'a> {
     ) -> Option<Design> {
         let mut lacks = doubts.iter().filter(|it| matches!(it.kind, Kind::Outages | Kind::NewNodes) && it.stands);
         let is_lacked = aim.is_some_and(|metric| lacks.clone().any(|doubt| doubt.concerns(metric, None)));
-        // Sampling gives up the control variates, which a queue near its capacity can ill spare.
-        let can_spare = OfferedLoad::of(self.model).offered_load.is_none_or(|load| load <= 0.9);
-        if !(is_lacked || (can_spare && lacks.next().is_some())) {
+        // Sampling gives up the control variates, which a queue near its capacity can ill spare. For a large cluster, near
+        // is within the root of its size (Halfin and Whitt, 1981).
+        let offered = OfferedLoad::of(self.model);
+        let near = (1.0 - offered.nodes_up.sqrt().recip()).max(0.9);
+        let can_spare = self.budget.aside > 0.0 && offered.offered_load.is_none_or(|load| load <= near);
+        let has_seen_cycle = self.period.is_none() || results.design.cycles.is_some();
+        if !(has_seen_cycle && (is_lacked || (can_spare && lacks.next().is_some()))) {
             return None;
         }
         let strata = Strata::of(results, self.each(results, self.budget.least))?;
@@ -333,13 +337,17 @@ impl<'a> Search<'a> {
 
     /// A round of these strata if a trial bears them out, or else of what is next best if they are needed.
     fn tried(&self, results: &Results, strata: Strata, is_needed: bool) -> Option<Design> {
-        let replications = results.design.replications.min(self.model.run.replications);
+        let usual = results.design.replications.min(self.model.run.replications);
         let (most, progress) = (self.each(results, self.budget.most - self.spent), self.experiment.listener());
-        let trial = |strata: Strata, most_stormy: f64| strata.tried(self.model, most, most_stormy, progress);
-        let strata = trial(strata, RARE_STORMS)
-            .or_else(|| trial(is_needed.then(|| strata.tolerant())?, 2.0 * RARE_STORMS))
-            .or_else(|| trial(is_needed.then_some(strata)?, 0.9))?;
-        Some(Design { strata: Some(strata), replications, ..results.design })
+        let trial = |strata: Strata, most_stormy: f64, replications: u32| {
+            let strata = strata.tried(self.model, most * f64::from(usual / replications), most_stormy, progress)?;
+            Some(Design { strata: Some(strata), replications, ..results.design })
+        };
+        let can_halve = is_needed && usual == Run::new(Until::Auto).replications;
+        trial(strata, RARE_STORMS, usual)
+            .or_else(|| trial(is_needed.then(|| strata.tolerant())?, 2.0 * RARE_STORMS, usual))
+            .or_else(|| trial(is_needed.then_some(strata)?, 0.9, usual))
+            .or_else(|| trial(can_halve.then_some(strata)?, 0.9, usual / 2))
     }
 
     /// The seconds of measurement and of warm-up that an effort comes to. The latter counts from the last step.

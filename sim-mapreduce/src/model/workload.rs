@@ -29,6 +29,19 @@ impl Workload {
         self.jobs.first().is_some_and(|class| class.name == Self::NO_JOB) && *self == Self::none()
     }
 
+    /// The rates of arrival that go round in a cycle.
+    pub(crate) fn cyclic_rates(&mut self) -> impl Iterator<Item = &mut Level<f64>> {
+        let shared = match &mut self.arrivals {
+            Arrivals::Poisson { rate } | Arrivals::Sessions { rate, .. } => Some(rate),
+            _ => None,
+        };
+        let own = self.jobs.iter_mut().filter_map(|class| match &mut class.arrivals {
+            Some(ClassArrivals::Poisson(rate)) => Some(rate),
+            _ => None,
+        });
+        shared.into_iter().chain(own).filter(|rate| rate.period().is_some())
+    }
+
     /// The names of the job classes, in the order of their numbers.
     pub fn class_names(&self) -> Vec<&str> {
         match &self.arrivals {

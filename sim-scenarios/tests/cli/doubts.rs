@@ -127,7 +127,7 @@ fn a_prediction_of_zero_does_not_agree_with_what_was_merely_not_seen() {
 #[test]
 fn no_size_rests_on_rejections_that_were_never_seen() {
     let desk = Desk::new();
-    let line = "size a.ron --set failures.repair=LogNormal(mean:1000,cv:1) --target service_availability>=0.9998";
+    let line = "size a.ron --set failures.repair=LogNormal(mean:1000,cv:1) --target service_availability>=0.9999";
     // All of n nodes are down for about n! / 60ⁿ of the time, which is 6e-4 for two and 3e-5 for three.
     assert_eq!(desk.write("a.ron", RARE_OUTAGES).json(&format!("{line} --max-replications 16"))["size"], 3);
     let done = desk.run(&format!("{line} --max-replications 2 --set run.estimator=Plain --json"));

@@ -7,7 +7,7 @@ use crate::support::{Desk, assert_covers, number};
 const SHORT: &str = "--set run.until=Jobs(500)";
 const LIMITED: &str = "mm1 --set workload.arrivals.rate=0.5 --set admission.max_jobs=30";
 
-fn half_width(estimate: &Value) -> f64 {
+pub(crate) fn half_width(estimate: &Value) -> f64 {
     (number(&estimate["high"]) - number(&estimate["low"])) / 2.0
 }
 

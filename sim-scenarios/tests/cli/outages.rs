@@ -1,8 +1,8 @@
 //! Rare outages of every cause, with jobs and without. `benches/rare.py` measures the coverage over many seeds.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::estimators::assert_found;
+use crate::estimators::{assert_found, half_width};
 use crate::support::{Desk, number};
 
 const NODES: &str = "cluster: (nodes: 4, min_up: 3), failures: (uptime: Exp(mean: 1000)";
@@ -137,6 +137,75 @@ fn a_repair_too_rare_for_the_longest_plain_history_is_forced() {
     let (service, stretch) = (1.0 + repair / 100.0, square / 100.0);
     let wait = 0.3 * (2.0 * service * service + stretch) / (2.0 * (1.0 - 0.3 * service)) + stretch / (2.0 * service);
     assert_found(&desk.json("run a.ron")["metrics"]["response_time"], service + wait);
+}
+
+fn one_node(rate: &str, uptime: f64, repair: f64, run: &str) -> Desk {
+    scenario(&format!(
+        "workload: (arrivals: Poisson(rate: {rate}), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), cluster: (nodes: 1), \
+         failures: (uptime: Exp(mean: {uptime}), repair: Exp(mean: {repair}), recovery: Resume), run: ({run})"
+    ))
+}
+
+#[test]
+fn outages_are_sampled_all_through_a_daily_cycle() {
+    // An outage is short beside half a day, so each half has the steady state of its own rate.
+    let [night, day] = ["0.1", "0.5"].map(|rate| exact(&one_node(rate, 1e6, 300.0, ""), "metrics", "response_time"));
+    let result = one_node("Cycle(period: 86400, steps: [(0, 0.1), (43200, 0.5)])", 1e6, 300.0, "").json("run a.ron");
+    assert_eq!(result["estimators"]["response_time"], "stratified");
+    assert_found(&result["metrics"]["response_time"], (0.1 * night + 0.5 * day) / 0.6);
+    assert_found(&result["metrics"]["throughput"], 0.3);
+    assert_eq!(result["metrics"]["node_hours"]["mean"].as_f64().map(f64::round), Some(24.0));
+}
+
+#[test]
+fn a_deadline_that_only_an_outage_breaks_is_found_among_sampled_outages() {
+    // In a fluid, an outage that outlasts the deadline by x makes the jobs of x / (1 - load) seconds late.
+    let late = 600.0 * (-2.0_f64).exp() / (1.0 - 0.5) / 3e6;
+    let result = one_node("0.5", 3e6, 600.0, "deadline: 1200").json("run a.ron --rare deadline_misses");
+    assert_found(&result["metrics"]["deadline_misses"], late);
+}
+
+#[test]
+fn rejections_that_only_outages_cause_get_an_estimate_and_others_widen_it() {
+    let limited = |max_jobs: u32| {
+        let desk = scenario(&format!(
+            "workload: (arrivals: Poisson(rate: 0.5), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), cluster: (nodes: 2), \
+             admission: (max_jobs: {max_jobs}), failures: (uptime: Exp(mean: 3e6), repair: Exp(mean: 3600), recovery: Resume)"
+        ));
+        (desk.json("run a.ron"), exact(&desk, "unavailability", "service_availability"))
+    };
+    let (roomy, truth) = limited(200);
+    assert_found(&roomy["metrics"]["service_availability"], 1.0 - truth);
+    assert!(half_width(&roomy["metrics"]["service_availability"]) < 0.1 * truth, "{roomy}");
+    // With one node down, so short a queue overflows about as often.
+    let (tight, truth) = limited(10);
+    assert!(number(&tight["metrics"]["service_availability"]["low"]) < 1.0 - truth, "{tight}");
+}
+
+#[test]
+fn a_large_cluster_at_a_high_load_still_samples_its_outages() {
+    let desk = scenario(
+        "workload: (arrivals: Poisson(rate: 92), jobs: [(map: (tasks: 1, work: Exp(mean: 4)))]), cluster: (nodes: 400), \
+         failures: (uptime: Exp(mean: 1e6), repair: Exp(mean: 3600))",
+    );
+    let result = desk.json("run a.ron");
+    assert_eq!((&result["estimators"]["response_time"], &result["warnings"]), (&json!("stratified"), &json!([])));
+    // Few jobs wait, so the percentile is all but that of the work.
+    let found = number(&result["metrics"]["response_time_p95"]["mean"]);
+    assert!((found / (4.0 * 20.0_f64.ln()) - 1.0).abs() < 0.015, "{found}");
+}
+
+#[test]
+fn the_nodes_are_solved_where_an_outage_piles_up_too_many_jobs_for_a_chain() {
+    let desk = scenario(
+        "workload: (arrivals: Poisson(rate: 2), jobs: [(map: (tasks: 1, work: Exp(mean: 1)))]), cluster: (nodes: 4), \
+         failures: (uptime: Exp(mean: 1e9), repair: Exp(mean: 1e5), recovery: Resume, \
+         shocks: [(every: Exp(mean: 1e9), nodes: 4)])",
+    );
+    let reason = &desk.json("solve a.ron")["skipped"][0]["reason"];
+    assert!(reason.as_str().unwrap().contains("that an outage can pile up"), "{reason}");
+    // A shock leaves no node up until the first of four repairs.
+    assert!((exact(&desk, "unavailability", "cluster_availability") / 2.5e-5 - 1.0).abs() < 1e-3);
 }
 
 #[test]

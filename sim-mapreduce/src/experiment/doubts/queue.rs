@@ -220,6 +220,12 @@ impl Queue {
         if self.clients.is_some() { 0.0 } else { loss.min(1.0) }
     }
 
+    /// The most that it could be at another `load`, between outages. The diffusion's exponent is halved, since at a load of
+    /// a half it is 1.44 times that of M/M/1.
+    pub(super) fn most_loss_at(&self, load: f64) -> f64 {
+        Self { load, outages: 0.0, ..self.clone() }.loss().sqrt()
+    }
+
     /// The time in which the backlog forgets its past: the inverse of the spectral gap of reflected Brownian motion,
     /// between 0 and the limit. For M/M/1 it is about 4 / (1 − load)² service times.
     pub(super) fn relaxation(&self) -> f64 {

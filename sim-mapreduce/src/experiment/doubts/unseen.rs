@@ -2,13 +2,14 @@
 
 use sim_core::stats::Estimate;
 
-use super::queue::most_jobs;
+use super::allowance::MOST_ALLOWANCE;
+use super::queue::{Queue, most_jobs};
 use super::{Doubt, Effort, Kind, Remedy, Results, UNSEEN_BOUND, is_of_delay, is_of_loss, is_of_queue};
 use crate::Metric;
 use crate::cluster::Totals;
 use crate::metric::YEAR;
-use crate::model::Model;
 use crate::model::draws::{Draw, Draws, ImplicitDraw, Role, Unit};
+use crate::model::{Arrivals, Model};
 
 /// With fewer events than this, or with most replications seeing none, a t interval is unreliable.
 pub(super) const ENOUGH_EVENTS: u64 = 30;
@@ -115,7 +116,34 @@ impl Results {
     pub(in crate::experiment) fn with_unseen(&self, metric: Metric, class: Option<usize>, plain: Estimate) -> Estimate {
         let effect = has_no_width(plain).then(|| self.one_event(metric, class, plain.mean)).flatten();
         let end = |shift: f64| shift.is_finite().then_some(plain.mean + UNSEEN_BOUND * shift);
-        effect.map_or(plain, |effect| Estimate { low: end(-effect), high: end(effect), ..plain })
+        let high = plain.high.map(|high| high + self.hidden_in_calms(metric, class));
+        effect.map_or(Estimate { high, ..plain }, |effect| Estimate { low: end(-effect), high: end(effect), ..plain })
+    }
+
+    /// How far one burst of lost jobs would move their share. It has about as many as usually wait.
+    fn burst(&self, metric: Metric, class: Option<usize>) -> f64 {
+        let waiting = self.sample.jobs(class).waiting_seconds / self.sample.measured.seconds;
+        is_of_loss(metric).then(|| self.one_event(metric, class, 0.0)).flatten().map_or(0.0, |one| 2.0 * one * waiting)
+    }
+
+    /// Sampled storms can give a narrow interval of a share of the jobs, while the calms hide up to this much.
+    fn hidden_in_calms(&self, metric: Metric, class: Option<usize>) -> f64 {
+        let in_calms = self.design.strata.and(counted(metric, &self.sample.direct)).filter(|_| is_of_loss(metric));
+        let one = in_calms.filter(|(_, seen, enough)| seen < enough).and_then(|_| self.one_event(metric, class, 0.0));
+        let unseen = one.map_or(0.0, |one| UNSEEN_BOUND * (one + self.burst(metric, class)));
+        let is_of_proxy = metric == Metric::ServiceAvailability && one.is_some();
+        is_of_proxy.then(|| self.most_rejected_in_calms()).flatten().map_or(unseen, |most| most.min(unseen))
+    }
+
+    /// The largest share of the jobs that the calms could reject, where the cluster is one queue of Poisson arrivals.
+    fn most_rejected_in_calms(&self) -> Option<f64> {
+        let (model, load) = (&self.model, self.design.strata?.calm_load()?);
+        let is_plain = matches!(model.workload.arrivals, Arrivals::Poisson { .. })
+            && !model.workload.has_class_arrivals()
+            && model.cluster.queues.is_empty()
+            && Draws::of(model).changes.is_empty()
+            && self.sample.direct.jobs.rejected == 0;
+        Some(Queue::of(self).filter(|_| is_plain)?.most_loss_at(load))
     }
 
     /// The doubt about a metric, of one class or of all, if the event that it counts was too rare.
@@ -125,20 +153,19 @@ impl Results {
         let share = self.sample.share_that_saw(|seen| counted(metric, seen).map_or(0, |counted| counted.1));
         let (one, error) = (self.one_event(metric, class, ratio.value())?, ratio.standard_error());
         let size = if metric == Metric::NodesUp { one * seen as f64 } else { ratio.value() };
-        // Sampled storms can give a narrow interval, while the calms hide more than they hold.
-        let in_calms = self.design.strata.and(counted(metric, &self.sample.direct)).filter(|_| is_of_loss(metric));
-        let is_of_storms = in_calms.is_some_and(|(_, seen, _)| seen < enough) && one > error / 2.0;
+        let hidden = self.hidden_in_calms(metric, class) / (MOST_ALLOWANCE * size);
         let (cause, remedy) = match seen {
             0 => (format!("no {event} was seen"), Remedy::Search),
             _ if seen < enough || share < 0.5 => (
                 format!("too few {event}s were seen, in {:.0}% of the replications", 100.0 * share),
                 Remedy::Simulate(Effort::more(3.0 * (enough as f64 / seen as f64).max(1.0 / share))),
             ),
-            _ if is_of_storms => (format!("too few {event}s were seen between outages"), Remedy::Search),
+            _ if hidden > 1.0 && one > error / 2.0 => {
+                (format!("too few {event}s were seen between outages"), Remedy::Simulate(Effort::more(1.5 * hidden)))
+            }
             _ => return None,
         };
-        // Jobs are lost in bursts, of about as many as usually wait.
-        let burst = if is_of_loss(metric) { 2.0 * one * all.jobs.waiting_seconds / all.seconds } else { 0.0 };
+        let burst = self.burst(metric, class);
         let bursts = if metric == Metric::SloViolationTime { seen as f64 } else { share * self.sample.groups() as f64 };
         let effect = if seen == 0 && enough > 0 { burst } else { (size / bursts.max(1.0)).max(one + burst) };
         Some(Doubt { class, effect: Some(effect), ..Doubt::new(Kind::Events, metric, &cause, remedy) })

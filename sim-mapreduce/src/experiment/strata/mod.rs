@@ -17,7 +17,7 @@ use sim_core::stats::Histogram;
 use sim_core::{Distribution, Level, MAX_TIME};
 
 use super::doubts::Queue;
-use super::outages::{FluidQueue, Gains, History, Limits, Moves, Renewals, Source, Tree};
+use super::outages::{FluidQueue, Gains, History, Limits, Moves, Renewals, Source, Stretch, Tree};
 use super::rare::Cut;
 use super::runner::{Stop, step};
 use super::sample::Replication;
@@ -45,8 +45,21 @@ const INTEREST: Gains = Gains { seconds: 0.0, cluster: 0.2, data: 0.0, nodes: 0.
 const LEAST_WEIGHT: f64 = 16.0;
 const MOST_EVENTS: f64 = 1e15;
 
-/// Starting a simulation costs about as much as so many events.
+/// Starting a simulation costs about as much as so many events, and one for each step of a cycle.
 const EVENTS_PER_START: f64 = 300.0;
+
+/// A replication simulates at least so many storms, if they take no more than this share of what it may spend.
+const LEAST_STORMS: f64 = 4.0;
+const MOST_FOR_STORMS: f64 = 0.5;
+
+/// Its other events are at least this share of those storms', so that they are not picked from a poor history.
+const BESIDE_STORMS: f64 = 0.25;
+
+/// The stretches step through a cycle by the golden ratio, which spreads any number of them evenly (Weyl, 1916).
+const PHASE_STEP: f64 = 0.618_033_988_749_895;
+
+/// Under a cycle, outages are sampled only if the load stays below this.
+const HIGHEST_PEAK: f64 = 0.97;
 
 /// How a history is cut and sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,14 +70,25 @@ pub(super) struct Strata {
     pub(super) piece: f64,
     /// The events that a replication should simulate.
     pub(super) events: f64,
-    /// Those of a second.
+    /// Those of a second, and of starting a stretch.
     event_rate: f64,
+    start_cost: f64,
+    /// The fewest storms that it picks.
+    storms: f64,
     queue: FluidQueue,
     /// Whether the history is a tree, in which what is too rare is forced.
     pub(super) is_forced: bool,
     /// By a trial, the factor on the weights, and the least that a history costs.
     scale: f64,
     least_cost: f64,
+}
+
+/// The model with each cycle of arrivals held at its peak. None if an outage may keep step with such a cycle.
+fn at_peak(model: &Model) -> Option<Model> {
+    let mut spec = model.to_spec();
+    let cycles = spec.workload.cyclic_rates().map(|rate| *rate = Level::fixed(rate.max())).count();
+    let drifts = |source: &Source| source.breakdowns.uptime.constant().is_none() && !source.remembers_its_start();
+    Model::new(spec).ok().filter(|_| cycles == 0 || Source::of(model).iter().all(drifts))
 }
 
 /// Whether the outages of `model` can be drawn apart from its jobs, and listed for a simulation to the same effect.
@@ -107,29 +131,36 @@ impl Strata {
     pub(super) fn of(results: &Results, events: f64) -> Option<Self> {
         let (model, queue, seen) = (&results.model, Queue::of(results)?, &results.sample.measured);
         let job_length = queue.job_length().max(results.sample.responses(None).whole.quantile(0.5)?.value);
-        let offered = OfferedLoad::of(model);
-        if !is_separable(model, job_length) || offered.overloads {
+        let (offered, peak) = (OfferedLoad::of(model), at_peak(model)?);
+        // What is calm at the peak of a cycle is so all through it.
+        let rise = OfferedLoad::of(&peak).offered_load.zip(offered.offered_load).map_or(1.0, |(it, mean)| it / mean);
+        let highest = rise * queue.load;
+        if !is_separable(&peak, job_length) || offered.overloads || (rise > 1.0 && highest > HIGHEST_PEAK) {
             return None;
         }
         // A calm lasts until the load is half way to 1. Beyond a load of 0.95, only a limit on the jobs makes one short.
-        let load = if queue.most_jobs.is_finite() { queue.load.min(0.95) } else { queue.load };
+        let load = if queue.most_jobs.is_finite() { highest.min(0.95) } else { highest };
         let (worst, usual_nodes) = ((1.0 + load) / 2.0, offered.nodes_up.min(queue.nodes_up));
         let draws = Draws::of(model);
         let mean_of = |role| draws.fields.iter().find(|it| it.role == role).map_or(0.0, |it| it.distribution.mean());
         let turns = mean_of(Role::SessionJobs).max(2.0) * (job_length + mean_of(Role::Think));
         let stays = draws.rounds().map(|stays| stays.iter().sum()).fold(0.0, f64::max);
         let window = model.slo_sensors().map_or(0.0, |sensors| sensors.window + sensors.period);
-        let relaxation = queue.relaxation_at(if load < queue.load { 1.0 } else { worst });
+        let relaxation = queue.relaxation_at(if load < highest { 1.0 } else { worst });
         let (lead, event_rate) = (3.0 * relaxation + 5.0 * (turns + stays) + window, seen.events as f64 / seen.seconds);
+        let steps: usize = model.to_spec().workload.cyclic_rates().map(|rate| rate.values().count()).sum();
+        let start_cost = EVENTS_PER_START + steps as f64;
         Some(Self {
             lead,
-            piece: (4.0 * lead).max(2.0 * EVENTS_PER_START / event_rate),
+            piece: (4.0 * lead).max(2.0 * start_cost / event_rate),
             events,
             event_rate,
+            start_cost,
+            storms: LEAST_STORMS,
             queue: FluidQueue {
-                arrival_rate: queue.rate,
+                arrival_rate: rise * queue.rate,
                 most_jobs: queue.most_jobs,
-                busy_nodes: queue.load * usual_nodes,
+                busy_nodes: highest * usual_nodes,
                 calm_nodes: load * usual_nodes / worst,
                 slack: 0.0,
             },
@@ -143,6 +174,11 @@ impl Strata {
     pub(super) fn tolerant(self) -> Self {
         let slack = (self.queue.calm_nodes - self.queue.busy_nodes).max(0.0) * self.lead / 2.0;
         Self { queue: FluidQueue { slack, ..self.queue }, lead: 2.0 * self.lead, piece: 2.0 * self.piece, ..self }
+    }
+
+    /// The highest load in a calm. None if short outages count as calm.
+    pub(super) fn calm_load(&self) -> Option<f64> {
+        (self.queue.slack == 0.0).then(|| self.queue.busy_nodes / self.queue.calm_nodes)
     }
 
     /// The same with a tree for its history, and so many `events` a replication.
@@ -201,7 +237,14 @@ impl Strata {
         let limits = Limits { progress, most: most.min(16.0 * self.whole_cost() + least) };
         let (mut history, totals, cost) = self.history(model, limits::REPLICATIONS, limits).ok()?;
         let picks = self.pick(&mut history, &mut Purpose::Pilot.seed(model.run.seed, u32::MAX).stream());
-        let simulated: f64 = picks.iter().map(|pick| self.cost(pick.seconds)).sum();
+        let sum =
+            |of: &dyn Fn(&Stretch) -> f64| history.storms.iter().map(|it| it.weight * it.area * of(it)).sum::<f64>();
+        let of_storm = (sum(&|storm| self.cost(storm.seconds)) / sum(&|_| 1.0)).max(0.0);
+        let storms = (MOST_FOR_STORMS * most / of_storm).clamp(1.0, LEAST_STORMS).floor();
+        let fitted =
+            Self { storms, events: self.events.max(BESIDE_STORMS * storms * of_storm), least_cost: cost, ..self };
+        let of_calms: f64 = picks.iter().filter(|pick| pick.is_calm).map(|pick| self.cost(pick.seconds)).sum();
+        let whole = storms * of_storm + of_calms + fitted.history_cost().max(cost);
         let calm: f64 = history.calms.iter().flatten().map(|calm| calm.weight * calm.seconds).sum();
         let stormy: f64 = history.storms.iter().map(|storm| storm.weight * storm.seconds).sum();
         let stormy = if self.is_forced { stormy } else { totals.seconds - calm };
@@ -209,11 +252,7 @@ impl Strata {
         weights.sort_by(f64::total_cmp);
         let lightest = weights.get(weights.len() / 10).filter(|_| moves.is_some_and(|moves| moves.are_complete));
         let scale = lightest.map_or(1.0, |weight| (LEAST_WEIGHT / weight).max(1.0));
-        (simulated + cost < most && stormy < most_stormy * totals.seconds).then_some(Self {
-            scale,
-            least_cost: cost,
-            ..self
-        })
+        (whole < most && stormy < most_stormy * totals.seconds).then_some(Self { scale, ..fitted })
     }
 
     /// What a replication costs with its history, unless its few storms take more events than it should have.
@@ -222,7 +261,7 @@ impl Strata {
     }
 
     fn cost(&self, seconds: f64) -> f64 {
-        EVENTS_PER_START + self.event_rate * (self.lead + seconds)
+        self.start_cost + self.event_rate * (self.lead + seconds)
     }
 
     /// The replication with this number.
@@ -245,9 +284,12 @@ impl Strata {
         let [mut whole, mut direct, mut totals] = [Totals::default(); 3];
         let mut classes = vec![(JobTotals::default(), Vec::new()); model.workload.jobs.len()];
         let cost: f64 = picks.iter().map(|pick| self.cost(pick.seconds)).sum();
-        for pick in &picks {
+        // In the long run, outages come at any time of a cycle alike.
+        let cycle = Draws::of(model).period().map(|period| (period, stream.random::<f64>()));
+        for (place, pick) in picks.iter().enumerate() {
+            let phase = cycle.map_or(0.0, |(period, first)| period * (first + PHASE_STEP * place as f64).fract());
             let (simulation, weight) =
-                (self.simulate(model, &history, pick, stream.random(), progress)?, pick.weight as u64);
+                (self.simulate(model, &history, (pick, phase), stream.random(), progress)?, pick.weight as u64);
             let measured = simulation.measurement();
             whole = whole + simulation.totals();
             direct = if pick.is_calm { direct + measured.totals } else { direct };
@@ -274,12 +316,13 @@ impl Strata {
         Ok(Replication::weighted(whole, direct, Measurement { totals, classes }))
     }
 
-    /// Simulates one stretch with jobs. Its outages are listed, and so is the time for which a spare is off.
+    /// Simulates one stretch with jobs, from the time `phase` of their cycle. Its outages are listed, and so is the time
+    /// for which a spare is off.
     fn simulate(
         &self,
         model: &Model,
         history: &History,
-        pick: &Pick,
+        (pick, phase): (&Pick, f64),
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<Simulation, Stop<Halt>> {
@@ -294,6 +337,7 @@ impl Strata {
             master: master.map(|_| Master::new(never(), never())),
             ..Failures::default()
         };
+        spec.workload.cyclic_rates().for_each(|rate| *rate = rate.rotated(phase));
         spec.cluster.nodes = Level::fixed(spec.cluster.nodes.max() + spares);
         spec.cluster.groups.iter_mut().for_each(|group| (group.uptime, group.repair) = (None, None));
         spec.cluster.spot.iter_mut().for_each(|spot| spot.lifetime = never());

@@ -9,8 +9,7 @@ use crate::experiment::outages::{History, Stretch};
 /// The share of a replication's events that go to calms. The rest go to storms.
 const CALM_SHARE: f64 = 1.0 / 3.0;
 
-/// It simulates at least so many storms and calms.
-const LEAST_STORMS: f64 = 4.0;
+/// It simulates at least so many calms.
 const LEAST_CALMS: f64 = 2.0;
 
 /// A stretch to simulate, and for how many like it it stands.
@@ -31,7 +30,7 @@ impl Strata {
         // effect are not left out for their cost, which would hide it.
         let root = |storm: &Stretch| self.cost(storm.seconds).sqrt();
         let (neyman, least) =
-            ((1.0 - CALM_SHARE) * self.events / sum(&|it| it.area * root(it)), LEAST_STORMS / sum(&|it| it.area));
+            ((1.0 - CALM_SHARE) * self.events / sum(&|it| it.area * root(it)), self.storms / sum(&|it| it.area));
         let chance = |storm: &Stretch| storm.weight * storm.area * least.max(neyman / root(storm));
         self.pick_from(&history.storms, false, &chance, stream, &mut picks);
         let count = (CALM_SHARE * self.events / self.cost(self.piece)).max(LEAST_CALMS);
