@@ -209,6 +209,18 @@ fn the_nodes_are_solved_where_an_outage_piles_up_too_many_jobs_for_a_chain() {
 }
 
 #[test]
+fn a_long_repair_that_was_not_seen_does_not_stand_for_all_the_data() {
+    let desk = scenario(
+        "cluster: (nodes: 48), storage: (blocks: 100, replicas: 2, placement: Random), failures: (uptime: Exp(mean: 1000), \
+         repair: LogNormal(mean: 5, cv: 2)), run: (until: Time(1e5), estimator: Plain)",
+    );
+    // Both nodes of a block are down, whatever the shape of the repairs.
+    let (found, truth) = (&desk.json("run a.ron")["metrics"]["data_availability"], (5.0_f64 / 1005.0).powi(2));
+    assert_found(found, 1.0 - truth);
+    assert!(half_width(found) < 0.3 * truth, "{found}");
+}
+
+#[test]
 fn what_is_rarer_than_trees_look_for_is_a_bound() {
     let desk = scenario("cluster: (nodes: 12), failures: (uptime: Exp(mean: 1000), repair: Exp(mean: 1))");
     let result = desk.json("run a.ron --rare cluster_availability");
