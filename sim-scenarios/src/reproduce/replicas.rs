@@ -23,7 +23,7 @@ const TARGET: f64 = 1e-5;
 const SYSTEM: u32 = 2;
 
 /// The precision and the budget of splitting, for data that the runs too seldom saw unavailable.
-const SPLITTING: (f64, u32) = (0.5, 1536);
+const SPLITTING: (f64, u32) = (0.5, 6144);
 
 const RACKS: &str = r#"failures.racks=(uptime: Exp(mean: "90days"), repair: LogNormal(mean: "2h", cv: 1))"#;
 
@@ -93,10 +93,8 @@ fn sweeps(harness: &Harness<'_>, cases: &[Case], common: &[&str], mode: Mode) ->
     cases.iter().map(sweep).collect()
 }
 
-/// Replaces the first unavailability that a case's runs saw too seldom. With more replicas it is beyond the budget.
-fn split(harness: &Harness<'_>, settings: &[&str], sweep: &mut Sweep) -> Result<()> {
-    let is_doubtful = |point: &&mut Point| point.metrics[&DataAvailability].is_some_and(|it| it.doubtful);
-    let Some(point) = sweep.points.iter_mut().find(is_doubtful) else { return Ok(()) };
+/// Replaces an unavailability that the runs saw too seldom.
+fn split(harness: &Harness<'_>, settings: &[&str], point: &mut Point) -> Result<()> {
     let scenario = harness.scenario(EXAMPLE, &[settings, &["run=(until: Time(1), replications: 2)"]].concat())?;
     let axis = format!("{REPLICAS}={}", point.value(REPLICAS));
     let found = harness.rare(&scenario, &[&axis], (DataAvailability, SPLITTING.0, SPLITTING.1))?.points.remove(0);
@@ -110,7 +108,12 @@ fn split(harness: &Harness<'_>, settings: &[&str], sweep: &mut Sweep) -> Result<
 pub(super) fn study(harness: &Harness<'_>) -> Result<Folder> {
     let mut cases = sweeps(harness, &CASES, &[], Mode::Simulate)?;
     for ((.., settings), sweep) in CASES.iter().zip(&mut cases) {
-        split(harness, settings, sweep)?;
+        // With over three replicas it is beyond the budget.
+        let mut few = sweep.points.iter_mut().take(3);
+        few.try_for_each(|point| match point.metrics[&DataAvailability].is_some_and(|it| it.doubtful) {
+            true => split(harness, settings, point),
+            false => Ok(()),
+        })?;
     }
     let long = ["workload.arrivals.rate=0", r#"run.until=Time("11years")"#, "run.estimator=Plain"];
     let checks = sweeps(harness, &CHECKS, &long, Mode::Both)?;
@@ -190,7 +193,9 @@ fn compare(folder: &mut Folder, cases: &[Sweep]) {
         "Storage",
     ];
     folder.table(&header, rows);
-    folder.say("† By splitting, where the runs saw the event too seldom. What is left as \"none seen\" was not estimated. Splitting does not reach a loss of data at two replicas within a budget of 512.");
+    folder.say(
+        "† By splitting, where the runs saw the event too seldom. What is left as \"none seen\" was not estimated.",
+    );
 }
 
 fn check(folder: &mut Folder, checks: &[Sweep]) {
