@@ -10,7 +10,7 @@ from ._chain import Chain, chain
 from ._control import Action, Activity, Controller, Observation, Setup
 from ._decisions import Comparison, Exported, Identified, Sizing, compare, export, identify, size
 from ._errors import Error, InputError, ResultWarning, RunError
-from ._histories import Application, RunSummary, Imported, Replay, import_, replay
+from ._histories import Application, Imported, Replay, RunSummary, import_, replay
 from ._live import Live
 from ._native import VERSION as _VERSION
 from ._results import (
@@ -41,7 +41,6 @@ __all__ = [
     "Error",
     "Estimate",
     "Exported",
-    "RunSummary",
     "Identified",
     "Imported",
     "InputError",
@@ -55,6 +54,7 @@ __all__ = [
     "ResultWarning",
     "Run",
     "RunError",
+    "RunSummary",
     "Setup",
     "Sizing",
     "Solved",

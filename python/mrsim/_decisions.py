@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from . import _native, _requests, _tables
 from ._control import Controller, Law
-from ._requests import BUDGET, METRIC, RunArguments, Grid, Variation
+from ._requests import BUDGET, METRIC, Grid, RunArguments, Variation
 from ._results import Estimate, Point, Result, _estimates, _point, warned
 from ._scenario import FilePath, Settings, Source, word
 from ._tables import Json
@@ -148,7 +148,9 @@ def size(
         max=_requests.count_if_given("max", max, _native.MAX_NODES),
         max_replications=_requests.count_if_given("max_replications", max_replications),
     )
-    return warned(Sizing(_native.size(Source.of(scenario, set, seed, replications=replications), arguments, bool(plots))))
+    return warned(
+        Sizing(_native.size(Source.of(scenario, set, seed, replications=replications), arguments, bool(plots)))
+    )
 
 
 @dataclass(frozen=True)

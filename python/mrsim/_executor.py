@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import _native
 from ._errors import InputError
-from ._requests import SweepArguments, RunArguments
+from ._requests import RunArguments, SweepArguments
 from ._scenario import Source
 
 # Every task carries the whole design and checks it, so their number is bounded.

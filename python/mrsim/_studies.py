@@ -16,7 +16,17 @@ from typing import TYPE_CHECKING, Literal, overload
 from . import _executor, _native, _requests
 from ._control import Controller
 from ._errors import InputError
-from ._requests import BUDGET, METRIC, RunArguments, Ranges, Recording, TuneArguments, Variation, SolveArguments, several
+from ._requests import (
+    BUDGET,
+    METRIC,
+    Ranges,
+    Recording,
+    RunArguments,
+    SolveArguments,
+    TuneArguments,
+    Variation,
+    several,
+)
 from ._results import Run, Solved, Sweep, Tuning, Validation, warned
 from ._scenario import FilePath, Settings, Source, word
 
