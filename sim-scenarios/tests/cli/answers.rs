@@ -35,7 +35,8 @@ fn assert_labelled(desk: &Desk, figure: &str, present: &[&str], absent: &[&str])
 fn size_names_its_targets_and_tells_theory_from_simulation() {
     let desk = Desk::new();
     let targets = "--target cluster_availability>=99.9% --target response_time_p95<=2";
-    let text = told(&desk, &format!("size ke-three-nodes --set cluster.price=0.5 {targets}"));
+    let text =
+        told(&desk, &format!("size ke-three-nodes --set cluster.price=0.5 --set run.until=Jobs(20000) {targets}"));
     let nodes: f64 = text.split(' ').nth(3).unwrap().parse().unwrap();
     assert_opens_with(&text, &[&format!("nodes, at {} an hour,", nodes / 2.0)]);
     assert_opens_with(
