@@ -143,8 +143,10 @@ impl Chain {
         let slots = rules.extent()[0].saturating_mul(model.cluster.slots.total());
         // Contention may bring a second, thrashing state, which lies where the slots are full.
         let mut cut = if rules.contention > 0.0 { slots.saturating_add(16) } else { 16 };
-        let backlog = backlog_of_outages(model).filter(|_| !(rules.has_patience() || rules.is_fitted));
-        if let Some(backlog) = backlog.map(|it| it.min(most.into())).filter(|&it| it > 8.0 * f64::from(cut)) {
+        let far = 8.0 * f64::from(cut);
+        let can_pile_up = f64::from(most) > far && !rules.has_patience() && !rules.is_fitted;
+        let backlog = can_pile_up.then(|| backlog_of_outages(model)).flatten();
+        if let Some(backlog) = backlog.map(|it| it.min(most.into())).filter(|&it| it > far) {
             // The states of a short queue are quickly counted, where solving for each cut on the way could take hours.
             let limit = if model.run.max_states.is_some() { limit } else { limit.min(MOST_FOR_BACKLOG) };
             let (short, share) = (Variant { cut: Some(cut), ..variant }, limit as f64 * f64::from(cut) / backlog);
