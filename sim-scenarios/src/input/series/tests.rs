@@ -174,7 +174,7 @@ impl Export {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 800,
+        cases: 1500,
         failure_persistence: None,
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),
         ..ProptestConfig::default()
